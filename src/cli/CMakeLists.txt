@@ -1,8 +1,21 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Programs.cmake)
 
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 
-starling_program(starling main.cpp env.cpp USES job)
-target_include_directories(starling SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+# The report's page becomes one string in the program, anew whenever one of its files changes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html report/page.css report/page.js)
+file(READ report/page.css style)
+file(READ report/page.js script)
+file(READ report/page.html page)
+string(CONFIGURE "${page}" page @ONLY)
+configure_file(report/page_template.cpp.in page_template.cpp @ONLY)
+
+set(report report/command.cpp report/csv.cpp report/json.cpp report/page.cpp report/profile.cpp report/summary.cpp
+           report/wording.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp)
+starling_program(starling main.cpp env.cpp ${report} USES job)
+target_include_directories(starling SYSTEM PRIVATE ${CLI11_INCLUDE_DIR} ${JSON_INCLUDE_DIR})
+# At -O1 a profile with a million pairs takes a second or two, and the build stays short.
+set_source_files_properties(${report} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
 # It only parses a command line, and optimising the parser takes longer than most of the library.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O0>)

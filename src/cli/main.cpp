@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/env.hpp"
+#include "cli/report/command.hpp"
 
 int main(int argc, char** argv) try {
   using namespace starling;
@@ -18,6 +19,17 @@ int main(int argc, char** argv) try {
       ->footer(
           "mpiexec does this by itself. Under another launcher:\n  eval \"$(starling env)\"\n  srun --mpi=pmix lmp")
       ->callback([] { std::fputs(cli::redirecting_commands().c_str(), stdout); });
+
+  cli::ReportOptions options;
+  CLI::App* report = program.add_subcommand("report", "Summarise a profile that mpiexec --profile wrote");
+  report->add_option("FILE", options.file, "The profile")->type_name("");
+  CLI::Option* csv = report->add_flag("--csv", options.csv, "Print who sent how much to whom, as CSV");
+  CLI::Option* html = report->add_option("--html", options.after_html, "Write a page to OUT, or to FILE with .html");
+  html->expected(0, 1)->option_text("[OUT]")->excludes(csv);
+  report->callback([&] {
+    options.html = html->count() > 0;
+    cli::report(options);
+  });
 
   CLI11_PARSE(program, argc, argv)
   return base::checked(std::fflush(stdout), "write to standard output");

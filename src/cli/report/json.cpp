@@ -1,0 +1,201 @@
+#include "cli/report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <limits>
+#include <memory>
+
+#include "base/error.hpp"
+#include "cli/report/wording.hpp"
+
+namespace starling::cli {
+
+/// Takes the parser's events. Each returns whether to go on, but a fault is thrown.
+class JsonFile::Builder {
+ public:
+  Builder(JsonFile& file, std::FILE* stream) : file_(file), stream_(stream) {}
+
+  bool null() { return add(Type::null, 0); }
+  bool boolean(bool value) { return add(Type::boolean, value ? 1 : 0); }
+  bool number_unsigned(std::uint64_t value) { return add(Type::count, value); }
+  bool number_integer(std::int64_t value) { return add(Type::negative, static_cast<std::uint64_t>(value)); }
+  bool number_float(double value, std::string_view) { return add(Type::number, std::bit_cast<std::uint64_t>(value)); }
+  bool string(const std::string& value) { return add(Type::text, keep(value)); }
+  bool binary(const nlohmann::json::binary_t&) { return null(); }
+  bool start_array(std::size_t) { return open(Type::list); }
+  bool start_object(std::size_t) { return open(Type::object); }
+  bool end_array() { return close(); }
+  bool end_object() { return close(); }
+  bool key(const std::string& name) {
+    name_ = keep(name);
+    return true;
+  }
+
+  bool parse_error(std::size_t position, const std::string&, const std::exception& error) {
+    if (std::ferror(stream_) != 0) base::fail_system("read " + file_.path_);
+    if (std::feof(stream_) == 0) refuse(base::format("this is not valid JSON ({})", reason(error, position)));
+    if (position <= 1) refuse("the file is empty. Did the job reach MPI_Finalize?");
+    refuse(base::format("the file is cut short after {}", counted(position - 1, "byte")));
+  }
+
+ private:
+  /// Version 1 needs 5 levels. The rest is for keys that it does not know.
+  static constexpr std::size_t deepest_nesting = 32;
+
+  /// The parser's own words, without their code and without their quotation of the file, which may be of any length.
+  static std::string reason(const std::exception& error, std::size_t position) {
+    const std::string_view words = error.what();
+    const std::size_t line = words.find("line ");
+    if (line == std::string_view::npos) return base::format("the number that ends at byte {} is too large", position);
+    return printable(words.substr(line, words.find("; last read") - line));
+  }
+
+  [[noreturn]] void refuse(std::string_view complaint) {
+    const Value innermost = open_.empty() ? Value::root : Value{open_.back()};
+    while (!open_.empty()) close();
+    file_.refuse(innermost, complaint);
+  }
+
+  std::uint32_t keep(const std::string& text) {
+    if (file_.texts_.size() == std::numeric_limits<std::uint32_t>::max()) refuse("there are too many strings");
+    file_.texts_.push_back(text);
+    return static_cast<std::uint32_t>(file_.texts_.size() - 1);
+  }
+
+  bool add(Type type, std::uint64_t content) {
+    file_.nodes_.push_back({type, name_, content});
+    return true;
+  }
+
+  bool open(Type type) {
+    if (open_.size() == deepest_nesting) refuse(base::format("this is nested more than {} deep", deepest_nesting));
+    open_.push_back(file_.nodes_.size());
+    return add(type, 0);
+  }
+
+  bool close() {
+    file_.nodes_[open_.back()].content = file_.nodes_.size();
+    open_.pop_back();
+    return true;
+  }
+
+  JsonFile& file_;
+  std::FILE* stream_;
+  std::vector<std::size_t> open_;
+  std::uint32_t name_ = 0;
+};
+
+JsonFile::JsonFile(const std::string& path) : path_(printable(path)) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "re"), std::fclose);
+  if (!stream) base::fail_system("read " + path_);
+  Builder builder(*this, stream.get());
+  // json::sax_parse would also compile the readers of five binary formats.
+  using Input = nlohmann::detail::file_input_adapter;
+  nlohmann::detail::parser<nlohmann::json, Input>(Input(stream.get())).sax_parse(&builder);
+  // The parser takes a zero byte for the end.
+  if (std::feof(stream.get()) == 0) refuse(Value::root, "this is not valid JSON (more follows its end)");
+}
+
+std::vector<JsonFile::Value> JsonFile::elements(Value list) const {
+  std::ignore = node(list, Type::list, "a list");
+  return children(list);
+}
+
+std::vector<JsonFile::Value> JsonFile::members(Value object) const {
+  std::ignore = node(object, Type::object, "an object");
+  return children(object);
+}
+
+JsonFile::Value JsonFile::member(Value object, std::string_view wanted) const {
+  Value found = object;
+  for (const Value candidate : members(object)) {
+    if (name(candidate) != wanted) continue;
+    if (found != object) refuse(candidate, "this key appears twice");
+    found = candidate;
+  }
+  if (found == object) refuse(object, base::format("\"{}\" is missing", wanted));
+  return found;
+}
+
+bool JsonFile::has_member(Value value, std::string_view wanted) const {
+  if (node(value).type != Type::object) return false;
+  return std::ranges::any_of(children(value), [&](Value candidate) { return name(candidate) == wanted; });
+}
+
+const std::string& JsonFile::name(Value member) const { return texts_[node(member).name]; }
+
+const std::string& JsonFile::text(Value value) const { return texts_[node(value, Type::text, "a string").content]; }
+
+std::uint64_t JsonFile::count(Value value) const {
+  return node(value, Type::count, "a whole number from 0 to 2^64 - 1").content;
+}
+
+double JsonFile::number(Value value) const {
+  if (node(value).type == Type::count) return static_cast<double>(node(value).content);
+  if (node(value).type == Type::negative) return static_cast<double>(static_cast<std::int64_t>(node(value).content));
+  return std::bit_cast<double>(node(value, Type::number, "a number").content);
+}
+
+void JsonFile::refuse(Value value, std::string_view complaint) const {
+  if (value == Value::root) fail(ErrorClass::other, "{}: {}", path_, complaint);
+  fail(ErrorClass::other, "{}: {}: {}", path_, place(value), complaint);
+}
+
+const JsonFile::Node& JsonFile::node(Value value, Type type, std::string_view expected) const {
+  if (node(value).type != type) refuse(value, base::format("expected {}, but found {}", expected, description(value)));
+  return node(value);
+}
+
+std::vector<JsonFile::Value> JsonFile::children(Value parent) const {
+  std::vector<Value> found;
+  found.reserve(3);  // Nearly all of a large profile is lists of three.
+  for (std::size_t at = static_cast<std::size_t>(parent) + 1; at < node(parent).content;) {
+    found.push_back(Value{at});
+    const Node& child = nodes_[at];
+    at = child.type == Type::list || child.type == Type::object ? child.content : at + 1;
+  }
+  return found;
+}
+
+std::string JsonFile::place(Value value) const {
+  std::string steps;
+  for (Value at = Value::root; at != value;) {
+    const std::vector<Value> inside = children(at);
+    const auto holder = std::ranges::upper_bound(inside, value) - 1;
+    if (node(at).type == Type::list) {
+      steps += base::format("[{}]", holder - inside.begin());
+    } else {
+      steps += (steps.empty() ? "" : ".") + abridged(name(*holder));
+    }
+    at = *holder;
+  }
+  return steps;
+}
+
+std::string JsonFile::description(Value value) const {
+  const Node& found = node(value);
+  switch (found.type) {
+    case Type::null:
+      return "null";
+    case Type::boolean:
+      return found.content != 0 ? "true" : "false";
+    case Type::count:
+      return base::format("{}", found.content);
+    case Type::negative:
+      return base::format("{}", static_cast<std::int64_t>(found.content));
+    case Type::number:
+      return base::format("{:#}", std::bit_cast<double>(found.content));
+    case Type::text:
+      return "a string";
+    case Type::list:
+      return "a list";
+    case Type::object:
+      break;
+  }
+  return "an object";
+}
+
+}  // namespace starling::cli

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "cli/report/views.hpp"
+#include "cli/report/wording.hpp"
+
+namespace starling::cli {
+namespace {
+
+constexpr std::size_t procedures_shown = 10;
+constexpr std::size_t programs_shown = 3;
+constexpr double longest_bar = 30;
+
+using Row = std::vector<std::string>;
+
+/// Aligned to the right, but for the last column. Names go there, since their width on a terminal is unknown.
+std::string table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size() - 1);
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string text = "\n";
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      text += base::format("  {:>{}}", row[column], widths[column]);
+    }
+    text += (row.back().empty() ? "" : "  ") + row.back() + "\n";
+  }
+  return text;
+}
+
+std::string heading(const Profile& profile) {
+  std::set<std::string_view> hosts;
+  std::set<std::string_view> programs;
+  std::string names;
+  double longest = 0;
+  for (const Profile::Rank& rank : profile.ranks) {
+    hosts.insert(rank.host);
+    longest = std::max(longest, rank.seconds);
+    if (programs.insert(rank.program).second && programs.size() <= programs_shown) {
+      names += (programs.size() > 1 ? ", " : "") + abridged(rank.program);
+    }
+  }
+  if (programs.size() > programs_shown) names += base::format(" and {} more", programs.size() - programs_shown);
+  return base::format("{} on {} ran for {}: {}\n", counted(profile.ranks.size(), "rank"), counted(hosts.size(), "host"),
+                      seconds_text(longest), names);
+}
+
+std::string time_table(const Profile& profile) {
+  const auto row = [](double inside, double all, const std::string& who) {
+    return Row{seconds_text(inside), seconds_text(std::max(all - inside, 0.0)), share_text(inside, all), who};
+  };
+  const auto extreme = [&](std::string_view which, auto rank) {
+    return row(rank->mpi_seconds, rank->seconds,
+               base::format("{} in MPI: rank {} on {}", which, rank - profile.ranks.begin(), abridged(rank->host)));
+  };
+  const auto count = static_cast<double>(profile.ranks.size());
+  return table({{"in MPI", "outside", "share", ""},
+                row(profile.mpi_seconds / count, profile.seconds / count, "mean"),
+                extreme("least", std::ranges::min_element(profile.ranks, {}, &Profile::Rank::mpi_seconds)),
+                extreme("most", std::ranges::max_element(profile.ranks, {}, &Profile::Rank::mpi_seconds))});
+}
+
+std::string procedure_table(const Profile& profile) {
+  if (profile.procedures.empty()) return "\n  No calls were recorded.\n";
+  std::vector<Row> rows{{"time", "of MPI", "calls", "bytes", "procedure, over all ranks"}};
+  const std::size_t shown = std::min(profile.procedures.size(), procedures_shown);
+  for (std::size_t index = 0; index < shown; ++index) {
+    const Profile::Procedure& procedure = profile.procedures[index];
+    rows.push_back({seconds_text(procedure.seconds), share_text(procedure.seconds, profile.mpi_seconds),
+                    count_text(procedure.calls), bytes_text(procedure.bytes), abridged(procedure.name)});
+  }
+  if (const std::size_t rest = profile.procedures.size() - shown; rest > 0) {
+    rows.push_back({"", "", "", "", base::format("and {} more, which --html lists", rest)});
+  }
+  return table(rows);
+}
+
+std::string traffic_table(const Profile& profile) {
+  std::vector<Row> rows{{"traffic", "messages", "bytes", "pairs", "heaviest pair"}};
+  for (const Profile::Traffic& traffic : profile.traffic) {
+    const auto heaviest = std::ranges::max_element(traffic.pairs, {}, &Profile::Pair::bytes);
+    rows.push_back({std::string(traffic.title), count_text(traffic.messages), bytes_text(traffic.bytes),
+                    count_text(traffic.pairs.size()),
+                    traffic.pairs.empty()
+                        ? ""
+                        : base::format("{} to {}, {}", heaviest->from, heaviest->to, bytes_text(heaviest->bytes))});
+  }
+  return table(rows);
+}
+
+std::string size_table(const Profile& profile) {
+  if (profile.sizes.empty()) return "";
+  const auto most = static_cast<double>(std::ranges::max(profile.sizes, {}, &Profile::Size::calls).calls);
+  std::vector<Row> rows{{"size from", "calls", ""}};
+  for (const auto& [least, calls] : profile.sizes) {
+    const auto length = static_cast<std::size_t>(longest_bar * static_cast<double>(calls) / most);
+    rows.push_back({bytes_text(least), count_text(calls), std::string(length, '#')});
+  }
+  return table(rows);
+}
+
+}  // namespace
+
+std::string summary(const Profile& profile) {
+  return heading(profile) + time_table(profile) + procedure_table(profile) + traffic_table(profile) +
+         size_table(profile);
+}
+
+}  // namespace starling::cli
