@@ -13,7 +13,7 @@ endfunction()
 include(cluster/Functions.cmake)
 
 foreach(folder coverage base job datatype transport message coll rma bindings mpi fortran launcher cluster schedulers
-               wrappers tools)
+               wrappers cli tools)
   add_subdirectory(${folder})
 endforeach()
 if(STARLING_FOREIGN_ABIS)

@@ -1,0 +1,102 @@
+"""Made-up profiles, and the plainest way to add one up."""
+
+import random
+from collections import Counter, defaultdict
+
+KINDS = ("point_to_point", "collective", "one_sided")
+LISTS = ("point_to_point", "collective", "one_sided_written", "one_sided_read")
+OPERATIONS = ("Send", "Recv", "Bcast", "Reduce", "Allreduce", "Barrier", "Gather", "Scatter", "Alltoall")
+PROCEDURES = [f"MPI_{form}" for name in OPERATIONS for form in (name, f"I{name.lower()}")]
+HOSTILE_NAMES = [
+    "</script><script>window.broken = true</script>",
+    '<img src=x onerror="window.broken = true">',
+    "<!--<script>",
+    "\"'\\ &amp; {{profile}} ${1} {} %s",
+    "=1+1,@SUM(A1)",
+    "\x1b[2J\r\n\x00\x7f\x9b\u2028\u202e",
+    "__proto__",
+    "größe 計算 🐦",
+]
+
+
+def rank_entry(rank, **fields):
+    blank = {"rank": rank, "host": f"n{rank // 32}", "program": "./lmp", "seconds": 0, "mpi_seconds": 0}
+    return blank | {"procedures": {}, "sizes": []} | {name: [] for name in LISTS} | fields
+
+
+def profile_of(ranks):
+    return {"format": "starling-profile", "version": 1, "starling": "0.1.0", "ranks": ranks}
+
+
+def random_profile(seed, count):
+    chance = random.Random(seed)
+
+    def some(items, most):
+        return sorted(chance.sample(items, chance.randint(0, min(most, len(items)))))
+
+    def amount():
+        return chance.getrandbits(chance.randint(1, 40))
+
+    def entry(rank):
+        procedures = {
+            name: {"calls": 1 + amount(), "bytes": amount(), "seconds": chance.random()}
+            for name in some(PROCEDURES, 12)
+        }
+        return rank_entry(
+            rank,
+            seconds=chance.uniform(4, 10),
+            mpi_seconds=sum(procedure["seconds"] for procedure in procedures.values()),
+            procedures=procedures,
+            sizes=[[2**power // 2, 1 + amount()] for power in some(range(24), 6)],
+            **{name: [[peer, 1 + amount(), amount()] for peer in some(range(count), 6)] for name in LISTS},
+        )
+
+    return profile_of([entry(rank) for rank in range(count)])
+
+
+def hostile_profile():
+    procedure = {"calls": 1, "bytes": 8, "seconds": 0.5}
+    busy = {"seconds": 1, "mpi_seconds": 0.5, "point_to_point": [[0, 1, 8]]}
+    ranks = [
+        rank_entry(rank, host=name, program=name, procedures={name: procedure}, **busy)
+        for rank, name in enumerate(HOSTILE_NAMES)
+    ]
+    return profile_of(ranks) | {"starling": HOSTILE_NAMES[0]}
+
+
+def printable(name):
+    controls = {*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)}
+    return "".join(f"\\u{ord(letter):04x}" if ord(letter) in controls else letter for letter in name)
+
+
+def bytes_text(amount):
+    power = max(amount.bit_length() - 1, 0) // 10
+    amount /= 1024**power
+    return f"{amount:.{3 if amount < 999.5 else 4}g} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB')[power]}"
+
+
+def matrix(profile, kind):
+    """{(from, to): {"messages": ..., "bytes": ...}}, in order."""
+    pairs = defaultdict(Counter)
+    for entry in profile["ranks"]:
+        for name in (name for name in LISTS if name.startswith(kind)):
+            for peer, messages, size in entry[name]:
+                ends = (peer, entry["rank"]) if name == "one_sided_read" else (entry["rank"], peer)
+                pairs[ends].update(messages=messages, bytes=size)
+    return dict(sorted(pairs.items()))
+
+
+def procedures(profile):
+    """[(name, totals)], the costliest first."""
+    totals = defaultdict(Counter)
+    for entry in profile["ranks"]:
+        for name, figures in entry["procedures"].items():
+            totals[name].update(figures)
+    return sorted(totals.items(), key=lambda item: (-item[1]["seconds"], item[0]))
+
+
+def sizes(profile):
+    totals = Counter()
+    for entry in profile["ranks"]:
+        totals.update(dict(entry["sizes"]))
+    return sorted(totals.items())
