@@ -16,7 +16,7 @@ endif()
 
 include(cmake/Layers.cmake)
 
-set(layers base job datatype transport message coll comm io rma spawn topology tool)
+set(layers base job datatype transport message coll comm io rma spawn topology check tool)
 foreach(folder IN LISTS layers ITEMS bindings bindings/fortran)
   add_subdirectory(src/${folder})
 endforeach()

@@ -18,4 +18,5 @@ endforeach()
 
 # These headers are the same for every architecture.
 set(FMT_INCLUDE_DIR /usr/include CACHE PATH "")
+set(JSON_INCLUDE_DIR /usr/include CACHE PATH "")
 set(VALGRIND_INCLUDE_DIR /usr/include CACHE PATH "")

@@ -12,8 +12,8 @@ endfunction()
 
 include(cluster/Functions.cmake)
 
-foreach(folder coverage base job datatype transport message coll rma bindings mpi fortran launcher cluster schedulers
-               wrappers cli tools)
+foreach(folder coverage base job datatype transport message coll rma check bindings mpi fortran launcher cluster
+               schedulers wrappers debugging cli tools)
   add_subdirectory(${folder})
 endforeach()
 if(STARLING_FOREIGN_ABIS)

@@ -16,6 +16,7 @@ LEVELS = (
     {"coll"},
     {"comm"},
     {"io", "rma", "spawn", "topology"},
+    {"check"},
     {"tool"},
     {"bindings"},
 )

@@ -1,3 +1,19 @@
-starling_layer(base channel.cpp error.cpp extents.cpp handle_table.cpp mapping.cpp poller.cpp setting.cpp
+starling_layer(base call_site.cpp channel.cpp error.cpp extents.cpp handle_table.cpp mapping.cpp poller.cpp setting.cpp
                streaming_copy.cpp system_file.cpp text.cpp)
 set_source_files_properties(text.cpp PROPERTIES COMPILE_DEFINITIONS "STARLING_VERSION=\"${PROJECT_VERSION}\"")
+target_link_libraries(starling_base PRIVATE ${CMAKE_DL_LIBS})
+
+# Debian and Ubuntu install libbacktrace with GCC, among headers that are for that compiler alone.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libbacktrace.a OUTPUT_VARIABLE archive
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(GET archive PARENT_PATH folder)
+find_file(BACKTRACE_HEADER backtrace.h HINTS ${folder}/include CMAKE_FIND_ROOT_PATH_BOTH)
+if(BACKTRACE_HEADER)
+  configure_file(${BACKTRACE_HEADER} include/backtrace.h COPYONLY)
+  target_sources(starling_base PRIVATE source_line.cpp)
+  target_include_directories(starling_base SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+  target_link_libraries(starling_base PRIVATE backtrace)
+else()
+  target_sources(starling_base PRIVATE source_line_absent.cpp)
+  message(STATUS "No backtrace.h: reports will give addresses in place of source lines")
+endif()

@@ -66,8 +66,8 @@ class Setting final : public AnySetting {
 /// A setting whose value its user makes sense of.
 class TextSetting final : public AnySetting {
  public:
-  TextSetting(const char* its_name, const char* its_description)
-      : AnySetting(its_name, its_description, Agreement::none) {}
+  TextSetting(const char* its_name, const char* its_description, Agreement its_agreement = Agreement::none)
+      : AnySetting(its_name, its_description, its_agreement) {}
 
   /// Empty if it is unset.
   [[nodiscard]] std::string read() const { return take(); }

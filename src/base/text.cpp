@@ -4,6 +4,14 @@
 #include <fmt/format.h>
 
 namespace starling::base {
+namespace {
+
+bool is_control(std::uint32_t code) {
+  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+}  // namespace
 
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments) {
   return fmt::vformat(pattern, arguments);
@@ -12,6 +20,30 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 std::string grouped(std::int64_t number) {
   const auto bits = static_cast<std::uint64_t>(number);
   return fmt::format("{}{}", number < 0 ? "-" : "", fmt::group_digits(number < 0 ? -bits : bits));
+}
+
+std::string printable(std::string_view name) {
+  std::string shown;
+  while (!name.empty()) {
+    std::uint32_t code = static_cast<unsigned char>(name[0]);
+    const std::size_t expected = code >= 0xf0 ? 4 : code >= 0xe0 ? 3 : code >= 0xc0 ? 2 : 1;
+    if (expected > 1) code &= 0x7fU >> expected;
+    std::size_t length = 1;
+    for (; length < expected && length < name.size() && continues_character(name[length]); ++length) {
+      code = code << 6U | (static_cast<unsigned char>(name[length]) & 0x3fU);
+    }
+    if (length < expected || continues_character(name[0])) {
+      // Not UTF-8, as the name of a file may be.
+      shown += format("\\x{:02x}", static_cast<unsigned char>(name[0]));
+      length = 1;
+    } else if (is_control(code)) {
+      shown += format("\\u{:04x}", code);
+    } else {
+      shown += name.substr(0, length);
+    }
+    name.remove_prefix(length);
+  }
+  return shown;
 }
 
 std::string quoted_for_shell(std::string_view word) {

@@ -19,6 +19,13 @@ std::string format(fmt::format_string<const Arguments&...> pattern, const Argume
 /// 4000 as "4,000".
 std::string grouped(std::int64_t number);
 
+/// Spells out, as in \u001b, whatever in a user's name could command a terminal, break a line or reverse the text
+/// around it.
+std::string printable(std::string_view name);
+
+/// Whether this byte of UTF-8 is not a character's first.
+constexpr bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80; }
+
 /// One word, which means the same in every family of shells.
 std::string quoted_for_shell(std::string_view word);
 

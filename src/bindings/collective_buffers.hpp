@@ -9,13 +9,23 @@
 #include "bindings/buffers.hpp"
 #include "bindings/ranks.hpp"
 #include "coll/blocks.hpp"
-#include "coll/collectives.hpp"
+#include "coll/forms.hpp"
 #include "datatype/reduction.hpp"
+#include "tool/call.hpp"
 
 namespace starling::bindings {
 
 using coll::Blocks;
 using coll::OrInPlace;
+
+[[gnu::always_inline]] inline coll::Occasion occasion_of(const tool::Call& call, Communicator& communicator,
+                                                         coll::Intent intent, int root = 0) {
+  coll::Occasion occasion(communicator, intent);
+  if (call.record()) [[unlikely]] {
+    call.record()->joins(occasion, root);
+  }
+  return occasion;
+}
 
 /// What the engine takes for an argument that is not significant: an empty one, or else none.
 template <typename Convert, typename Value = std::invoke_result_t<Convert>>

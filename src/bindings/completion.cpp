@@ -13,18 +13,26 @@ namespace {
   return request && request->active() ? request : nullptr;
 }
 
-void await(const Request& request) {
-  if (!request.complete()) message::wait_until([&] { return request.complete(); });
+/// Those that have been concluded are null or inactive.
+template <typename Slot>
+auto describer_of(const Requests<Slot>& requests) {
+  return [&requests](message::Wants& wants) {
+    for (int index = 0; index < requests.size(); ++index) {
+      const Request* request = find_object<Request>(requests[index].value);
+      if (request && request->active() && !request->complete()) request->describe(wants);
+    }
+  };
 }
 
 /// The user has now been told of the request's completion.
 [[gnu::always_inline]] inline void retire(MPI_Request& slot, Request& request) {
+  request.tell_witness();
   if (request.persistent()) return request.deactivate();
   slot = null_handle<Request>();
   base::HandleTable::withdraw(request);
 }
 
-void retire(const MPI_Request&, Request&) {}
+void retire(const MPI_Request&, Request& request) { request.tell_witness(); }
 
 template <typename Slot>
 [[noreturn, gnu::cold, gnu::noinline]] void retire_failed(Slot& slot, Request& request) {
@@ -127,7 +135,7 @@ Census take_census(const Requests<Slot>& requests) {
 Census await_one_of(const Requests<MPI_Request>& requests) {
   Census census = take_census(requests);
   if (census.active > 0 && census.complete == 0) {
-    message::wait_until([&] { return (census = take_census(requests)).complete > 0; });
+    message::wait_until([&] { return (census = take_census(requests)).complete > 0; }, describer_of(requests));
   }
   return census;
 }
@@ -142,7 +150,7 @@ void conclude_all(const Requests<Slot>& requests, StatusOutput statuses) {
     } else if (report.failed() && !request->complete()) {
       report.add_pending();
     } else {
-      await(*request);
+      message::wait_until([request] { return request->complete(); }, describer_of(requests));
       report.add(requests, index, *request);
     }
   }
@@ -177,7 +185,7 @@ void conclude_some(const Requests<Slot>& requests, const Census& census, Output<
 void wait_one(MPI_Request& slot, StatusOutput status) {
   Request* request = active_request({slot, "request"});
   if (!request) return status.set_empty();
-  await(*request);
+  request->await();
   conclude(slot, *request, status);
 }
 
@@ -267,10 +275,11 @@ bool hand_over(Ref<Message> claimed, NewHandle<Message> handle, StatusOutput sta
   return handle.set_if(std::move(claimed));
 }
 
-void receive_claimed(const HeldHandle<Message>& claimed, const Buffer& room, StatusOutput status) {
+void receive_claimed(const tool::Call& call, const HeldHandle<Message>& claimed, const Buffer& room,
+                     StatusOutput status) {
   const Ref<const base::Object> scope(claimed->scope());
   claimed.free();
-  on_behalf_of(scope.get(), [&] { status = claimed->receive(room); });
+  on_behalf_of(scope.get(), [&] { status = call.received(claimed->receive(room)); });
 }
 
 const base::Object* scope_of(const MPI_Message* handle) {

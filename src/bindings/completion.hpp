@@ -11,6 +11,7 @@
 #include "bindings/buffers.hpp"
 #include "bindings/handles.hpp"
 #include "bindings/status.hpp"
+#include "tool/call.hpp"
 
 namespace starling::bindings {
 
@@ -55,7 +56,8 @@ void free_request(MPI_Request& slot);
 
 /// Whether there is a message.
 bool hand_over(Ref<Message> claimed, NewHandle<Message> handle, StatusOutput status);
-void receive_claimed(const HeldHandle<Message>& claimed, const Buffer& room, StatusOutput status);
+void receive_claimed(const tool::Call& call, const HeldHandle<Message>& claimed, const Buffer& room,
+                     StatusOutput status);
 
 /// The communicator that the message came on, if the handle is valid.
 const base::Object* scope_of(const MPI_Message* handle);

@@ -1,5 +1,7 @@
 #include "bindings/generalized.hpp"
 
+#include "message/wants.hpp"
+
 namespace starling::bindings {
 namespace {
 
@@ -26,12 +28,15 @@ void GeneralizedRequest::declare_complete() {
   // First, so that a thread which sees the request complete is always the one to end it.
   const bool second = record(declared_complete, "has been declared complete already");
   finish();
+  user_.reset();
   if (second) raise_if(end());
 }
 
 void GeneralizedRequest::cancel() {
   if (functions_.cancel) raise_if(failure_of("cancel", functions_.cancel(functions_.extra_state, complete())));
 }
+
+void GeneralizedRequest::describe(message::Wants& wants) const { wants.add("MPI_Grequest_complete"); }
 
 std::optional<Failure> GeneralizedRequest::query(StatusOutput status) const {
   // The function gets a status even if the caller ignores it, and cannot change the caller's MPI_ERROR.

@@ -10,6 +10,7 @@
 #include "bindings/handles.hpp"
 #include "bindings/raise.hpp"
 #include "bindings/status.hpp"
+#include "message/vigil.hpp"
 
 namespace starling::bindings {
 
@@ -28,6 +29,7 @@ class GeneralizedRequest final : public Request {
   void declare_complete();
 
   void cancel() override;
+  void describe(message::Wants& wants) const override;
 
   // These return the failure of the user's function, which has the very code that it returned.
   [[nodiscard]] std::optional<Failure> query(StatusOutput status) const;
@@ -43,6 +45,7 @@ class GeneralizedRequest final : public Request {
 
   Functions functions_;
   std::atomic<unsigned> events_ = 0;
+  std::optional<message::OutsideHelp> user_{std::in_place};  ///< Until it is declared complete.
 };
 
 GeneralizedRequest& to_generalized(Argument<MPI_Request> handle);

@@ -159,6 +159,9 @@ class NewHandle {
   }
   [[gnu::always_inline]] void operator=(Ref<const T> object) const { set_if(std::move(object)); }
 
+  /// Null until it is set.
+  [[nodiscard]] T* object() const { return find_object<T>(*place_); }
+
  private:
   CHandle<T>* place_;
 };

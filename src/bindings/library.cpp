@@ -11,10 +11,13 @@
 #include "base/setting.hpp"
 #include "base/text.hpp"
 #include "bindings/abi.hpp"
+#include "check/leftovers.hpp"
 #include "job/installation.hpp"
 #include "job/launcher.hpp"
 #include "message/progress.hpp"
 #include "spawn/spawn.hpp"
+#include "tool/call.hpp"
+#include "tool/profile.hpp"
 
 namespace starling::bindings {
 namespace {
@@ -54,24 +57,33 @@ std::string complaint_of_second_mpi() {
 
 }  // namespace
 
-void require_sole_mpi() {
+void prepare_to_start() {
   if (const std::string complaint = complaint_of_second_mpi(); !complaint.empty()) {
     throw base::Error(ErrorClass::other, complaint);
   }
+  tool::decide_whether_to_watch();
 }
 
 void finalize() {
   if (const std::string complaint = complaint_of_second_mpi(); !complaint.empty()) job::print_reason(complaint);
-  comm::finalize();
+  check::note_finalization();
+  tool::profile::stop();
+  comm::finalize(tool::profile::write);
 }
 
 comm::ThreadLevel initialize(comm::ThreadLevel required) {
-  require_sole_mpi();
+  prepare_to_start();
   const bool wanted = verbose.read();
   const comm::ThreadLevel provided = comm::initialize(required);
   if (wanted && comm::world().rank() == 0) announce();
   spawn::meet_parent();
+  tool::profile::start();
   return provided;
+}
+
+int control_profile(int level) {
+  tool::profile::control(level);
+  return Abi::success;
 }
 
 std::string library_version() {

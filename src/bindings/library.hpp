@@ -7,14 +7,18 @@
 
 namespace starling::bindings {
 
-/// comm::initialize, the line that STARLING_VERBOSE asks for, and a spawned job's meeting with its parent.
+/// comm::initialize, the line that STARLING_VERBOSE asks for, a spawned job's meeting with its parent,
+/// and the start of a profile.
 comm::ThreadLevel initialize(comm::ThreadLevel required);
 
-/// comm::finalize, and a warning if another MPI library has been loaded since initialisation.
+/// comm::finalize, the end of a profile, and a warning if another MPI library has been loaded since initialisation.
 void finalize();
 
-/// An Error if the process has loaded another MPI library too.
-void require_sole_mpi();
+/// For the world model or a session. An Error if the process has loaded another MPI library too.
+void prepare_to_start();
+
+/// MPI_Pcontrol.
+int control_profile(int level);
 
 /// It begins with "Starling".
 std::string library_version();

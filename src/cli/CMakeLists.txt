@@ -13,7 +13,7 @@ configure_file(report/page_template.cpp.in page_template.cpp @ONLY)
 
 set(report report/command.cpp report/csv.cpp report/json.cpp report/page.cpp report/profile.cpp report/summary.cpp
            report/wording.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp)
-starling_program(starling main.cpp env.cpp ${report} USES job)
+starling_program(starling main.cpp env.cpp status.cpp ${report} USES job)
 target_include_directories(starling SYSTEM PRIVATE ${CLI11_INCLUDE_DIR} ${JSON_INCLUDE_DIR})
 # At -O1 a profile with a million pairs takes a second or two, and the build stays short.
 set_source_files_properties(${report} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/env.hpp"
 #include "cli/report/command.hpp"
+#include "cli/status.hpp"
 
 int main(int argc, char** argv) try {
   using namespace starling;
@@ -19,6 +20,11 @@ int main(int argc, char** argv) try {
       ->footer(
           "mpiexec does this by itself. Under another launcher:\n  eval \"$(starling env)\"\n  srun --mpi=pmix lmp")
       ->callback([] { std::fputs(cli::redirecting_commands().c_str(), stdout); });
+
+  std::optional<int> job;
+  CLI::App* status = program.add_subcommand("status", "Show what each rank of your jobs is doing");
+  status->add_option("JOB", job, "Only the job whose mpiexec has this process id")->type_name("");
+  status->callback([&] { std::fputs(cli::status_of_jobs(job).c_str(), stdout); });
 
   cli::ReportOptions options;
   CLI::App* report = program.add_subcommand("report", "Summarise a profile that mpiexec --profile wrote");

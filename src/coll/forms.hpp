@@ -1,6 +1,7 @@
 // Runs a collective from collectives.hpp in its blocking, nonblocking or persistent form:
 //
 //   coll::run<coll::broadcast>(team, buffer, root);
+//   coll::run<coll::barrier>({team, coll::Kind::finalize});
 //   Ref<message::Request> request = coll::start<coll::broadcast>(team, buffer, root);
 //
 // A request keeps copies of the arguments, and references to the datatypes and the operation in them.
@@ -20,16 +21,35 @@
 
 namespace starling::coll {
 
+/// A tool's own communication, which comes before the algorithm each time that a collective starts.
+class Prelude : public base::Object {
+ public:
+  virtual Routine run(Exchange& exchange) = 0;
+
+ protected:
+  Prelude() : Object(base::Kind::internal) {}
+};
+
+/// A team, and what it is meeting for.
+struct Occasion {
+  Occasion(Team& its_team, Intent its_intent = Kind::internal) : team(its_team), intent(its_intent) {}
+
+  Team& team;
+  Intent intent;
+  Prelude* prelude = nullptr;
+};
+
 /// One collective call on a team. The progress loop resumes its routine each time that a step ends, on any
 /// thread but on one at a time.
 class Collective : public message::Request, public Exchange, private message::Task, private message::Observer {
  public:
-  Collective(Team& team, Form form);
+  Collective(const Occasion& occasion, Form form);
 
   /// The blocking form.
   void run(Routine routine);
 
   [[nodiscard]] bool may_be_abandoned() const final { return false; }
+  void describe(message::Wants& wants) const final;
 
  protected:
   void launch(Routine routine);
@@ -43,10 +63,15 @@ class Collective : public message::Request, public Exchange, private message::Ta
   void resume() final;
   void follow(message::Transfer& transfer);
   [[nodiscard]] bool suspend();
+  Routine after_prelude(Routine routine);
+  [[nodiscard]] job::Process process_of(int source) const;
 
   Team& team_;
   message::Matcher& matcher_;
+  Intent intent_;
+  message::Mark mark_;  ///< Of the messages that pass at present.
   int tag_;
+  Ref<Prelude> prelude_;
   Routine routine_;
 
   std::mutex mutex_;  ///< Guards what follows.
@@ -77,8 +102,9 @@ class StoredCollective final : public Collective {
  public:
   using Algorithm = Routine (*)(Exchange&, Parameters...);
 
-  StoredCollective(Team& team, Form form, Algorithm algorithm, std::remove_cvref_t<Parameters>... arguments)
-      : Collective(team, form), algorithm_(algorithm), arguments_(std::move(arguments)...) {
+  StoredCollective(const Occasion& occasion, Form form, Algorithm algorithm,
+                   std::remove_cvref_t<Parameters>... arguments)
+      : Collective(occasion, form), algorithm_(algorithm), arguments_(std::move(arguments)...) {
     visit_objects([](const base::Object& object) { object.retain(); });
   }
   ~StoredCollective() override {
@@ -99,30 +125,31 @@ class StoredCollective final : public Collective {
 };
 
 template <typename... Parameters, typename... Arguments>
-auto store(Team& team, Form form, Routine (*algorithm)(Exchange&, Parameters...), Arguments&&... arguments) {
-  return base::make<StoredCollective<Parameters...>>(team, form, algorithm, std::forward<Arguments>(arguments)...);
+auto store(const Occasion& occasion, Form form, Routine (*algorithm)(Exchange&, Parameters...),
+           Arguments&&... arguments) {
+  return base::make<StoredCollective<Parameters...>>(occasion, form, algorithm, std::forward<Arguments>(arguments)...);
 }
 
 template <auto Algorithm, typename... Arguments>
-void run(Team& team, const Arguments&... arguments) {
+void run(const Occasion& occasion, const Arguments&... arguments) {
   // Another thread may free a datatype meanwhile, and may still hold the collective when this one leaves.
   std::vector<Ref<const base::Object>> kept;
   if (base::concurrent())
     (for_each_object(arguments, [&](const base::Object& object) { kept.emplace_back(object); }), ...);
-  const auto collective = base::make<Collective>(team, Form::blocking);
+  const auto collective = base::make<Collective>(occasion, Form::blocking);
   collective->run(Algorithm(*collective, arguments...));
 }
 
 template <auto Algorithm, typename... Arguments>
-Ref<message::Request> start(Team& team, Arguments&&... arguments) {
-  auto request = store(team, Form::nonblocking, Algorithm, std::forward<Arguments>(arguments)...);
+Ref<message::Request> start(const Occasion& occasion, Arguments&&... arguments) {
+  auto request = store(occasion, Form::nonblocking, Algorithm, std::forward<Arguments>(arguments)...);
   request->start();
   return request;
 }
 
 template <auto Algorithm, typename... Arguments>
-Ref<message::Request> prepare(Team& team, Arguments&&... arguments) {
-  return store(team, Form::persistent, Algorithm, std::forward<Arguments>(arguments)...);
+Ref<message::Request> prepare(const Occasion& occasion, Arguments&&... arguments) {
+  return store(occasion, Form::persistent, Algorithm, std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace starling::coll

@@ -1,16 +1,13 @@
 // The ranks that take part in collectives together: the part of a communicator that collectives need.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <utility>
 
+#include "coll/logbook.hpp"
 #include "job/group.hpp"
 #include "message/scope.hpp"
 
 namespace starling::coll {
-
-enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
 class Team : public message::Scope {
  public:
@@ -19,18 +16,10 @@ class Team : public message::Scope {
   [[nodiscard]] int size() const { return group_->size(); }
   [[nodiscard]] bool inter() const { return inter_; }
 
-  /// Collectives have a context of their own, so that no user's receive can match their messages.
-  message::Matcher& collective_matcher() {
-    if (!collective_matcher_) collective_matcher_ = message::Matcher::of(context().derive(0));
-    return *collective_matcher_;
-  }
-
-  /// The tag of the next collective. Each form counts apart, so that however many blocking collectives go by, the
-  /// count never comes round to one that is still pending or may be started again.
-  int next_tag(Form form) {
-    constexpr int count_bits = 29;
-    const int number = static_cast<int>(form);
-    return number << count_bits | static_cast<int>(calls_[number]++ % (1U << count_bits));
+  /// Made for the first collective.
+  Logbook& logbook() {
+    if (!logbook_) logbook_ = &Logbook::open(*this);
+    return *logbook_;
   }
 
  protected:
@@ -40,11 +29,13 @@ class Team : public message::Scope {
       : Scope(context, rank, remote_group ? remote_group : group, predefined_handle),
         group_(std::move(group)),
         inter_(remote_group) {}
+  ~Team() override {
+    if (logbook_) logbook_->close();
+  }
 
  private:
   Ref<const job::Group> group_;
-  Ref<message::Matcher> collective_matcher_;
-  std::array<std::uint32_t, 3> calls_{};
+  Logbook* logbook_ = nullptr;
   bool inter_;
 };
 

@@ -32,16 +32,6 @@ Communicator::Communicator(Context context, int rank, Ref<const Group> group, co
       ErrorSubject(base::Kind::communicator, std::move(error_handler)),
       send_buffer_(session_buffer(this->group())) {}
 
-std::string Communicator::name() const {
-  const base::Lock lock(mutex_);
-  return name_;
-}
-
-void Communicator::set_name(std::string_view name) {
-  const base::Lock lock(mutex_);
-  name_ = name;
-}
-
 Ref<Info> Communicator::hints() const {
   auto info = base::make<Info>();
   const base::Lock lock(mutex_);

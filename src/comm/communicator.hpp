@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include "coll/team.hpp"
 #include "comm/error_handler.hpp"
@@ -25,9 +24,6 @@ class Communicator final : public coll::Team, public ErrorSubject {
   /// The context for what the next communicator-making call makes. All ranks make those calls in one order, so they
   /// agree on it without a message. derive(0) is the collectives'.
   Context next_context() { return context().derive(++children_); }
-
-  [[nodiscard]] std::string name() const;
-  void set_name(std::string_view name);
 
   /// The hints that are understood, with their values. The rest are ignored.
   [[nodiscard]] Ref<Info> hints() const;
@@ -51,7 +47,6 @@ class Communicator final : public coll::Team, public ErrorSubject {
   mutable Ref<base::Object> attributes_;
   Ref<const base::Object> topology_;
   std::unique_ptr<std::string> asserted_memory_kinds_;  ///< Under `mutex_`.
-  std::string name_;                                    ///< Under `mutex_`.
   message::SendBuffer send_buffer_;
 };
 

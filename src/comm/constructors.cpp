@@ -88,7 +88,7 @@ Ref<Communicator> split(Communicator& parent, std::optional<Color> color, int ke
   const Choice own{color.value_or(Choice::no_color), key};
   if (parent.inter()) return split_intercommunicator(parent, own);
   const Context call = parent.next_context();
-  const std::vector<Choice> choices = allgather(parent, own);
+  const std::vector<Choice> choices = allgather(parent, own, coll::Kind::comm_split);
   if (!color) return {};
   return make_child(parent, call.derive(*color), members_with(*color, parent.group(), choices));
 }

@@ -43,7 +43,8 @@ void swap_with_leader(const Bridge& bridge, const Buffer& data, const Buffer& ro
   const auto aside = base::make<Communicator>(
       over.context().derive(std::numeric_limits<std::uint64_t>::max() - 1), over.rank(), over.group(),
       Ref<const Group>(over.inter() ? &over.peers() : nullptr), over.error_handler());
-  message::send_receive(*aside, data, bridge.remote_leader, bridge.tag, room, bridge.remote_leader, bridge.tag);
+  message::send_receive(*aside, data, bridge.remote_leader, message::Postmark::internal(bridge.tag), room,
+                        bridge.remote_leader, bridge.tag);
 }
 
 Terms negotiate(const Group& group, const Bridge& bridge) {

@@ -2,10 +2,12 @@
 
 #include <mutex>
 
+#include "coll/logbook.hpp"
 #include "message/background.hpp"
 #include "message/guests.hpp"
 #include "message/progress.hpp"
 #include "message/send_buffer.hpp"
+#include "message/vigil.hpp"
 
 namespace starling::comm {
 namespace {
@@ -20,6 +22,7 @@ void begin_use(job::Model model) {
   job::current();
   if (engine_users == 0 || model == job::Model::world) job::report_initialized(model);
   message::start_engine();
+  coll::watch_for_mismatches();
   if (engine_users == 0) message::start_background_progress();
   ++engine_users;
 }
@@ -34,6 +37,7 @@ void end_use(job::Model model) {
     message::stop_background_progress();
     message::settle();
     message::dismiss_guests();
+    message::vigil::report_finished();
     job::report_finalized();
   }
   --engine_users;

@@ -53,7 +53,7 @@ ThreadLevel initialize(ThreadLevel required) {
   return provided_level;
 }
 
-void finalize() {
+void finalize(void (*last_words)()) {
   require_world();
   Communicator& everyone = world();
   self().prepare_to_free();
@@ -61,7 +61,12 @@ void finalize() {
   require_world();  // An attribute's delete function may have called MPI_Finalize itself.
   message::SendBuffer::of_process().detach();
   message::finish_retractions();
-  coll::run<coll::barrier>(everyone);
+  coll::run<coll::barrier>({everyone, coll::Kind::finalize});
+  // What the barrier did not wait for may have been sent before it.
+  while (message::advance(message::Look::last)) {
+  }
+  coll::Logbook::inspect_all();
+  last_words();
   end_use(job::Model::world);
   World::phase = World::Phase::finalized;
   retired = {std::exchange(World::world, nullptr), std::exchange(World::self, nullptr)};

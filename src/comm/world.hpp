@@ -14,7 +14,8 @@ enum class ThreadLevel : int { single = 0, funneled = 1024, serialized = 2048, m
 
 /// Returns the level that is provided.
 ThreadLevel initialize(ThreadLevel required);
-void finalize();
+/// `last_words` may communicate. It is called when the program has finished doing so, on every rank.
+void finalize(void (*last_words)());
 [[noreturn]] void abort(int error_code);
 
 ThreadLevel thread_level();

@@ -10,6 +10,7 @@ starling_layer(
   description.cpp
   element_count.cpp
   external32.cpp
+  fingerprint.cpp
   layout_builder.cpp
   named_types.cpp
   operation.cpp

@@ -25,6 +25,18 @@ struct Batch {
   std::size_t end_run = 0;
 
   [[nodiscard]] Bytes size() const { return count * row_size; }
+
+  /// Calls `visit(address, size)` for each run, until that returns false. True if it never did.
+  bool for_each_run(auto visit) const {
+    for (Count row = 0; row < count; ++row) {
+      const std::uintptr_t start = address + row * stride;
+      if (!list && !visit(start, row_size)) return false;
+      for (std::size_t run = first_run; list && run < end_run; ++run) {
+        if (!visit(start + list->run_offsets[run], list->size_of(run))) return false;
+      }
+    }
+    return true;
+  }
 };
 
 class Cursor {

@@ -90,6 +90,7 @@ Ref<Datatype> Draft::release(Shape shape, Element element) {
     signature.basic_elements += copies * member->signature().basic_elements;
     signature.external_size += copies * member->signature().external_size;
   }
+  description_->fingerprint = fingerprint_of(signature);
   return base::make<Datatype>(std::move(description_), element, shape, signature);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "datatype/contents.hpp"
+#include "datatype/fingerprint.hpp"
 #include "datatype/layout_builder.hpp"
 
 namespace starling::datatype {
@@ -14,6 +15,7 @@ struct Description {
   Contents contents;
   ListStore lists;
   std::vector<Signature::Member> members;
+  Fingerprint fingerprint;
   int depth = 1;
   Description* next_to_delete = nullptr;
 };

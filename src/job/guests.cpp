@@ -1,5 +1,6 @@
 #include "job/guests.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <limits>
 #include <map>
@@ -99,6 +100,12 @@ bool is_held(Name name) {
   return with_guests([&](const GuestList& list) {
     const auto found = list.numbers.find(name);
     return found != list.numbers.end() && list.guests.at(found->second).holders > 0;
+  });
+}
+
+bool holds_any_guest() {
+  return with_guests([](const GuestList& list) {
+    return std::ranges::any_of(list.guests, [](const auto& entry) { return entry.second.holders > 0; });
   });
 }
 

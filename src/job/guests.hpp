@@ -53,6 +53,7 @@ void release_guest(Process guest);
 bool is_held(Process guest);
 bool is_held(Name name);
 
+bool holds_any_guest();
 std::vector<Process> unheld_guests();
 void forget_guest(Process guest);
 

@@ -2,12 +2,16 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <optional>
 
 #include "base/channel.hpp"
 #include "base/error.hpp"
+#include "base/lasting.hpp"
 #include "base/system_file.hpp"
 #include "job/launcher.hpp"
 #include "job/protocol.hpp"
@@ -29,27 +33,57 @@ bool tell(const Notice& notice) {
   return channel && channel->send(notice, Channel::Wait::yes);
 }
 
+/// As many of the bytes as fit.
+bool tell(Notice::Kind kind, std::string_view bytes) {
+  Notice notice{.kind = kind};
+  notice.value = static_cast<std::int32_t>(bytes.copy(notice.bytes.data(), notice.bytes.size()));
+  return tell(notice);
+}
+
+/// Cards and orders come down the one connection.
+struct Inbox {
+  std::mutex mutex;  ///< Guards the orders, and reading.
+  Orders orders;
+  std::atomic<bool> closed = false;
+
+  /// Nothing if no card has come, or ever will.
+  std::optional<Dispatch> read_until_card(Channel::Wait wait) {
+    const std::optional<Channel>& channel = connection();
+    for (Dispatch dispatch; channel;) {
+      const Channel::Receipt receipt = channel->receive(dispatch, wait);
+      closed = receipt == Channel::Receipt::closed;
+      if (receipt != Channel::Receipt::message) break;
+      if (dispatch.kind == Dispatch::Kind::card) return dispatch;
+      if (dispatch.kind == Dispatch::Kind::question) orders.question = dispatch.value;
+      if (dispatch.kind == Dispatch::Kind::release_sends) orders.release_sends = true;
+    }
+    return std::nullopt;
+  }
+};
+
+/// Findings that no mpiexec has heard.
+constinit std::atomic<int> own_findings = 0;
+
 class Mpiexec final : public Launcher {
  public:
   void publish(std::span<const std::byte> card) override {
-    Notice notice{.kind = Notice::Kind::publish, .value = static_cast<std::int32_t>(card.size())};
-    std::memcpy(notice.reason.data(), card.data(), card.size());
-    tell(notice);
+    tell(Notice::Kind::publish, {reinterpret_cast<const char*>(card.data()), card.size()});
   }
 
   std::vector<std::byte> look_up(Process process) override {
-    const std::optional<Channel>& channel = connection();
-    Card card;
-    if (!channel || !tell({.kind = Notice::Kind::look_up, .value = static_cast<int>(process)}) ||
-        channel->receive(card, Channel::Wait::yes) != Channel::Receipt::message || card.size > largest_card) {
+    auto& inbox = base::lasting<Inbox>();
+    const std::lock_guard lock(inbox.mutex);
+    const bool asked = tell({.kind = Notice::Kind::look_up, .value = static_cast<int>(process)});
+    const std::optional<Dispatch> card = asked ? inbox.read_until_card(Channel::Wait::yes) : std::nullopt;
+    if (!card || card->value > largest_card) {
       fail(ErrorClass::other, "mpiexec did not say where rank {} is", static_cast<int>(process));
     }
-    if (card.size == 0) {
+    if (card->value == 0) {
       fail(ErrorClass::other,
            "rank {} has ended without opening a network. Every rank needs the same STARLING_TRANSPORT",
            static_cast<int>(process));
     }
-    return {card.bytes.begin(), card.bytes.begin() + card.size};
+    return {card->bytes.begin(), card->bytes.begin() + card->value};
   }
 
   void report_initialized(Model model) override {
@@ -59,7 +93,7 @@ class Mpiexec final : public Launcher {
 
   bool abort(int exit_code, std::string_view reason) override {
     Notice notice{.kind = Notice::Kind::abort, .value = exit_code};
-    reason.copy(notice.reason.data(), notice.reason.size());
+    reason.copy(notice.bytes.data(), notice.bytes.size());
     return tell(notice);
   }
 };
@@ -119,6 +153,37 @@ std::unique_ptr<Launcher> join_mpiexec(Job& job) {
     fail(error.error_class(), "cannot join the job: {}. To run this process on its own, unset {}", error.what(),
          launcher_variable);
   }
+}
+
+bool supervised() { return connection().has_value(); }
+
+int order_descriptor() {
+  const std::optional<Channel>& channel = connection();
+  return channel && !base::lasting<Inbox>().closed ? channel->descriptor() : -1;
+}
+
+Orders take_orders() {
+  auto& inbox = base::lasting<Inbox>();
+  const std::unique_lock lock(inbox.mutex, std::try_to_lock);
+  if (!lock) return {};  // Another thread waits for a card.
+  inbox.read_until_card(Channel::Wait::no);
+  return std::exchange(inbox.orders, {});
+}
+
+void report_standing(const Standing& standing, std::string_view account) {
+  tell(Notice::Kind::standing, std::string(reinterpret_cast<const char*>(&standing), sizeof standing).append(account));
+}
+
+void report_finding(std::string_view key, std::string_view explanation) {
+  if (tell(Notice::Kind::finding, base::format("{}{}{}", key, '\0', explanation))) return;
+  ++own_findings;
+  std::fprintf(stderr, "starling: %s\n", finding_line(current().rank, explanation).c_str());
+}
+
+void report_checked() {
+  if (tell({.kind = Notice::Kind::checked}) || (own_findings == 0 && current().rank != 0)) return;
+  const std::string whose = current().size > 1 ? base::format(" at rank {}", current().rank) : "";
+  std::fprintf(stderr, "starling: %s%s\n", findings_summary(own_findings).c_str(), whose.c_str());
 }
 
 }  // namespace starling::job

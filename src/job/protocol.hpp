@@ -11,6 +11,7 @@
 
 #include "base/little_endian.hpp"
 #include "job/job.hpp"
+#include "job/supervision.hpp"
 
 namespace starling::job {
 
@@ -25,6 +26,8 @@ inline constexpr const char* error_handler_variable = "STARLING_INITIAL_ERRHANDL
 inline constexpr const char* memory_kinds_variable = "STARLING_MEMORY_ALLOC_KINDS";
 inline constexpr const char* universe_variable = "STARLING_UNIVERSE_SIZE";
 inline constexpr const char* remote_shell_variable = "STARLING_LAUNCHER_EXEC";
+inline constexpr const char* check_variable = "STARLING_CHECK";
+inline constexpr const char* profile_variable = "STARLING_PROFILE";
 
 inline constexpr std::array<std::string_view, 3> error_handler_names{"mpi_errors_are_fatal", "mpi_errors_abort",
                                                                      "mpi_errors_return"};
@@ -35,16 +38,29 @@ inline constexpr std::array foreign_launcher_variables{"PMI_FD", "PMIX_NAMESPACE
 
 /// From a rank. The launcher hangs up on one that it does not understand.
 struct Notice {
-  enum class Kind : std::uint32_t { claim, initialized, finalized, abort, publish, look_up };
+  enum class Kind : std::uint32_t {
+    claim,
+    initialized,
+    finalized,
+    abort,
+    publish,
+    look_up,
+    standing,
+    finding,
+    checked
+  };
 
   /// Changes whenever this file's structures do.
-  static constexpr std::uint32_t current_version = 3;
+  static constexpr std::uint32_t current_version = 4;
 
   LittleEndian<std::uint32_t> version = current_version;
   LittleEndian<Kind> kind = Kind::claim;
-  /// The rank that is claimed or looked up, an exit code, a card's size, or whether it is a session that has begun.
+  /// The rank that is claimed or looked up, an exit code, whether it is a session that has begun, or how many bytes
+  /// follow.
   LittleEndian<std::int32_t> value = 0;
-  std::array<char, 2036> reason{};  ///< Of an abort, ending at the first zero if it has one; or a card.
+  /// An abort's reason, ending at the first zero if it has one; a card; a Standing and then an account; or a finding's
+  /// key, a zero and its explanation.
+  std::array<char, 2036> bytes{};
 };
 static_assert(sizeof(Notice) == 2048);
 
@@ -60,9 +76,16 @@ struct Welcome {
 };
 static_assert(sizeof(Welcome) == 24);
 
-/// The answer to a look-up, once the rank has published. It is empty if the rank never will.
-struct Card {
-  LittleEndian<std::uint32_t> size = 0;
+/// To a rank that has been welcomed.
+struct Dispatch {
+  enum class Kind : std::uint32_t {
+    card,  ///< The answer to a look-up, once the rank has published. It is empty if the rank never will.
+    question,
+    release_sends,
+  };
+
+  LittleEndian<Kind> kind = Kind::card;
+  LittleEndian<std::uint32_t> value = 0;  ///< The card's size, or the question's number.
   std::array<std::byte, largest_card> bytes{};
 };
 

@@ -192,6 +192,7 @@ void check_against(const Assignment& assignment, const Message& message) {
   bool sound = below(message.subject, about_host ? hosts : ranks);
   if (kind == Kind::assignment) sound &= message.value > message.subject && below(message.value - 1, hosts);
   if (kind == Kind::output || kind == Kind::printed) sound &= below(message.value, assignment.destinations.size());
+  if (kind == Kind::standing) sound &= message.bytes.size() >= sizeof(job::Standing);
   if (kind == Kind::card) sound &= message.bytes.size() <= job::largest_card;
   if (kind == Kind::start) {
     const auto own = std::ssize(assignment.layout.ranks_on(message.subject));

@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <filesystem>
 #include <utility>
 
 #include "base/error.hpp"
@@ -38,6 +39,7 @@ class Parser {
   void set_remote_shell();
   void add_hosts();
   void set_hostfile();
+  void set_profile();
 
   CommandLine line;
   Plan& plan = line.plan;
@@ -116,7 +118,11 @@ constexpr auto job_options = std::to_array<Option>({
      }},
     {"--no-redirect", "", "Let programs that were built for another MPI load that, and not Starling",
      [](Parser& parser) { parser.common_variables.push_back({redirect_variable, "0"}); }},
-    {"--timeout", "SECONDS", "End the job after this long, with exit code 124 (0: never)",
+    {"--check", "", "Look for mistakes in the program's use of MPI",
+     [](Parser& parser) { parser.common_variables.push_back({job::check_variable, "1"}); }},
+    {"--profile", "FILE", "Have rank 0 write a profile there, for `starling report`",
+     [](Parser& parser) { parser.set_profile(); }},
+    {"--timeout", "SECONDS", "Say what the ranks are doing after this long, and end the job with code 124 (0: never)",
      [](Parser& parser) {
        const std::chrono::milliseconds limit = parser.duration();
        parser.plan.timeout = limit.count() == 0 ? std::nullopt : std::optional(limit);
@@ -285,6 +291,13 @@ void Parser::set_hostfile() {
   }
   application.hostfile = value();
   if (application.hostfile.empty()) fail(ErrorClass::arg, "{} needs a file's name", option_);
+}
+
+void Parser::set_profile() {
+  const std::string_view file = value();
+  if (file.empty()) fail(ErrorClass::arg, "{} needs a file's name", option_);
+  // Rank 0 may run in another folder.
+  common_variables.push_back({job::profile_variable, std::filesystem::absolute(file)});
 }
 
 void Parser::set_error_handler() {

@@ -27,6 +27,11 @@ void Host::obey(const Message& order) {
     pass_on_notices();
   } else if (order.kind == Kind::card) {
     rendezvous_.deliver_card(order.subject, order.value, order.bytes);
+  } else if (order.kind == Kind::question) {
+    rendezvous_.put_question(order.value);
+    pass_on_notices();
+  } else if (order.kind == Kind::release_sends) {
+    rendezvous_.release_sends();
   } else if (order.kind == Kind::input) {
     if (order.bytes.empty()) input_ = {};
     unfed_ += order.bytes;
@@ -109,7 +114,7 @@ void Host::serve_keeper() {
 
 void Host::pass_on_notices() {
   for (Message& notice : rendezvous_.take_news()) {
-    if (notice.kind == Kind::aborted || notice.kind == Kind::left || notice.kind == Kind::exited) {
+    if (notice.kind >= Kind::aborted) {
       for (Collector& collector : collectors_) collector.catch_up(notice.subject);
     }
     news_.push_back(std::move(notice));

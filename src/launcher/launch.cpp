@@ -5,10 +5,14 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <set>
 
+#include "base/system_file.hpp"
 #include "launcher/input_relay.hpp"
+#include "launcher/inquest.hpp"
 #include "launcher/node.hpp"
 #include "launcher/signals.hpp"
+#include "launcher/status_desk.hpp"
 #include "launcher/stream.hpp"
 
 namespace starling::launcher {
@@ -20,6 +24,9 @@ using Kind = Message::Kind;
 /// For the other ranks to finish what they are printing, such as the usage message behind an MPI_Abort.
 constexpr std::chrono::milliseconds last_words{500};
 
+/// For the ranks to say what they are doing, which takes a look at their debug information.
+constexpr std::chrono::seconds answering_time{1};
+
 /// As timeout(1) has it.
 constexpr int timeout_exit_code = 124;
 
@@ -30,7 +37,7 @@ class Launch {
   Verdict::Outcome run();
 
  private:
-  enum class Stage { running, lingering, terminating, killing };
+  enum class Stage { running, overdue, lingering, terminating, killing };
 
   [[nodiscard]] bool finished() const;
   void wait_and_serve();
@@ -38,6 +45,12 @@ class Launch {
   void hear_news();
   void hear(const Message& message);
   void start_ranks();
+  void hear_standing(int rank, std::string_view bytes);
+  void hear_finding(int rank, std::string_view bytes);
+  void ask_for_status();
+  void pursue_inquest();
+  void sum_up_findings();
+  [[nodiscard]] std::string summary() const;
   void check_streams();
   void advance();
   void interrupt(int signal, int signal_for_ranks, bool typed);
@@ -50,13 +63,18 @@ class Launch {
   const job::Inheritance inheritance_ = job::Inheritance::of_this_process();
   const Signals signals_{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE};
   Verdict verdict_;
+  Inquest inquest_;
   Node root_;
+  StatusDesk status_desk_;
   std::vector<int> ranks_by_host_;
   std::map<int, std::string> machines_;  ///< Of the hosts that are prepared.
   InputRelay input_;
   std::deque<Stream> streams_;  ///< One for each destination.
   Stage stage_ = Stage::running;
+  const Clock::time_point started_ = Clock::now();
   Deadline stage_ends_;
+  Deadline status_due_;
+  std::optional<std::set<std::string>> findings_;  ///< Their keys. Nothing unless the ranks are checking.
   Deadline output_abandoned_;
   bool interrupted_ = false;
   bool output_lost_ = false;
@@ -65,7 +83,8 @@ class Launch {
 Launch::Launch(const Assignment& assignment)
     : plan_(assignment.plan),
       layout_(assignment.layout),
-      verdict_(plan_.size(), layout_.is_local() ? Layout{} : layout_),
+      verdict_(plan_.size(), layout_),
+      inquest_(plan_.size(), layout_),
       root_(assignment, 0, static_cast<int>(layout_.hosts.size()), inheritance_),
       ranks_by_host_(layout_.hosts.size()) {
   for (const job::HostMap::Run& run : layout_.runs) ranks_by_host_[run.host] += run.ranks;
@@ -79,6 +98,7 @@ Verdict::Outcome Launch::run() {
   while (!finished()) {
     wait_and_serve();
     hear_news();
+    pursue_inquest();
     advance();
     print_report();
     check_streams();
@@ -96,16 +116,19 @@ bool Launch::finished() const {
 void Launch::wait_and_serve() {
   Wait wait;
   wait.until(stage_ends_);
+  wait.until(status_due_);
   wait.until(output_abandoned_);
   wait.for_input(signals_.descriptor());
   root_.watch(wait);
   input_.watch(wait);
+  status_desk_.watch(wait);
   for (const Stream& stream : streams_) stream.watch(wait);
   wait.sleep();
 
   if (wait.ready(signals_.descriptor())) serve_signals();
   root_.serve(wait);
   if (const std::optional<Message> input = input_.serve(wait)) root_.obey(*input);
+  if (status_desk_.serve(wait)) ask_for_status();
   for (Stream& stream : streams_) stream.serve(wait);
 }
 
@@ -137,6 +160,7 @@ void Launch::hear_news() {
   }
   if (!root_.finished()) return;
   verdict_.settle();
+  sum_up_findings();
   for (Stream& stream : streams_) stream.close();
 }
 
@@ -154,15 +178,26 @@ void Launch::hear(const Message& message) {
     case Kind::output:
       return streams_[message.value].add(rank, message.bytes);
     case Kind::initialized:
-      return message.detail != 0 ? verdict_.began_session(rank) : verdict_.initialized(rank, message.value);
+      inquest_.initialized(rank, message.detail);
+      return message.value == 0 ? verdict_.began_session(rank) : verdict_.initialized(rank, message.value);
     case Kind::finalized:
       return verdict_.finalized(rank);
     case Kind::aborted:
       return verdict_.aborted(rank, message.value, message.bytes);
+    case Kind::standing:
+      return hear_standing(rank, message.bytes);
+    case Kind::stopped:
+      return inquest_.stopped(rank);
+    case Kind::finding:
+      return hear_finding(rank, message.bytes);
+    case Kind::checked:
+      if (!findings_) findings_.emplace();
+      return;
     case Kind::left:
       return verdict_.left(rank);
     case Kind::exited:
       if (message.value != 0) serve_signals();  // A rank that died of Ctrl-C is not to blame.
+      inquest_.exited(rank);
       return verdict_.exited(rank, message.value);
     default:
       fail(ErrorClass::intern, "mpiexec was sent a message that is for a daemon");
@@ -182,6 +217,62 @@ void Launch::start_ranks() {
   if (layout_.runs.front().host != 0) input_.ask_for_more();
 }
 
+void Launch::hear_standing(int rank, std::string_view bytes) {
+  job::Standing standing;
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&standing), sizeof standing));
+  inquest_.heard(rank, standing, bytes);
+}
+
+void Launch::hear_finding(int rank, std::string_view bytes) {
+  if (!findings_) findings_.emplace();
+  if (findings_->emplace(base::take_field(bytes, '\0')).second) say(job::finding_line(rank, bytes));
+}
+
+/// A job that failed was not checked to its end, so it is not called clean.
+void Launch::sum_up_findings() {
+  const auto findings = std::exchange(findings_, std::nullopt);
+  if (!findings || (findings->empty() && verdict_.outcome().exit_code != 0)) return;
+  say(job::findings_summary(static_cast<int>(findings->size())));
+}
+
+void Launch::ask_for_status() {
+  if (status_due_) return;
+  inquest_.ask();
+  status_due_ = Clock::now() + (inquest_.answered() ? std::chrono::seconds::zero() : answering_time);
+  root_.obey({.kind = Kind::question, .value = inquest_.take_question().value_or(0)});
+}
+
+std::string Launch::summary() const {
+  std::string command;
+  for (const Application& application : plan_.applications) {
+    if (!command.empty()) command += " :";
+    for (const std::string& word : application.program.command) command += ' ' + base::printable(word);
+  }
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - started_).count();
+  return base::format("{} rank{}, for {}:{:02}:{:02}:{}", base::grouped(plan_.size()), plan_.size() == 1 ? "" : "s",
+                      seconds / 3600, seconds / 60 % 60, seconds % 60, command);
+}
+
+void Launch::pursue_inquest() {
+  if (status_due_ && (inquest_.answered() || due(status_due_))) {
+    status_due_.reset();
+    status_desk_.answer(base::format("{}\n{}", summary(), inquest_.status()));
+  }
+  if (verdict_.over()) return;
+  if (const std::optional<int> question = inquest_.take_question()) root_.obey({Kind::question, 0, *question});
+
+  using Action = Inquest::Conclusion::Action;
+  std::optional<Inquest::Conclusion> conclusion = inquest_.take_conclusion();
+  if (!conclusion) return;
+  if (conclusion->action == Action::end_job) return verdict_.failed(1, std::move(conclusion->report));
+  say(conclusion->report);
+  if (conclusion->action == Action::release_sends) {
+    if (!findings_) findings_.emplace();
+    findings_->emplace("buffering");
+    root_.obey({Kind::release_sends});
+  }
+}
+
 void Launch::check_streams() {
   for (const Stream& stream : streams_) {
     if (stream.error() == EPIPE) {
@@ -194,23 +285,30 @@ void Launch::check_streams() {
 
 void Launch::advance() {
   if (interrupted_ && root_.finished() && !output_abandoned_) output_abandoned_ = Clock::now() + last_words;
-  if (stage_ == Stage::running && verdict_.over()) {
+  if (stage_ < Stage::lingering && verdict_.over()) {
     stage_ = Stage::lingering;
     stage_ends_ = Clock::now() + last_words;
   }
+  if (stage_ == Stage::overdue && !status_due_) {
+    std::string status = inquest_.status();
+    status.pop_back();
+    const std::chrono::duration<double> limit = plan_.timeout.value_or(std::chrono::milliseconds::zero());
+    verdict_.failed(timeout_exit_code,
+                    base::format("the job ran past its --timeout of {} s\n{}", limit.count(), status));
+    return terminate(SIGTERM, false);
+  }
   if (!due(stage_ends_)) return;
-  if (stage_ == Stage::terminating) {
+  stage_ends_.reset();
+  if (stage_ == Stage::running) {
+    stage_ = Stage::overdue;
+    ask_for_status();
+  } else if (stage_ == Stage::lingering) {
+    verdict_.settle();
+    terminate(SIGTERM, false);
+  } else {
     stage_ = Stage::killing;
-    stage_ends_.reset();
     root_.obey({Kind::kill});
-    return;
   }
-  if (stage_ == Stage::running && plan_.timeout) {
-    const double seconds = std::chrono::duration<double>(*plan_.timeout).count();
-    verdict_.failed(timeout_exit_code, base::format("the job ran past its --timeout of {} s", seconds));
-  }
-  verdict_.settle();
-  terminate(SIGTERM, false);
 }
 
 void Launch::interrupt(int signal, int signal_for_ranks, bool typed) {

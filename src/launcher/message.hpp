@@ -34,6 +34,8 @@ struct Message {
     pause,      ///< mpiexec is about to stop, and so is the job.
     resume,     ///< Both go on.
     terminate,  ///< Signal `value` for every process. If `detail` is set, the terminal has sent it to those it can.
+    question,   ///< Number `value`, for each rank. See job/supervision.hpp.
+    release_sends,
     kill,
 
     // Up to mpiexec, about a host.
@@ -43,9 +45,15 @@ struct Message {
 
     // Up to mpiexec, about rank `subject`. See Verdict.
     output,       ///< To stream `value`. Empty at the end.
-    initialized,  ///< In round `value`. `detail` is 1 for a session.
+    initialized,  ///< In round `value`, or with 0, a session. `detail` is the process id.
     finalized,
-    aborted,  ///< With exit code `value`, for the reason in the bytes.
+
+    // The same, and after whatever the rank has printed.
+    aborted,   ///< With exit code `value`, for the reason in the bytes.
+    standing,  ///< The bytes are a job::Standing and an account.
+    stopped,   ///< It cannot answer the last question.
+    finding,   ///< The bytes are a key, a zero and an explanation.
+    checked,
     left,
     exited,  ///< With status `value`.
   };

@@ -1,10 +1,12 @@
 #include "launcher/rendezvous.hpp"
 
+#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 
 #include "base/mapping.hpp"
+#include "base/system_file.hpp"
 #include "base/text.hpp"
 
 namespace starling::launcher {
@@ -12,6 +14,22 @@ namespace starling::launcher {
 using base::Channel;
 using job::Notice;
 using Kind = Message::Kind;
+
+namespace {
+
+bool is_stopped(pid_t process) {
+  const std::string stat = base::read_system_file(base::format("/proc/{}/stat", process));
+  const std::size_t state = stat.rfind(") ");  // The program's name, in brackets, may hold anything.
+  return state != std::string::npos && std::tolower(stat[state + 2]) == 't';
+}
+
+/// Nothing if the notice claims more than it can hold.
+std::optional<std::string> bytes_of(const Notice& notice) {
+  if (notice.value < 0 || std::cmp_greater(int{notice.value}, notice.bytes.size())) return std::nullopt;
+  return std::string(notice.bytes.data(), notice.value);
+}
+
+}  // namespace
 
 Rendezvous::Rendezvous(const Assignment& assignment, const std::vector<int>& ranks)
     : assignment_(assignment),
@@ -53,13 +71,27 @@ void Rendezvous::ask_for_card(int rank, int round) {
 }
 
 void Rendezvous::deliver_card(int rank, int round, const std::string& bytes) {
-  job::Card card{.size = static_cast<std::uint32_t>(bytes.size())};
+  job::Dispatch card{.value = static_cast<std::uint32_t>(bytes.size())};
   std::memcpy(card.bytes.data(), bytes.data(), bytes.size());
   const auto askers = askers_.extract({rank, round});
   if (!askers) return;
   for (const int asker : askers.mapped()) {
     const Seat& seat = seats_.at(asker);
     if (seat.connection && seat.round == round) connections_.at(*seat.connection).channel.send(card, Channel::Wait::no);
+  }
+}
+
+void Rendezvous::put_question(int number) {
+  for (const auto& [key, connection] : connections_) {
+    if (!connection.rank || !seats_.at(*connection.rank).in_mpi) continue;
+    connection.channel.send(job::Dispatch{job::Dispatch::Kind::question, number}, Channel::Wait::no);
+    if (is_stopped(connection.process)) news_.push_back({Kind::stopped, *connection.rank});
+  }
+}
+
+void Rendezvous::release_sends() {
+  for (const auto& [key, connection] : connections_) {
+    if (connection.rank) connection.channel.send(job::Dispatch{job::Dispatch::Kind::release_sends}, Channel::Wait::no);
   }
 }
 
@@ -118,10 +150,11 @@ bool Rendezvous::act_on(const Notice& notice, Connection& connection) {
   if (!connection.rank) return notice.kind == Notice::Kind::claim && admit(notice.value, connection);
   const int rank = *connection.rank;
   Seat& seat = seats_.at(rank);
+  const std::optional<std::string> bytes = bytes_of(notice);
   switch (notice.kind) {
     case Notice::Kind::initialized:
       seat.in_mpi = true;
-      news_.push_back({Kind::initialized, rank, seat.round, notice.value});
+      news_.push_back({Kind::initialized, rank, notice.value != 0 ? 0 : seat.round, connection.process});
       return true;
     case Notice::Kind::finalized:
       seat.in_mpi = false;
@@ -129,13 +162,23 @@ bool Rendezvous::act_on(const Notice& notice, Connection& connection) {
       publish(rank, seat.round, "");
       return true;
     case Notice::Kind::abort: {
-      std::string reason(notice.reason.data(), ::strnlen(notice.reason.data(), notice.reason.size()));
+      std::string reason(notice.bytes.data(), ::strnlen(notice.bytes.data(), notice.bytes.size()));
       news_.push_back({Kind::aborted, rank, notice.value, 0, std::move(reason)});
       return true;
     }
     case Notice::Kind::publish:
-      if (notice.value < 0 || std::cmp_greater(int{notice.value}, job::largest_card)) return false;
-      publish(rank, seat.round, std::string_view(notice.reason.data(), notice.value));
+      if (!bytes || bytes->size() > job::largest_card) return false;
+      publish(rank, seat.round, *bytes);
+      return true;
+    case Notice::Kind::standing:
+      if (!bytes || bytes->size() < sizeof(job::Standing)) return false;
+      news_.push_back({Kind::standing, rank, 0, 0, *bytes});
+      return true;
+    case Notice::Kind::finding:
+      if (bytes) news_.push_back({Kind::finding, rank, 0, 0, *bytes});
+      return bytes.has_value();
+    case Notice::Kind::checked:
+      news_.push_back({Kind::checked, rank});
       return true;
     case Notice::Kind::look_up:
       if (notice.value < 0 || notice.value >= assignment_.plan.size()) return false;

@@ -38,6 +38,10 @@ class Rendezvous {
   /// For the ranks on this host that have looked it up.
   void deliver_card(int rank, int round, const std::string& bytes);
 
+  // For every rank that is in MPI. One with no room for more has not been listening, and is left out.
+  void put_question(int number);
+  void release_sends();
+
   [[nodiscard]] std::vector<Message> take_news() { return std::exchange(news_, {}); }
 
  private:

@@ -50,7 +50,7 @@ void Verdict::exited(int rank, int status) {
   const Rank& state = ranks_[rank];
   const int code = WIFSIGNALED(status) ? signal_exit_base + WTERMSIG(status) : WEXITSTATUS(status);
   if (WIFSIGNALED(status)) {
-    blame(rank, code, describe_death(status));
+    blame(rank, code, describe_death(status), true);
   } else if (code != 0 || state.in_mpi) {
     blame(rank, code == 0 ? 1 : code,
           base::format(" exited{}{}", code == 0 ? "" : base::format(" with code {}", code),
@@ -81,10 +81,11 @@ void Verdict::interrupted(int signal) {
   if (!outcome_) outcome_ = {signal_exit_base + signal, signal};
 }
 
-void Verdict::blame(int rank, int exit_code, std::string_view text) {
+void Verdict::blame(int rank, int exit_code, std::string_view text, bool name_host) {
   if (outcome_ || suspect_) return;
   outcome_ = {exit_code};
-  const std::string place = host_names_.empty() ? "" : " on " + host_names_[hosts_.host_of(job::Process{rank})];
+  const std::string place =
+      name_host || host_names_.size() > 1 ? " on " + host_names_[hosts_.host_of(job::Process{rank})] : "";
   report_ = base::format("rank {}{}{}", rank, place, text);
 }
 

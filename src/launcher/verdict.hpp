@@ -20,8 +20,8 @@ class Verdict {
     int signal = 0;  ///< If not zero, mpiexec ends by this signal, as its caller expects of an interrupted command.
   };
 
-  /// With a layout, reports name the ranks' hosts.
-  explicit Verdict(int size, Layout layout = {})
+  /// A report names the rank's host if there are several, or if a signal killed it.
+  Verdict(int size, Layout layout)
       : ranks_(size), running_(size), host_names_(std::move(layout.hosts)), hosts_(layout.runs) {}
 
   /// `round` counts, from one, the MPI programs that the rank has run in a row.
@@ -55,7 +55,7 @@ class Verdict {
   };
 
   /// The text follows the rank's name.
-  void blame(int rank, int exit_code, std::string_view text);
+  void blame(int rank, int exit_code, std::string_view text, bool name_host = false);
   void check_attendance();
 
   std::vector<Rank> ranks_;

@@ -23,7 +23,7 @@ constinit std::optional<pthread_t> progress_thread;
 constinit std::atomic<bool> dismissed = false;
 
 void* make_progress(void* /*nothing*/) {
-  WaitTimer::exempt = true;
+  on_library_thread = true;
   wait_until([] { return dismissed.load(); });
   return nullptr;
 }

@@ -1,6 +1,7 @@
 // What a message is matched by.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace starling::message {
@@ -10,10 +11,14 @@ inline constexpr int any_source = -1;
 inline constexpr int any_tag = -2;
 inline constexpr int no_process = -3;
 
+/// As much of a context as a message carries. Among 2^24 that a process has at once, two are equal with a chance of
+/// 2^-49.
+using ContextKey = std::array<std::uint32_t, 3>;
+
 /// Keeps one communicator's messages from another's.
 ///
 /// A new context is a hash of its parent and of values that all its members already know, so they agree on it without a
-/// message, and there is no pool to run out of. Among 2^40 contexts, two are equal with a chance of 2^-49.
+/// message, and there is no pool to run out of.
 struct Context {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
@@ -28,6 +33,10 @@ struct Context {
     return next;
   }
 
+  [[nodiscard]] constexpr ContextKey key() const {
+    return {static_cast<std::uint32_t>(low), static_cast<std::uint32_t>(low >> 32), static_cast<std::uint32_t>(high)};
+  }
+
   bool operator==(const Context&) const = default;
 
  private:
@@ -38,8 +47,53 @@ struct Context {
   }
 };
 
-struct Envelope {
-  Context context;
+enum class Purpose : std::uint8_t {
+  point_to_point,
+  internal,  ///< Such as a window's signals.
+  collective,
+  prelude,  ///< A tool's, before a collective.
+};
+
+/// What a message says about itself, which plays no part in matching. For a collective, the detail is the call that
+/// sent it (coll/intent.hpp). For a user's message it is zero, except under STARLING_CHECK.
+class Mark {
+ public:
+  static constexpr int detail_bits = 30;
+
+  // In the detail of a user's message: whether the send waits for a receipt (holds.hpp), and its type signature.
+  static constexpr std::uint32_t receipt_bit = 1U << 29;
+  static constexpr std::uint32_t signature_mask = receipt_bit - 1;
+
+  constexpr Mark() = default;
+  constexpr explicit Mark(Purpose purpose, std::uint32_t detail = 0)
+      : bits_(static_cast<std::uint32_t>(purpose) << detail_bits | detail) {}
+
+  [[nodiscard]] constexpr Purpose purpose() const { return static_cast<Purpose>(bits_ >> detail_bits); }
+  [[nodiscard]] constexpr std::uint32_t detail() const { return bits_ % (1U << detail_bits); }
+
+  [[nodiscard]] constexpr bool wants_receipt() const { return bits_ / receipt_bit == 1; }
+  [[nodiscard]] constexpr Mark without_receipt() const {
+    return wants_receipt() ? Mark(Purpose::point_to_point, bits_ & signature_mask) : *this;
+  }
+
+  bool operator==(const Mark&) const = default;
+
+ private:
+  std::uint32_t bits_ = 0;
+};
+
+/// What a sender chooses of an envelope.
+struct Postmark {
+  int tag;
+  Mark mark{};
+
+  /// For the library's own messages, which are not counted as the user's.
+  static constexpr Postmark internal(int tag) { return {tag, Mark(Purpose::internal)}; }
+};
+
+struct alignas(8) Envelope {
+  ContextKey context{};
+  Mark mark;
   std::int32_t source = 0;  ///< The sender's rank in the communicator.
   std::int32_t tag = 0;
 };

@@ -7,6 +7,7 @@
 
 #include "job/place.hpp"
 #include "message/peers.hpp"
+#include "message/vigil.hpp"
 #include "message/waiting.hpp"
 #include "transport/tcp/network.hpp"
 
@@ -70,6 +71,7 @@ void dismiss_guests() {
 
 bool wait_for_input(int descriptor, std::optional<base::Clock::time_point> deadline,
                     const std::atomic<bool>* interrupted) {
+  const OutsideHelp other_end;
   const InputWatch watch(descriptor);
   bool readable = false;
   wait_until([&] {

@@ -57,6 +57,14 @@ class Index {
     return find(key, [](const Item&) { return true; });
   }
 
+  /// Items with equal keys come oldest first.
+  void for_each(auto visit) const {
+    for (std::uint32_t number = 0; number <= mask_; ++number) {
+      Entry* const first = mask_ == 0 ? only_bucket_ : buckets_[number];
+      for (Entry* entry = first; entry; entry = entry->next == first ? nullptr : entry->next) visit(*entry->item);
+    }
+  }
+
  private:
   /// The oldest entry of a circular list.
   Entry*& bucket(std::uint64_t key) {

@@ -30,8 +30,8 @@ Arrival::~Arrival() {
   if (!data.empty()) base::Pool::free(data.data(), data.size());
 }
 
-Matcher::Matcher(Context context) : Object(base::Kind::internal), context_(context) {
-  base::lasting<Matchers>().by_context.append(entry_, *this, context.low);
+Matcher::Matcher(ContextKey context) : Object(base::Kind::internal), context_(context) {
+  base::lasting<Matchers>().by_context.append(entry_, *this, context[0]);
 }
 
 Matcher::~Matcher() {
@@ -40,12 +40,22 @@ Matcher::~Matcher() {
   all.by_context.remove(entry_);
 }
 
-Ref<Matcher> Matcher::of(Context context) {
+Ref<Matcher> Matcher::of(ContextKey context) {
   auto& all = base::lasting<Matchers>();
   const base::Lock lock(all.mutex);
   Matcher* known = all.by_context.find(
-      context.low, [&](const Matcher& matcher) { return matcher.context_ == context && matcher.try_retain(); });
+      context[0], [&](const Matcher& matcher) { return matcher.context_ == context && matcher.try_retain(); });
   return Ref<Matcher>::adopt(known ? known : new Matcher(context));
+}
+
+std::vector<Ref<Matcher>> Matcher::all() {
+  std::vector<Ref<Matcher>> matchers;  // Outlives the lock, which a matcher's destructor takes.
+  auto& known = base::lasting<Matchers>();
+  const base::Lock lock(known.mutex);
+  known.by_context.for_each([&](Matcher& matcher) {
+    if (matcher.try_retain()) matchers.push_back(Ref<Matcher>::adopt(&matcher));
+  });
+  return matchers;
 }
 
 Posting* Matcher::earliest_posting(Selector label) {
@@ -93,9 +103,8 @@ Index<Arrival>& Matcher::arrivals_by(unsigned pattern) {
   Index<Arrival>& index = arrivals_[pattern];
   if (!(indexed_patterns_ >> pattern & 1)) {
     indexed_patterns_ |= 1U << pattern;
-    arrivals_[Selector::everything].find(anything.key(), [&](Arrival& arrival) {
+    for_each_arrival([&](Arrival& arrival) {
       index.append(arrival.entries_[pattern], arrival, arrival.label.widened(pattern).key());
-      return false;
     });
   }
   return index;

@@ -4,7 +4,7 @@
 // A receive is indexed under its own (source, tag), so a message looks under the four keys that could fit it and takes
 // the lowest sequence number. A message is indexed under each pattern of wildcards that receives have needed.
 //
-// Whoever uses a matcher holds its lock, and takes no other meanwhile.
+// Whoever uses a matcher holds its lock, and takes no other meanwhile but that of scopes' names.
 #pragma once
 
 #include <array>
@@ -13,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "base/lock.hpp"
 #include "base/object.hpp"
@@ -23,6 +24,8 @@
 #include "message/wire.hpp"
 
 namespace starling::message {
+
+class Scope;
 
 /// What a receive asks for, or, with no wildcard, what a message is.
 struct Selector {
@@ -75,6 +78,7 @@ class Arrival : public base::Pooled {
   std::span<std::byte> data;  ///< An eager message's payload.
   std::optional<Offer> offer;
   MessageNumber number = 0;
+  Mark mark;
 
  private:
   friend class Matcher;
@@ -85,11 +89,14 @@ class Arrival : public base::Pooled {
 class Matcher final : public base::Object, public base::Pooled {
  public:
   /// Makes one if there is none. A message can arrive before its communicator exists here, and keeps the matcher alive.
-  static Ref<Matcher> of(Context context);
+  static Ref<Matcher> of(ContextKey context);
+
+  /// For reports.
+  static std::vector<Ref<Matcher>> all();
 
   [[nodiscard]] base::Lock<std::mutex> lock() { return base::Lock(mutex_); }
 
-  [[nodiscard]] Context context() const { return context_; }
+  [[nodiscard]] ContextKey context() const { return context_; }
   [[nodiscard]] bool empty() const { return postings_.empty() && !has_arrivals(); }
   [[nodiscard]] std::uint32_t posting_count() const { return postings_.size(); }
   [[nodiscard]] std::uint32_t arrival_count() const { return arrivals_[Selector::everything].size(); }
@@ -118,13 +125,21 @@ class Matcher final : public base::Object, public base::Pooled {
   /// The message that a receive would take, or null.
   Arrival* find_arrival(Selector selector) { return has_arrivals() ? search_arrivals(selector) : nullptr; }
 
+  const Arrival* oldest_arrival() { return find_arrival({any_source, any_tag}); }
+
   /// Null if this one is no longer here.
   Arrival* find_message(job::Process sender, Selector label, MessageNumber number);
 
   std::unique_ptr<Arrival> take(Arrival& arrival);
 
+  /// Oldest first.
+  void for_each_arrival(auto visit) const { arrivals_[Selector::everything].for_each(visit); }
+  void for_each_posting(auto visit) const { postings_.for_each(visit); }
+
+  const Scope* scope = nullptr;  ///< Whose point-to-point messages these are, for as long as it exists.
+
  private:
-  explicit Matcher(Context context);
+  explicit Matcher(ContextKey context);
   ~Matcher() override;
 
   [[nodiscard]] bool has_arrivals() const { return !arrivals_[Selector::everything].empty(); }
@@ -132,7 +147,7 @@ class Matcher final : public base::Object, public base::Pooled {
   Arrival* search_arrivals(Selector selector);
   Index<Arrival>& arrivals_by(unsigned pattern);
 
-  Context context_;
+  ContextKey context_;
   Index<Matcher>::Entry entry_;
   Index<Posting> postings_;
   std::uint64_t last_sequence_ = 0;

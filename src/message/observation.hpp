@@ -1,8 +1,10 @@
 // What the engine shows to tools: counts of traffic, the time spent waiting, and events.
 //
-// Traffic is always counted, in plain fields under the peer's lock. The rest costs one branch until a tool asks for it.
+// Messages are always counted, in plain fields under the peer's lock. The rest costs one branch until a tool asks for
+// it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -20,24 +22,42 @@ struct Tally {
     ++messages;
     bytes += size;
   }
+
+  Tally operator+(Tally other) const { return {messages + other.messages, bytes + other.bytes}; }
+  Tally operator-(Tally other) const { return {messages - other.messages, bytes - other.bytes}; }
 };
 
-/// All messages to and from one peer, those of collectives included. They count when they start or are matched.
+/// What has passed between this process and one peer. Messages count when they start or are matched.
 struct Traffic {
-  Tally eager_sent;
-  Tally eager_received;
-  Tally rendezvous_sent;
-  Tally rendezvous_received;
+  enum Protocol : std::uint8_t { eager, rendezvous };
+
+  std::array<std::array<Tally, 2>, 4> sent;  ///< By purpose and protocol.
+  std::array<Tally, 2> received;             ///< By protocol.
+
+  // This process's accesses to the peer's windows, counted while there are readers.
+  static inline constinit std::atomic<int> one_sided_readers = 0;
+  Tally one_sided_written;
+  Tally one_sided_read;
+
+  [[nodiscard]] Tally sent_by(Protocol protocol) const {
+    Tally sum;
+    for (const auto& by_protocol : sent) sum = sum + by_protocol[protocol];
+    return sum;
+  }
+  [[nodiscard]] Tally sent_for(Purpose purpose) const {
+    return sent[static_cast<int>(purpose)][eager] + sent[static_cast<int>(purpose)][rendezvous];
+  }
 };
+
+inline constinit thread_local bool on_library_thread = false;
 
 /// Adds its lifetime to the time spent waiting, if anybody wants to know.
 class WaitTimer {
  public:
   static inline constinit std::atomic<int> readers = 0;
   static inline constinit std::atomic<std::uint64_t> nanoseconds = 0;  ///< Summed over the threads.
-  static inline constinit thread_local bool exempt = false;            ///< For a thread that is not the user's.
 
-  WaitTimer() : running_(readers.load(std::memory_order_relaxed) > 0 && !exempt) {
+  WaitTimer() : running_(readers.load(std::memory_order_relaxed) > 0 && !on_library_thread) {
     if (running_) [[unlikely]] {
       start_ = base::Clock::now();
     }

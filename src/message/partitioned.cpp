@@ -8,6 +8,7 @@
 #include "message/peers.hpp"
 #include "message/receive.hpp"
 #include "message/send.hpp"
+#include "message/wants.hpp"
 
 namespace starling::message {
 namespace {
@@ -20,13 +21,13 @@ struct Pairings final : base::Object {
   std::map<std::tuple<Side, int, int>, std::uint64_t> counts;
 };
 
-Context context_of_next_pair(Scope& scope, Side side, int rank, int tag) {
+ContextKey context_of_next_pair(Scope& scope, Side side, int rank, int tag) {
   constexpr std::uint64_t partitioned_contexts = std::uint64_t{1} << 63;  // No count of communicators gets there.
   const auto lock = scope.matcher().lock();
   Ref<base::Object>& pairings = scope.pairings();
   if (!pairings) pairings = base::make<Pairings>();
   const std::uint64_t number = static_cast<Pairings&>(*pairings).counts[{side, rank, tag}]++;
-  return scope.context().derive(partitioned_contexts).derive(tag).derive(number);
+  return scope.context().derive(partitioned_contexts).derive(tag).derive(number).key();
 }
 
 }  // namespace
@@ -52,7 +53,7 @@ void Partitioned::end_step() {
 PartitionedSend::PartitionedSend(Scope& scope, const Partitions& data, int destination, int tag)
     : Partitioned(scope, data), peer_(peer_at(scope, destination)), ready_(data.count) {
   division_ = {data.count, data.size_of_each()};
-  envelope_ = {context_of_next_pair(scope, Side::sending, destination, tag), scope.rank()};
+  envelope_ = {context_of_next_pair(scope, Side::sending, destination, tag), Mark(), scope.rank(), tag};
 }
 
 void PartitionedSend::start() {
@@ -61,6 +62,12 @@ void PartitionedSend::start() {
   begin(division_.count + 1);
   if (std::exchange(division_sent_, true)) return end_step();
   send(division_tag, Buffer::of_value(division_));
+}
+
+void PartitionedSend::describe(Wants& wants) const {
+  const auto unready = std::ranges::find_if(ready_, [](const std::atomic<bool>& flag) { return !flag; });
+  if (unready != ready_.end()) return wants.add(base::format("MPI_Pready on partition {}", unready - ready_.begin()));
+  wants.receiver(static_cast<const Scope*>(owner()), peer_->process(), envelope_, partitions_.whole.size());
 }
 
 void PartitionedSend::ready(int first, int last) {
@@ -93,7 +100,8 @@ void PartitionedSend::ready(std::span<const int> partitions) {
 
 /// One step. True if the data left at once.
 bool PartitionedSend::send(int tag, const Buffer& data) {
-  const Envelope envelope{envelope_.context, envelope_.source, tag};
+  const Mark mark(tag == division_tag ? Purpose::internal : Purpose::point_to_point);
+  const Envelope envelope{envelope_.context, mark, envelope_.source, tag};
   if (peer_->try_send_eager(envelope, data)) {
     end_step();
     return true;
@@ -118,6 +126,10 @@ void PartitionedReceive::start() {
   if (division_known_) return receive_pieces();
   retain();  // Until `resume`.
   receive(division_tag, Buffer::of_value(division_));
+}
+
+void PartitionedReceive::describe(Wants& wants) const {
+  wants.message(*static_cast<const Scope*>(owner()), {source_, tag_});
 }
 
 void PartitionedReceive::completed(const Outcome& outcome) {

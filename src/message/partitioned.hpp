@@ -74,6 +74,7 @@ class PartitionedSend final : public Partitioned {
 
  private:
   void start() override;
+  void describe(Wants& wants) const override;
   void completed(const Outcome& /*outcome*/) override { end_step(); }
   bool send(int tag, const Buffer& data);
 
@@ -92,6 +93,7 @@ class PartitionedReceive final : public Partitioned, private Task {
 
  private:
   void start() override;
+  void describe(Wants& wants) const override;
   void completed(const Outcome& outcome) override;
   void resume() override;
   void receive(int tag, const Buffer& room);

@@ -33,12 +33,12 @@ Peer::Peer(transport::Transports& transports, job::Process process, Bytes allowa
       eager_limit_(link_.sizes().eager),
       credit_(allowance),
       allowance_(allowance),
-      guest_(job::is_guest(process)) {}
+      process_(process) {}
 
 void Peer::add_credit(Bytes credit) {
   const auto held = lock();
   // A guest that was forgotten here and has come back may still owe for the time before.
-  if (guest_) credit = std::min(credit, allowance_ - credit_);
+  if (job::is_guest(process_)) credit = std::min(credit, allowance_ - credit_);
   if (credit < 0 || credit > allowance_ - credit_)
     fail(ErrorClass::intern, "a frame returns credit that was not spent");
   credit_ += credit;
@@ -115,7 +115,7 @@ bool Peer::flush_backlog() {
   bool wrote = false;
   while (!backlog_.empty()) {
     const Queued& frame = backlog_.front();
-    if (frame.kind == FrameKind::credit && link_.at_rest()) {
+    if ((frame.kind == FrameKind::credit || frame.kind == FrameKind::receipt) && link_.at_rest()) {
       owed_ += std::bit_cast<Part>(frame.header).size;
       backlog_.pop_front();
       wrote = true;

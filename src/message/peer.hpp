@@ -9,6 +9,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -37,6 +38,7 @@ class Peer {
 
   [[nodiscard]] base::Lock<std::recursive_mutex> lock() { return base::Lock(mutex_); }
 
+  [[nodiscard]] job::Process process() const { return process_; }
   [[nodiscard]] transport::Link& link() { return link_; }
 
   /// The same link if the peer is on this host, and otherwise null.
@@ -54,13 +56,18 @@ class Peer {
       return std::nullopt;
     }
     credit_ -= eager_cost(size);
-    traffic.eager_sent.add(size);
-    return last_sent();
+    return count_sent(envelope, Traffic::eager, size);
   }
 
-  [[nodiscard]] MessageNumber last_sent() const {
-    return traffic.eager_sent.messages + traffic.rendezvous_sent.messages;
+  MessageNumber count_sent(const Envelope& envelope, Traffic::Protocol protocol, Bytes size) {
+    traffic.sent[static_cast<int>(envelope.mark.purpose())][protocol].add(size);
+    return ++last_sent_;
   }
+  [[nodiscard]] MessageNumber last_sent() const { return last_sent_; }
+
+  // Frames of every kind, for job/supervision.hpp. The first is right only while nothing is on its way out.
+  [[nodiscard]] std::uint64_t frames_sent() const { return last_sent_ + other_frames_sent_; }
+  [[nodiscard]] std::uint64_t frames_heard() const { return last_heard + other_frames_heard; }
 
   [[nodiscard]] bool is_short(Bytes size) const { return size <= eager_limit_; }
   [[nodiscard]] bool may_send_eager(Bytes size) const { return is_short(size) && eager_cost(size) <= credit_; }
@@ -90,6 +97,7 @@ class Peer {
     const std::span to(payload, size);
     nearby_&& size >= transport::shm::BulkWriter::shortest ? nearby_->bulk_writer().fill(to, fill) : fill(to);
     link_.commit(static_cast<transport::FrameKind>(kind), header, size);
+    ++other_frames_sent_;
     if (!nearby_) hold();
   }
 
@@ -108,7 +116,7 @@ class Peer {
   /// One of the peer's eager messages has been received, and takes no more memory here.
   void repay(Bytes size) {
     const auto held = lock();
-    traffic.eager_received.add(size);
+    traffic.received[Traffic::eager].add(size);
     owed_ += eager_cost(size);
     if (owed_ >= allowance_ / 4) [[unlikely]] {
       return_credit();
@@ -126,12 +134,16 @@ class Peer {
 
   Traffic traffic;
 
-  MessageNumber last_heard = 0;  ///< Only the thread that reads the transports uses it.
+  // Only the thread that reads the transports uses these.
+  MessageNumber last_heard = 0;
+  std::uint64_t other_frames_heard = 0;
 
   // What is under way.
   Tickets<Send> sends;
   Tickets<Receive> receives;
   Tickets<Retractable> retractions;
+  std::map<MessageNumber, Send*> held_sends;
+  int writes = 0;  ///< Calls of Link::write that have not ended.
 
   // The timing of long messages from this peer.
   PathChooser paths;
@@ -163,6 +175,7 @@ class Peer {
     const std::span to(payload, size);
     to.size() < transport::shm::BulkWriter::shortest ? datatype::pack(data, offset, to) : pack_bulk(data, offset, to);
     link.commit(static_cast<transport::FrameKind>(kind), header, size);
+    if (!is_message(kind)) ++other_frames_sent_;
     return true;
   }
 
@@ -180,6 +193,8 @@ class Peer {
   std::recursive_mutex& mutex_;
   Bytes eager_limit_;
   Bytes credit_;
+  MessageNumber last_sent_ = 0;
+  std::uint64_t other_frames_sent_ = 0;
   Bytes owed_ = 0;
   Bytes allowance_;  ///< The credit that each side starts with.
   std::list<Queued> backlog_;
@@ -189,7 +204,7 @@ class Peer {
   base::Clock::time_point last_in_burst_;
   bool unpushed_ = false;  ///< Some committed frame may not have left yet.
   bool listed_as_busy_ = false;
-  bool guest_;
+  job::Process process_;
   std::recursive_mutex own_mutex_;
 };
 

@@ -28,6 +28,13 @@ class Peers {
     return peers_[static_cast<int>(process)].load(std::memory_order_acquire);
   }
 
+  [[nodiscard]] Traffic traffic_with(job::Process process) const {
+    Peer* peer = find(process);
+    if (!peer) return {};
+    const auto lock = peer->lock();
+    return peer->traffic;
+  }
+
   /// Whether any peer may have frames queued.
   [[nodiscard]] bool busy() const { return any_busy_.load(std::memory_order_relaxed); }
 
@@ -48,6 +55,10 @@ class Peers {
       if (const auto lock = peer.lock(); test(process, peer)) return true;
     }
     return false;
+  }
+
+  void for_each(auto visit) {
+    any_of([&](job::Process /*process*/, Peer& peer) { return visit(peer), false; });
   }
 
   /// For a guest that no group holds, with the network's lock held. True if nothing is left of it here.

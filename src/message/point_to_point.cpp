@@ -18,16 +18,19 @@ Ref<Kind> started(Ref<Kind> transfer) {
   return transfer;
 }
 
+/// Whether the send is complete once its message has left.
+bool detachable(Postmark postmark, Mode mode) { return mode == Mode::standard && !postmark.mark.wants_receipt(); }
+
 bool lacks_credit(Peer& peer, Bytes size) {
   const auto lock = peer.lock();
   return !peer.may_send_eager(size);
 }
 
 /// For a message that could not leave at once.
-Ref<Send> enqueued(Scope& scope, Peer& peer, const Buffer& data, int tag, Mode mode) {
+Ref<Send> enqueued(Scope& scope, Peer& peer, const Buffer& data, Postmark postmark, Mode mode) {
   // A process that only sends has had no other reason to look for credit.
   if (peer.is_short(data.size()) && lacks_credit(peer, data.size())) poll();
-  auto send = base::make<Send>(&scope, &peer, scope.envelope(tag), data, mode);
+  auto send = base::make<Send>(&scope, &peer, scope.envelope(postmark), data, mode);
   send->enqueue();
   return send;
 }
@@ -53,26 +56,26 @@ Ref<Send> enqueued(Scope& scope, Peer& peer, const Buffer& data, int tag, Mode m
   const transport::Frame frame = ring->front(sender);
   const auto envelope = std::bit_cast<Envelope>(frame.header);
   const auto size = static_cast<Bytes>(frame.payload.size());
-  if (static_cast<FrameKind>(frame.kind) != FrameKind::eager || envelope.context != scope.context() ||
-      (envelope.tag != selector.tag && selector.tag != any_tag) || size > room.size() ||
-      (size < room.size() && !room.contiguous())) {
+  if (static_cast<FrameKind>(frame.kind) != FrameKind::eager || envelope.context != scope.context().key() ||
+      envelope.mark.wants_receipt() || (envelope.tag != selector.tag && selector.tag != any_tag) ||
+      size > room.size() || (size < room.size() && !room.contiguous())) {
     return false;
   }
   datatype::unpack(frame.payload, room, 0);
   peers->transports().shared_memory().pop(*ring);
   ++peer.last_heard;
   peer.repay(size);
-  status = {.source = envelope.source, .tag = envelope.tag, .size = size};
+  status = {.source = envelope.source, .tag = envelope.tag, .size = size, .mark = envelope.mark};
   return true;
 }
 
 /// A send and a receive as one request, which has the receive's outcome.
 class SendReceive final : public Request, private Observer {
  public:
-  SendReceive(Scope& scope, const Buffer& data, int destination, int send_tag, const Buffer& room, int source,
+  SendReceive(Scope& scope, const Buffer& data, int destination, Postmark postmark, const Buffer& room, int source,
               int receive_tag)
       : Request(&scope, false),
-        send_(base::make<Send>(&scope, peer_at(scope, destination), scope.envelope(send_tag), set_aside(data, room))),
+        send_(base::make<Send>(&scope, peer_at(scope, destination), scope.envelope(postmark), set_aside(data, room))),
         receive_(base::make<Receive>(&scope, scope.matcher(), Selector{source, receive_tag}, room)) {}
 
   void start() override {
@@ -81,6 +84,11 @@ class SendReceive final : public Request, private Observer {
     receive_->report_to(*this);
     send_->start();
     receive_->start();
+  }
+
+  void describe(Wants& wants) const override {
+    if (!receive_->complete()) receive_->describe(wants);
+    if (!send_->complete()) send_->describe(wants);
   }
 
  private:
@@ -108,29 +116,29 @@ class SendReceive final : public Request, private Observer {
 
 }  // namespace
 
-void send(Scope& scope, const Buffer& data, int destination, int tag, Mode mode) {
+void send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode) {
   Peer* peer = peer_at(scope, destination);
   if (!peer) return;
-  if (mode == Mode::standard && peer->try_send_eager(scope.envelope(tag), data)) [[likely]] {
+  if (detachable(postmark, mode) && peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
     if (!peer->nearby()) wait_until([&] { return peer->drained(); });
     return;
   }
-  enqueued(scope, *peer, data, tag, mode)->wait();
+  enqueued(scope, *peer, data, postmark, mode)->wait();
 }
 
-Ref<Request> start_send(Scope& scope, const Buffer& data, int destination, int tag, Mode mode) {
+Ref<Request> start_send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode) {
   Peer* peer = peer_at(scope, destination);
   if (!peer) return base::make<CompleteRequest>(&scope);
-  if (mode == Mode::standard && !peer->joins_burst()) {
-    if (const std::optional<MessageNumber> number = peer->try_send_eager(scope.envelope(tag), data)) [[likely]] {
-      return base::make<DetachedSend>(scope, *peer, tag, *number);
+  if (detachable(postmark, mode) && !peer->joins_burst()) {
+    if (const std::optional<MessageNumber> number = peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
+      return base::make<DetachedSend>(scope, *peer, postmark.tag, *number);
     }
   }
-  return enqueued(scope, *peer, data, tag, mode);
+  return enqueued(scope, *peer, data, postmark, mode);
 }
 
-Ref<Request> prepare_send(Scope& scope, const Buffer& data, int destination, int tag, Mode mode) {
-  return base::make<Send>(&scope, peer_at(scope, destination), scope.envelope(tag), data, mode, true);
+Ref<Request> prepare_send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode) {
+  return base::make<Send>(&scope, peer_at(scope, destination), scope.envelope(postmark), data, mode, true);
 }
 
 Outcome receive(Scope& scope, const Buffer& room, int source, int tag) {
@@ -151,16 +159,18 @@ Ref<Request> prepare_receive(Scope& scope, const Buffer& room, int source, int t
   return base::make<Receive>(&scope, scope.matcher(), Selector{source, tag}, room, true);
 }
 
-Outcome send_receive(Scope& scope, const Buffer& data, int destination, int send_tag, const Buffer& room, int source,
-                     int receive_tag) {
+Outcome send_receive(Scope& scope, const Buffer& data, int destination, Postmark postmark, const Buffer& room,
+                     int source, int receive_tag) {
   Peer* peer = peer_at(scope, destination);
-  if (!peer || peer->try_send_eager(scope.envelope(send_tag), data)) return receive(scope, room, source, receive_tag);
-  return start_send_receive(scope, data, destination, send_tag, room, source, receive_tag)->wait();
+  if (!peer || (detachable(postmark, Mode::standard) && peer->try_send_eager(scope.envelope(postmark), data))) {
+    return receive(scope, room, source, receive_tag);
+  }
+  return start_send_receive(scope, data, destination, postmark, room, source, receive_tag)->wait();
 }
 
-Ref<Request> start_send_receive(Scope& scope, const Buffer& data, int destination, int send_tag, const Buffer& room,
-                                int source, int receive_tag) {
-  return started(base::make<SendReceive>(scope, data, destination, send_tag, room, source, receive_tag));
+Ref<Request> start_send_receive(Scope& scope, const Buffer& data, int destination, Postmark postmark,
+                                const Buffer& room, int source, int receive_tag) {
+  return started(base::make<SendReceive>(scope, data, destination, postmark, room, source, receive_tag));
 }
 
 }  // namespace starling::message

@@ -10,18 +10,18 @@
 
 namespace starling::message {
 
-void send(Scope& scope, const Buffer& data, int destination, int tag, Mode mode);
-Ref<Request> start_send(Scope& scope, const Buffer& data, int destination, int tag, Mode mode);
-Ref<Request> prepare_send(Scope& scope, const Buffer& data, int destination, int tag, Mode mode);
+void send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode);
+Ref<Request> start_send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode);
+Ref<Request> prepare_send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode);
 
 Outcome receive(Scope& scope, const Buffer& room, int source, int tag);
 Ref<Request> start_receive(Scope& scope, const Buffer& room, int source, int tag);
 Ref<Request> prepare_receive(Scope& scope, const Buffer& room, int source, int tag);
 
 /// `data` and `room` may be the same buffer, which is then replaced.
-Outcome send_receive(Scope& scope, const Buffer& data, int destination, int send_tag, const Buffer& room, int source,
-                     int receive_tag);
-Ref<Request> start_send_receive(Scope& scope, const Buffer& data, int destination, int send_tag, const Buffer& room,
-                                int source, int receive_tag);
+Outcome send_receive(Scope& scope, const Buffer& data, int destination, Postmark postmark, const Buffer& room,
+                     int source, int receive_tag);
+Ref<Request> start_send_receive(Scope& scope, const Buffer& data, int destination, Postmark postmark,
+                                const Buffer& room, int source, int receive_tag);
 
 }  // namespace starling::message

@@ -2,6 +2,7 @@
 
 #include "message/progress.hpp"
 #include "message/receive.hpp"
+#include "message/wants.hpp"
 
 namespace starling::message {
 namespace {
@@ -32,7 +33,8 @@ template <auto Seek>
 auto await_arrival(Scope& scope, Selector selector) {
   const Ref<Scope> keep(scope);  // Another thread may free the communicator.
   decltype(Seek(scope, selector)) found;
-  wait_until([&] { return static_cast<bool>(found = Seek(scope, selector)); });
+  wait_until([&] { return static_cast<bool>(found = Seek(scope, selector)); },
+             [&](Wants& wants) { wants.message(scope, selector); });
   return found;
 }
 

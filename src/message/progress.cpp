@@ -6,11 +6,13 @@
 #include <exception>
 
 #include "job/job.hpp"
+#include "message/holds.hpp"
 #include "message/peers.hpp"
 #include "message/receive.hpp"
 #include "message/retraction.hpp"
 #include "message/scope.hpp"
 #include "message/send.hpp"
+#include "message/vigil.hpp"
 #include "message/waiting.hpp"
 
 namespace starling::message {
@@ -54,6 +56,7 @@ class Agenda {
 namespace {
 
 bool is_crowded = false;
+constinit std::atomic<bool> settling = false;
 constinit Agenda agenda;
 constinit std::mutex polling;  ///< Held by the thread that reads the transports. It comes before every other lock.
 constinit std::atomic<transport::Network::Handler> one_sided_handler = nullptr;
@@ -70,6 +73,7 @@ void dispatch(const transport::Frame& frame) {
   const auto envelope = std::bit_cast<Envelope>(frame.header);
   const auto part = std::bit_cast<Part>(frame.header);
   const auto sender = [&]() -> Peer& { return (*peers)[frame.sender]; };
+  if (!is_message(static_cast<FrameKind>(frame.kind))) ++sender().other_frames_heard;
   switch (static_cast<FrameKind>(frame.kind)) {
     case FrameKind::eager:
       return Receive::on_eager(frame.sender, envelope, frame.payload);
@@ -93,6 +97,10 @@ void dispatch(const transport::Frame& frame) {
       return Retractable::on_answer(sender(), part.send, false);
     case FrameKind::credit:
       return sender().add_credit(part.size);
+    case FrameKind::receipt: {
+      const auto lock = sender().lock();
+      return end_hold(sender(), part.offset);
+    }
     case FrameKind::one_sided:
       if (const auto handler = one_sided_handler.load()) return handler(frame);
   }
@@ -119,6 +127,7 @@ void dispatch(const transport::Frame& frame) {
 void start_engine() {
   if (peers) return;
   Receive::configure();
+  vigil::configure();
   const job::Job& job = job::current();
   is_crowded = job.crowded;
   peers = new Peers(job);
@@ -165,7 +174,24 @@ void finish_retractions() {
 }
 
 void settle() {
+  settling = true;
   wait_until([] { return peers->transports().settle(); });
+  settling = false;
+}
+
+FrameCount count_frames() {
+  const job::Job& job = job::current();
+  const auto weight = [&](int sender, int receiver) { return Context{job.id, 0}.derive(sender).derive(receiver).low; };
+  FrameCount count{.unsent = settling};
+  const base::Lock lock(polling);
+  peers->for_each([&](const Peer& peer) {
+    count.unsent |= peer.has_queued() || peer.writes > 0;
+    count.total += peer.frames_sent() + peer.frames_heard();
+    if (job::is_guest(peer.process())) return;
+    const int rank = static_cast<int>(peer.process());
+    count.balance += peer.frames_sent() * weight(job.rank, rank) - peer.frames_heard() * weight(rank, job.rank);
+  });
+  return count;
 }
 
 void Task::schedule() {
@@ -185,11 +211,19 @@ bool advance(Look look) try {
 
 void poll() {
   if (advance(Look::thorough)) return;
+  if (held_send_count.load(std::memory_order_relaxed) > 0) release_held_sends(Respite::none);
+
+  // Threads may lose a count, which does no harm.
+  static constinit std::atomic<unsigned> polls_in_vain = 0;
+  const unsigned in_vain = polls_in_vain.load(std::memory_order_relaxed) + 1;
+  polls_in_vain.store(in_vain, std::memory_order_relaxed);
+  constexpr unsigned polls_for_each_system_call = 1024;
+  if (in_vain % polls_for_each_system_call == 0) vigil::attend_while_polling();
+
   // A caller that finds nothing will call again at once, and would keep what it waits for off the CPU. Nobody knows
   // how many threads there are, so they give way now and then.
-  static constinit std::atomic<unsigned> in_vain = 0;
   constexpr unsigned polls_for_each_yield = 16;
-  if (is_crowded || (base::concurrent() && ++in_vain % polls_for_each_yield == 0)) ::sched_yield();
+  if (is_crowded || (base::concurrent() && in_vain % polls_for_each_yield == 0)) ::sched_yield();
 }
 
 bool may_spin() { return !is_crowded && !peers->busy() && agenda.empty(); }

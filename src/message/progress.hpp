@@ -66,6 +66,14 @@ bool advance(Look look = Look::quick);
 /// Does what can be done without waiting, for a caller that will return to the user whatever happens.
 void poll();
 
+/// What this process has exchanged with the ranks of its job.
+struct FrameCount {
+  std::uint64_t balance = 0;  ///< See job/supervision.hpp.
+  std::uint64_t total = 0;
+  bool unsent = false;  ///< Something is on its way out, or the networks are being closed.
+};
+FrameCount count_frames();
+
 /// Ends the job because of the exception that is being handled.
 [[noreturn]] void give_up();
 

@@ -6,7 +6,9 @@
 #include "base/streaming_copy.hpp"
 #include "datatype/element_count.hpp"
 #include "job/job.hpp"
+#include "message/holds.hpp"
 #include "message/peers.hpp"
+#include "message/wants.hpp"
 
 namespace starling::message {
 namespace {
@@ -71,9 +73,10 @@ void Receive::start_with(std::unique_ptr<Arrival> arrival) {
   begin();
   Peer& peer = (*peers)[arrival->sender];
   if (const std::optional<Offer>& offer = arrival->offer) {
-    take_offer(peer, arrival->label, *offer);
+    take_offer(peer, arrival->label, arrival->mark, *offer);
   } else {
-    take_eager(peer, arrival->label, arrival->data);
+    if (arrival->mark.wants_receipt()) send_receipt(peer, arrival->number);
+    take_eager(peer, arrival->label, arrival->mark, arrival->data);
   }
 }
 
@@ -87,6 +90,10 @@ void Receive::cancel() {
   end();
 }
 
+void Receive::describe(Wants& wants) const {
+  if (const auto* scope = dynamic_cast<const Scope*>(owner())) wants.message(*scope, selector());
+}
+
 /// Null if no receive was waiting, and the message has been kept.
 Receive* Receive::match_or_keep(job::Process sender, const Envelope& envelope, const auto& content) {
   const MessageNumber number = ++(*peers)[sender].last_heard;
@@ -95,6 +102,7 @@ Receive* Receive::match_or_keep(job::Process sender, const Envelope& envelope, c
   if (Posting* posting = matcher->take_posting(label_of(envelope))) return static_cast<Receive*>(posting);
   auto arrival = std::make_unique<Arrival>(sender, label_of(envelope), content);
   arrival->number = number;
+  arrival->mark = envelope.mark;
   matcher->keep(std::move(arrival));
   return nullptr;
 }
@@ -102,14 +110,16 @@ Receive* Receive::match_or_keep(job::Process sender, const Envelope& envelope, c
 void Receive::on_eager(job::Process sender, const Envelope& envelope, std::span<const std::byte> payload) {
   Receive* receive = match_or_keep(sender, envelope, payload);
   if (!receive) return announce(Event::message_kept, envelope, std::ssize(payload));
-  receive->take_eager((*peers)[sender], label_of(envelope), payload);
+  Peer& peer = (*peers)[sender];
+  if (envelope.mark.wants_receipt()) send_receipt(peer, peer.last_heard);
+  receive->take_eager(peer, label_of(envelope), envelope.mark, payload);
 }
 
 void Receive::on_offer(job::Process sender, const Envelope& envelope, const Offer& offer) {
   if (offer.size < 0) fail(ErrorClass::intern, "a frame offers a message of negative size");
   Receive* receive = match_or_keep(sender, envelope, offer);
   if (!receive) return announce(Event::message_kept, envelope, offer.size);
-  receive->take_offer((*peers)[sender], label_of(envelope), offer);
+  receive->take_offer((*peers)[sender], label_of(envelope), envelope.mark, offer);
 }
 
 void Receive::on_fragment(Peer& peer, Part part, std::span<const std::byte> payload) {
@@ -133,16 +143,16 @@ void Receive::on_written(Peer& peer, const Part& part) {
 }
 
 /// Records the match, and returns how many of the message's bytes there is room for.
-Bytes Receive::admit(Selector label, Bytes size) {
+Bytes Receive::admit(Selector label, Mark mark, Bytes size) {
   if (size > buffer_.size()) [[unlikely]] {
-    announce(Event::message_truncated, {matcher_.context(), label.source, label.tag}, size);
+    announce(Event::message_truncated, {matcher_.context(), mark, label.source, label.tag}, size);
     outcome_.error = truncation(label, size, buffer_);
     size = buffer_.size();
   } else if (size < buffer_.size() && !buffer_.contiguous() && owner()) [[unlikely]] {
     // Contiguous data never meets its datatype, and programs use any for plain bytes.
     outcome_.error = torn_element(label, size, buffer_);
   }
-  outcome_.status = {.source = label.source, .tag = label.tag, .size = size};
+  outcome_.status = {.source = label.source, .tag = label.tag, .size = size, .mark = mark};
   return size;
 }
 
@@ -155,18 +165,18 @@ void Receive::store(std::span<const std::byte> piece, Bytes offset) {
   }
 }
 
-void Receive::take_eager(Peer& peer, Selector label, std::span<const std::byte> payload) {
+void Receive::take_eager(Peer& peer, Selector label, Mark mark, std::span<const std::byte> payload) {
   const auto size = static_cast<Bytes>(payload.size());
-  store(payload.first(admit(label, size)), 0);
+  store(payload.first(admit(label, mark, size)), 0);
   peer.repay(size);
   end();
 }
 
-void Receive::take_offer(Peer& peer, Selector label, const Offer& offer) {
-  announce(Event::rendezvous_matched, {matcher_.context(), label.source, label.tag}, offer.size);
+void Receive::take_offer(Peer& peer, Selector label, Mark mark, const Offer& offer) {
+  announce(Event::rendezvous_matched, {matcher_.context(), mark, label.source, label.tag}, offer.size);
   const auto lock = peer.lock();
-  peer.traffic.rendezvous_received.add(offer.size);
-  const Bytes wanted = remaining_ = admit(label, offer.size);
+  peer.traffic.received[Traffic::rendezvous].add(offer.size);
+  const Bytes wanted = remaining_ = admit(label, mark, offer.size);
   peer_ = &peer;
   ticket_ = peer.receives.issue(*this);
   const auto part = [&](Bytes offset, Bytes size) { return to_header(Part{offer.send, ticket_, offset, size}); };

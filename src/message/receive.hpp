@@ -29,6 +29,8 @@ class Receive final : public Transfer, private Posting {
   /// Succeeds unless a message has matched.
   void cancel() override;
 
+  void describe(Wants& wants) const override;
+
   // Frames from the sender.
   static void on_eager(job::Process sender, const Envelope& envelope, std::span<const std::byte> payload);
   static void on_offer(job::Process sender, const Envelope& envelope, const Offer& offer);
@@ -42,10 +44,10 @@ class Receive final : public Transfer, private Posting {
   static Receive* match_or_keep(job::Process sender, const Envelope& envelope, const auto& content);
 
   std::unique_ptr<Arrival> take_or_post();
-  Bytes admit(Selector label, Bytes size);
+  Bytes admit(Selector label, Mark mark, Bytes size);
   void store(std::span<const std::byte> piece, Bytes offset);
-  void take_eager(Peer& peer, Selector label, std::span<const std::byte> payload);
-  void take_offer(Peer& peer, Selector label, const Offer& offer);
+  void take_eager(Peer& peer, Selector label, Mark mark, std::span<const std::byte> payload);
+  void take_offer(Peer& peer, Selector label, Mark mark, const Offer& offer);
   std::optional<Bytes> choose_own_share(const Offer& offer);
   void account_for(Bytes size);
 

@@ -5,6 +5,7 @@ namespace starling::message {
 void Request::restart() {
   if (!persistent_) fail(ErrorClass::request, "the request is not persistent, so it cannot be started");
   if (active()) fail(ErrorClass::request, "the request is still active. Complete it with a wait or a test first");
+  if (witness_) witness_->starting();
   state_.store(State::pending, std::memory_order_relaxed);
   try {
     start();
@@ -19,7 +20,7 @@ void Request::cancel() {
 }
 
 Outcome Request::wait() {
-  wait_until([this] { return complete(); });
+  await();
   return std::move(outcome_);
 }
 

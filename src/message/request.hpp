@@ -22,12 +22,25 @@ struct Status {
   int tag = any_tag;
   Bytes size = 0;
   bool cancelled = false;
+  Mark mark{};
 };
 
 /// How an operation ended. A truncated receive has both a status and an error.
 struct Outcome {
   Status status;
   std::unique_ptr<base::Error> error;
+};
+
+/// A tool's part in a request. It is told on the user's thread, and destroyed with the request on any.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+
+  /// Comes before each start of a persistent request.
+  virtual void starting() = 0;
+
+  /// The user is being told that the operation has ended, perhaps not for the first time.
+  virtual void concluded(const Outcome& outcome) = 0;
 };
 
 class Request : public base::Object, public base::Pooled {
@@ -65,8 +78,22 @@ class Request : public base::Object, public base::Pooled {
   /// Whether the user may free the request while it is active, which the standard forbids for some kinds.
   [[nodiscard]] virtual bool may_be_abandoned() const { return true; }
 
+  void await() const {
+    wait_until([this] { return complete(); }, [this](Wants& wants) { describe(wants); });
+  }
+
   /// Waits for the operation to end, and hands over the outcome.
   Outcome wait();
+
+  /// Says what a pending operation is waiting for, if there is more to say than the name of the call.
+  virtual void describe(Wants& /*wants*/) const {}
+
+  void set_witness(std::unique_ptr<Witness> witness) { witness_ = std::move(witness); }
+  void tell_witness() const {
+    if (witness_) [[unlikely]] {
+      witness_->concluded(outcome_);
+    }
+  }
 
  protected:
   enum class State : std::uint8_t { inactive, pending, complete };
@@ -95,6 +122,7 @@ class Request : public base::Object, public base::Pooled {
   bool persistent_;
   bool generalized_ = false;
   Ref<base::Object> owner_;
+  std::unique_ptr<Witness> witness_;
 };
 
 /// For an operation that had ended by the time that it was started.

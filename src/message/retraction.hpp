@@ -35,7 +35,7 @@ class Retractable {
 class DetachedSend : public Request, private Retractable {
  public:
   DetachedSend(Scope& scope, Peer& peer, int tag, MessageNumber number)
-      : Request(&scope, State::complete), peer_(&peer), tag_(tag) {
+      : Request(&scope, State::complete), peer_(&peer), postmark_{tag} {
     unconfirmed_ = number;
   }
 
@@ -43,10 +43,11 @@ class DetachedSend : public Request, private Retractable {
 
  protected:
   /// A persistent one. With no peer it has nothing to send.
-  DetachedSend(Scope& scope, Peer* peer, int tag) : Request(&scope, State::inactive), peer_(peer), tag_(tag) {}
+  DetachedSend(Scope& scope, Peer* peer, Postmark postmark)
+      : Request(&scope, State::inactive), peer_(peer), postmark_(postmark) {}
 
   [[nodiscard]] Peer* peer() const { return peer_; }
-  [[nodiscard]] Envelope envelope() const { return static_cast<const Scope*>(owner())->envelope(tag_); }
+  [[nodiscard]] Envelope envelope() const { return static_cast<const Scope*>(owner())->envelope(postmark_); }
 
   using Retractable::unconfirmed_;
 
@@ -54,7 +55,7 @@ class DetachedSend : public Request, private Retractable {
   void answered(bool dropped) override;
 
   Peer* peer_;
-  int tag_;
+  Postmark postmark_;
 };
 
 }  // namespace starling::message

@@ -1,7 +1,8 @@
 // What a rank and a tag are relative to: the part of a communicator that point-to-point calls need.
 #pragma once
 
-#include <utility>
+#include <string>
+#include <string_view>
 
 #include "base/object.hpp"
 #include "job/group.hpp"
@@ -12,7 +13,7 @@ namespace starling::message {
 
 class Scope : public base::Object {
  public:
-  [[nodiscard]] Context context() const { return matcher_->context(); }
+  [[nodiscard]] Context context() const { return context_; }
   [[nodiscard]] Matcher& matcher() const { return *matcher_; }
 
   /// This process's rank, which its messages carry as their source.
@@ -21,23 +22,30 @@ class Scope : public base::Object {
   /// The processes that a destination or source names: for an inter-communicator, the remote group.
   [[nodiscard]] const job::Group& peers() const { return *peers_; }
 
-  [[nodiscard]] Envelope envelope(int tag) const { return {context(), rank_, tag}; }
+  [[nodiscard]] Envelope envelope(Postmark postmark) const {
+    return {context_.key(), postmark.mark, rank_, postmark.tag};
+  }
+
+  [[nodiscard]] std::string name() const;
+  void set_name(std::string_view name);
+
+  /// What a report calls it: its name, or else its size.
+  [[nodiscard]] std::string title() const;
 
   /// Kept for partitioned.cpp, under the matcher's lock.
   [[nodiscard]] Ref<base::Object>& pairings() { return pairings_; }
 
  protected:
-  Scope(Context context, int rank, Ref<const job::Group> peers, base::Handle predefined_handle)
-      : Object(base::Kind::communicator, predefined_handle),
-        rank_(rank),
-        peers_(std::move(peers)),
-        matcher_(Matcher::of(context)) {}
+  Scope(Context context, int rank, Ref<const job::Group> peers, base::Handle predefined_handle);
+  ~Scope() override;
 
  private:
   int rank_;
+  Context context_;
   Ref<const job::Group> peers_;
   Ref<Matcher> matcher_;
   Ref<base::Object> pairings_;
+  std::string name_;
 };
 
 }  // namespace starling::message

@@ -1,10 +1,14 @@
 #include "message/send.hpp"
 
+#include "message/holds.hpp"
+#include "message/wants.hpp"
+
 namespace starling::message {
 
 void Send::start() {
   if (peer_) {
-    unconfirmed_ = mode_ == Mode::standard ? peer_->try_send_eager(envelope_, buffer_) : std::nullopt;
+    const bool detachable = mode_ == Mode::standard && !envelope_.mark.wants_receipt();
+    unconfirmed_ = detachable ? peer_->try_send_eager(envelope_, buffer_) : std::nullopt;
     if (!unconfirmed_) {
       enqueue();
       return;
@@ -16,20 +20,33 @@ void Send::start() {
 
 MessageNumber Send::enqueue() {
   const auto lock = peer_->lock();
-  const MessageNumber number = peer_->last_sent() + 1;
-  unconfirmed_ = number;
+  remaining_ = buffer_.size();
+  const bool eager = mode_ == Mode::standard && peer_->may_send_eager(remaining_);
+  const MessageNumber number = peer_->count_sent(envelope_, eager ? Traffic::eager : Traffic::rendezvous, remaining_);
+  unconfirmed_ = number_ = number;
   begin();
   awaited_ = 1;
-  remaining_ = buffer_.size();
-  if (mode_ == Mode::standard && peer_->may_send_eager(remaining_)) {
-    peer_->traffic.eager_sent.add(remaining_);
-    peer_->send_eager(envelope_, *this);
+  if (eager) {
+    Envelope envelope = envelope_;
+    if (envelope.mark.wants_receipt() && try_to_hold(*peer_, number, *this)) {
+      ++awaited_;
+    } else {
+      envelope.mark = envelope.mark.without_receipt();
+    }
+    peer_->send_eager(envelope, *this);
   } else {
-    peer_->traffic.rendezvous_sent.add(remaining_);
     ticket_ = peer_->sends.issue(*this);
     send_offer(*ticket_);
   }
   return number;
+}
+
+void Send::describe(Wants& wants) const {
+  wants.receiver(dynamic_cast<const Scope*>(owner()), peer_->process(), envelope_, buffer_.size());
+}
+
+void Send::let_go() {
+  if (--awaited_ == 0) end();
 }
 
 void Send::cancel() {
@@ -42,6 +59,7 @@ void Send::cancel() {
 
 void Send::answered(bool dropped) {
   outcome_.status.cancelled = dropped;
+  if (dropped) end_hold(*peer_, number_);
   if (--awaited_ == 0) end();
 }
 
@@ -68,10 +86,12 @@ void Send::on_ask(Peer& peer, const Part& part, std::optional<transport::RemoteM
   part.require_within(send.buffer_.size(), send.remaining_);
   if (!destination || !send.buffer_.contiguous()) return peer.send_fragments(part, send);
   send.writing_ = part;
+  ++peer.writes;
   peer.link().write({send.buffer_.data() + part.offset, static_cast<std::size_t>(part.size)}, *destination, send);
 }
 
 void Send::write_ended(bool succeeded) {
+  --peer_->writes;
   succeeded ? peer_->send_written(writing_, *this) : peer_->send_fragments(writing_, *this);
 }
 

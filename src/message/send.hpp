@@ -27,7 +27,13 @@ class Send : public Transfer, private Retractable, private transport::WriteObser
   /// Succeeds unless a receive has matched.
   void cancel() override;
 
+  void describe(Wants& wants) const override;
+
   [[nodiscard]] const Buffer& data() const { return buffer_; }
+  [[nodiscard]] const Envelope& envelope() const { return envelope_; }
+
+  /// A held send no longer waits for its receipt, which may complete and destroy it.
+  void let_go();
 
   /// These bytes of the buffer are no longer needed. The last of them completes the send, which may destroy it.
   void account_for(Bytes size);
@@ -44,8 +50,9 @@ class Send : public Transfer, private Retractable, private transport::WriteObser
   Peer* peer_;
   Envelope envelope_;
   Mode mode_;
-  std::uint8_t awaited_ = 0;      ///< Of two things: the last byte, and the answer to a retraction.
+  std::uint8_t awaited_ = 0;      ///< Of three things: the last byte, a receipt, and the answer to a retraction.
   std::optional<Ticket> ticket_;  ///< Held during a rendezvous.
+  MessageNumber number_ = 0;
   Part writing_;
 };
 

@@ -183,8 +183,8 @@ namespace {
 
 class PersistentSend final : public DetachedSend {
  public:
-  PersistentSend(SendBuffer& preferred, Scope& scope, const Buffer& data, Peer* peer, int tag)
-      : DetachedSend(scope, peer, tag), preferred_(preferred), data_(data), type_(data.type) {}
+  PersistentSend(SendBuffer& preferred, Scope& scope, const Buffer& data, Peer* peer, Postmark postmark)
+      : DetachedSend(scope, peer, postmark), preferred_(preferred), data_(data), type_(data.type) {}
 
  private:
   void start() override {
@@ -199,18 +199,21 @@ class PersistentSend final : public DetachedSend {
 
 }  // namespace
 
-void send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, int tag) {
-  if (Peer* peer = peer_at(scope, destination)) preferred.in_effect().send(*peer, scope.envelope(tag), data);
+void send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, Postmark postmark) {
+  if (Peer* peer = peer_at(scope, destination)) preferred.in_effect().send(*peer, scope.envelope(postmark), data);
 }
 
-Ref<Request> start_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, int tag) {
+Ref<Request> start_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination,
+                                 Postmark postmark) {
   Peer* peer = peer_at(scope, destination);
   if (!peer) return base::make<CompleteRequest>(&scope);
-  return base::make<DetachedSend>(scope, *peer, tag, preferred.in_effect().send(*peer, scope.envelope(tag), data));
+  return base::make<DetachedSend>(scope, *peer, postmark.tag,
+                                  preferred.in_effect().send(*peer, scope.envelope(postmark), data));
 }
 
-Ref<Request> prepare_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, int tag) {
-  return base::make<PersistentSend>(preferred, scope, data, peer_at(scope, destination), tag);
+Ref<Request> prepare_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination,
+                                   Postmark postmark) {
+  return base::make<PersistentSend>(preferred, scope, data, peer_at(scope, destination), postmark);
 }
 
 }  // namespace starling::message

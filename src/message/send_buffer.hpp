@@ -60,8 +60,10 @@ class SendBuffer {
 };
 
 /// These use the buffer that is in effect for `preferred`, which lives as long as the scope.
-void send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, int tag);
-Ref<Request> start_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, int tag);
-Ref<Request> prepare_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, int tag);
+void send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination, Postmark postmark);
+Ref<Request> start_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination,
+                                 Postmark postmark);
+Ref<Request> prepare_send_buffered(SendBuffer& preferred, Scope& scope, const Buffer& data, int destination,
+                                   Postmark postmark);
 
 }  // namespace starling::message

@@ -34,6 +34,11 @@ class Tickets {
   [[nodiscard]] bool any_of(auto predicate) const {
     return std::ranges::any_of(holders_, [&](const Holder* holder) { return holder && predicate(*holder); });
   }
+  void for_each(auto visit) const {
+    for (const Holder* holder : holders_) {
+      if (holder) visit(*holder);
+    }
+  }
 
   void retire(Ticket ticket) {
     holders_[static_cast<std::size_t>(ticket)] = nullptr;

@@ -7,7 +7,10 @@
 #include <list>
 
 #include "base/lasting.hpp"
+#include "job/supervision.hpp"
 #include "message/peers.hpp"
+#include "message/vigil.hpp"
+#include "message/wants.hpp"
 
 namespace starling::message {
 namespace {
@@ -24,22 +27,11 @@ constexpr std::chrono::milliseconds yielding_time{2};
 /// Counts the changes that threads may be waiting for.
 alignas(transport::shm::contention_distance) constinit std::atomic<std::uint64_t> changes = 0;
 
-/// True if a last look found something, and there was no sleep.
-bool sleep_unless(auto changed) try {
-  transport::Transports& transports = peers->transports();
-  transports.shared_memory().announce_sleep();
-  const bool moved = advance(Look::last) || changed();
-  if (!moved) transports.sleep();
-  transports.shared_memory().awaken();
-  return moved;
-} catch (...) {
-  give_up();
-}
-
 }  // namespace
 
 struct Waiter::Parked {
   Waiter& waiter;
+  std::optional<base::CallSite> site;  ///< Nothing for the library's own thread.
   std::condition_variable woken{};
   bool released = false;  ///< Its condition has held.
 };
@@ -60,30 +52,30 @@ void Waiter::wait() {
   const unsigned spins = crowded() ? 0 : spinning_turns;
   // A user's function may start the process's first thread at any turn.
   while (!base::concurrent()) {
-    if (advance() || (rest(spins) && sleep_unless([] { return false; }))) {
+    if (advance() || (rest(spins) && sleep())) {
       if (done()) return;
       turns_ = 0;
     }
   }
+  if (std::exchange(watching_, false)) vigil::end();
   wait_among_threads();
 }
 
 void Waiter::wait_among_threads() {
   const unsigned spins = crowded() ? 0 : spinning_turns_among_threads;
   while (true) {
-    const std::uint64_t seen = changes.load(std::memory_order_acquire);
-    const auto changed = [&] { return changes.load(std::memory_order_acquire) != seen; };
+    changes_seen_ = changes.load(std::memory_order_acquire);
     if (done()) return;
     if (watching_) {
       // It stays awake while there is traffic, which may be for any thread.
       release_parked();
-      for (turns_ = 0; !advance() && !changed();) {
-        if (rest(spins) && sleep_unless(changed)) break;
+      for (turns_ = 0; !advance() && !stirred();) {
+        if (rest(spins) && sleep()) break;
       }
       continue;
     }
     bool tired = false;
-    while (!(tired = rest(spins)) && !advance() && !changed()) {
+    while (!(tired = rest(spins)) && !advance() && !stirred()) {
     }
     if (tired && park()) return;
   }
@@ -106,8 +98,25 @@ bool Waiter::rest(unsigned spins) {
   return false;
 }
 
+bool Waiter::stirred() const { return base::concurrent() && changes.load(std::memory_order_acquire) != changes_seen_; }
+
+/// True if the condition may have changed, and there was no sleep.
+bool Waiter::sleep() try {
+  watching_ = true;
+  transport::Transports& transports = peers->transports();
+  transports.shared_memory().announce_sleep();
+  const auto limit = advance(Look::last) || stirred() ? std::chrono::milliseconds::zero() : vigil::keep(*this);
+  if (limit.count() > 0) transports.sleep(job::order_descriptor(), limit);
+  transports.shared_memory().awaken();
+  return limit.count() == 0;
+} catch (...) {
+  give_up();
+}
+
 /// True if the condition has held. Otherwise this thread is now the watcher.
 bool Waiter::park() {
+  // Only this thread can read its stack.
+  const auto site = on_library_thread ? std::nullopt : std::optional(base::current_call_site());
   Lot& lot = base::lasting<Lot>();
   std::unique_lock lock(lot.mutex);
   if (!std::exchange(lot.watched, true)) {
@@ -116,7 +125,7 @@ bool Waiter::park() {
   }
   // The watcher has not looked at this condition, and will not until the next change.
   if (done()) return true;
-  Parked self{*this};
+  Parked self{*this, site};
   lot.parked.push_back(&self);
   self.woken.wait(lock, [&] { return self.released || watching_; });
   return self.released;
@@ -133,6 +142,7 @@ void Waiter::release_parked() {
 }
 
 void Waiter::stop_watching() {
+  vigil::end();
   Lot& lot = base::lasting<Lot>();
   const std::lock_guard lock(lot.mutex);
   lot.watched = !lot.parked.empty();
@@ -141,6 +151,28 @@ void Waiter::stop_watching() {
   lot.parked.pop_front();
   heir.waiter.watching_ = true;
   heir.woken.notify_one();
+}
+
+Waiter::Company Waiter::company() const {
+  Lot& lot = base::lasting<Lot>();
+  const std::lock_guard lock(lot.mutex);
+  return {1 + static_cast<int>(lot.parked.size()), !on_library_thread || !lot.parked.empty()};
+}
+
+std::string Waiter::account_at(const base::CallSite& site) const {
+  Wants wants;
+  describe_(describer_, wants);
+  return base::format("in {}{}", base::describe(site), wants.text());
+}
+
+std::string Waiter::account() const {
+  std::string text = on_library_thread ? "" : account_at(base::current_call_site());
+  Lot& lot = base::lasting<Lot>();
+  const std::lock_guard lock(lot.mutex);
+  for (const Parked* other : lot.parked) {
+    if (other->site) text += (text.empty() ? "" : "\nanother thread is ") + other->waiter.account_at(*other->site);
+  }
+  return text;
 }
 
 }  // namespace starling::message

@@ -44,9 +44,13 @@ enum class FrameKind : transport::FrameKind {
   retracted,
   too_late,
   credit,
+  receipt,  ///< The offset is the number of an eager message that has been matched: see holds.hpp.
 
   one_sided,  ///< For the layer above: see `serve_one_sided`.
 };
+
+/// Whether such a frame is a message, and so has a number.
+constexpr bool is_message(FrameKind kind) { return kind == FrameKind::eager || kind == FrameKind::offer; }
 
 struct Offer {
   Bytes size = 0;

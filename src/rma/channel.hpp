@@ -23,6 +23,7 @@ class Channel {
   ~Channel();
 
   [[nodiscard]] int rank() const { return route_.rank(); }
+  [[nodiscard]] job::Process process() const { return route_.process(); }
 
   /// The request completes when the origin's buffers are free. If `claim` is given and the lock is not held, it is
   /// taken first.

@@ -185,7 +185,7 @@ Part shared_part(const Window& window, int rank) {
 void prepare_to_free(Window& window) {
   window.epochs().require_closed();
   comm::Attributes(window).clear();
-  coll::run<coll::barrier>(window.team());
+  coll::run<coll::barrier>({window.team(), coll::Kind::win_free});
   window.close();
 }
 

@@ -38,11 +38,25 @@ std::uintptr_t locate(const Part& part, const Target& target) {
        base::grouped(static_cast<Bytes>(span)), target.displacement, part.unit, target.rank, base::grouped(part.size));
 }
 
+bool counting() { return message::Traffic::one_sided_readers.load(std::memory_order_relaxed) > 0; }
+
+/// Null for a direction in which the call moves nothing.
+[[gnu::noinline]] void count(const Window& window, int rank, const Buffer* written, const Buffer* read) {
+  message::Peer& peer = *message::peer_at(window.team(), rank);
+  const auto lock = peer.lock();
+  if (written) peer.traffic.one_sided_written.add(written->size());
+  if (read) peer.traffic.one_sided_read.add(read->size());
+}
+
 Pending perform(Window& window, const Target& target, Access&& access) {
   const Part& part = window.part(target.rank);
   const bool empty = access.size() == 0;
   if (!empty) access.target.address = window.flavor() == Flavor::dynamic ? target.displacement : locate(part, target);
   const std::optional<Claim::Kind> claim = window.epochs().admit(target.rank);
+  if (counting()) [[unlikely]] {
+    const bool writes = access.verb != Verb::get && access.update.which() != Operator::no_op;
+    count(window, target.rank, writes ? &access.data : nullptr, fetches(access.verb) ? &access.target : nullptr);
+  }
   if (empty) return {};
   if (part.base) {
     access.apply(part.base, *part.gate);
@@ -91,7 +105,8 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
 Pending fetch_and_op(Window& window, const Target& target, const Buffer& data, const Buffer& result,
                      const datatype::Operation& operation) {
   if (result.type->derived()) fail(ErrorClass::type, "datatype is derived, but it must be predefined");
-  if (target.rank != message::no_process && window.part(target.rank).base && result.contiguous()) [[likely]] {
+  if (target.rank != message::no_process && window.part(target.rank).base && result.contiguous() && !counting())
+      [[likely]] {
     // A counter's latency is all set-up, so it is spared that of the general case (rma/fetch-add).
     const Part& part = window.part(target.rank);
     const Update update(operation, target.buffer);

@@ -11,12 +11,15 @@ namespace starling::rma {
 
 inline std::uint64_t window_key(const message::Scope& scope) { return scope.context().low; }
 
+inline message::Postmark postmark_of(Tag tag) { return message::Postmark::internal(static_cast<int>(tag)); }
+
 class Route {
  public:
   /// No lock is held but, perhaps, that of the network.
   Route(message::Scope& scope, int rank) : scope_(scope), rank_(rank), peer_((*message::peers)[scope.peers()[rank]]) {}
 
   [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] job::Process process() const { return peer_.process(); }
   [[nodiscard]] auto lock() const { return peer_.lock(); }
 
   /// Bytes in a frame's payload.
@@ -41,7 +44,7 @@ class Route {
 
   // These have yet to be started.
   [[nodiscard]] Ref<message::Transfer> make_send(Tag tag, const Buffer& data) const {
-    return base::make<message::Send>(&scope_, &peer_, scope_.envelope(static_cast<int>(tag)), data);
+    return base::make<message::Send>(&scope_, &peer_, scope_.envelope(postmark_of(tag)), data);
   }
   [[nodiscard]] Ref<message::Transfer> make_receive(Tag tag, const Buffer& room) const {
     return base::make<message::Receive>(&scope_, scope_.matcher(), message::Selector{rank_, static_cast<int>(tag)},

@@ -42,12 +42,10 @@ bool cut_strips(const Buffer& buffer, Bytes position, Bytes size, std::size_t mo
           {offset, batch.stride, static_cast<std::uint32_t>(batch.row_size), static_cast<std::uint32_t>(batch.count)});
       continue;
     }
-    for (Count row = 0; row < batch.count; ++row) {
-      for (std::size_t run = batch.first_run; run < batch.end_run; ++run) {
-        append_run(strips, offset + row * batch.stride + batch.list->run_offsets[run], batch.list->size_of(run));
-        if (strips.size() > most) return false;
-      }
-    }
+    batch.for_each_run([&](std::uintptr_t address, Bytes length) {
+      append_run(strips, static_cast<Bytes>(address), length);
+      return strips.size() <= most;
+    });
   }
   return strips.size() <= most;
 }

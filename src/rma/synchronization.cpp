@@ -4,7 +4,9 @@
 #include <atomic>
 
 #include "coll/forms.hpp"
+#include "job/account.hpp"
 #include "message/point_to_point.hpp"
+#include "message/wants.hpp"
 
 namespace starling::rma {
 namespace {
@@ -29,7 +31,8 @@ std::vector<int> ranks_in(const Window& window, const job::Group& group) {
 }
 
 void await(Channel& channel, auto mark) {
-  message::wait_until([&] { return channel.reached(mark); });
+  message::wait_until([&] { return channel.reached(mark); },
+                      [&](message::Wants& wants) { wants.add(job::mention(channel.process())); });
 }
 
 void complete_locally(Channel& channel) { await(channel, channel.issued()); }
@@ -70,9 +73,14 @@ void wake_now(Window& window, const Gate::Woken& woken) {
   }
 }
 
-void enter(Window& window, Gate& gate, Claim claim) {
+void enter(Window& window, int rank, Claim claim) {
+  Gate& gate = *window.part(rank).gate;
   Gate::Woken woken;
-  message::wait_until([&] { return gate.try_enter(claim, window.team().rank(), woken); });
+  message::wait_until(
+      [&] { return gate.try_enter(claim, window.team().rank(), woken); },
+      [&](message::Wants& wants) {
+        wants.add(base::format("the lock of {}, which is held", job::mention(window.team().group()[rank])));
+      });
   wake_now(window, woken);
 }
 
@@ -83,7 +91,7 @@ void leave(Window& window, Gate& gate) {
 }
 
 Ref<message::Request> send_signal(Window& window, int rank, Tag tag) {
-  return message::start_send(window.team(), {}, rank, static_cast<int>(tag), message::Mode::standard);
+  return message::start_send(window.team(), {}, rank, postmark_of(tag), message::Mode::standard);
 }
 
 }  // namespace
@@ -98,7 +106,7 @@ void fence(Window& window, Assertions assertions) {
   } else {
     window.for_each_channel(complete_locally);
   }
-  coll::run<coll::barrier>(window.team());
+  coll::run<coll::barrier>({window.team(), coll::Kind::win_fence});
   report_refusals(all_channels(window));
 }
 
@@ -126,7 +134,7 @@ void complete(Window& window) {
   window.flavor() == Flavor::dynamic ? complete_remotely(all_channels(window))
                                      : window.for_each_channel(complete_locally);
   for (const int rank : targets) {
-    message::send(window.team(), {}, rank, static_cast<int>(Tag::complete), message::Mode::standard);
+    message::send(window.team(), {}, rank, postmark_of(Tag::complete), message::Mode::standard);
   }
   report_refusals(all_channels(window));
 }
@@ -156,7 +164,7 @@ void lock(Window& window, LockType type, int rank, Assertions assertions) {
   const Claim::Kind kind = type == LockType::exclusive ? Claim::Kind::exclusive
                            : among_others              ? Claim::Kind::shared_among_others
                                                        : Claim::Kind::shared;
-  if (Gate* gate = window.part(rank).gate) return enter(window, *gate, {kind});
+  if (window.part(rank).gate) return enter(window, rank, {kind});
   Channel& channel = window.channel_to(rank);
   await(channel, channel.lock(kind));
 }
@@ -174,7 +182,7 @@ void lock_all(Window& window, Assertions assertions) {
   allow_only(assertions, no_check);
   window.epochs().lock_all(has(assertions, no_check));
   for (int rank = 0; rank < window.team().size() && !has(assertions, no_check); ++rank) {
-    if (Gate* gate = window.part(rank).gate) enter(window, *gate, {Claim::Kind::shared_among_others});
+    if (window.part(rank).gate) enter(window, rank, {Claim::Kind::shared_among_others});
   }
 }
 

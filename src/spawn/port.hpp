@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "base/clock.hpp"
+#include "message/vigil.hpp"
 #include "transport/tcp/handshake.hpp"
 
 namespace starling::spawn {
@@ -46,6 +47,7 @@ class Port final : private transport::tcp::Listener::Owner, private transport::t
   std::list<transport::tcp::Watched> callers_;  ///< Still watched, so that their greetings wake other threads.
   std::string name_;
   std::atomic<bool> closed_ = false;
+  message::OutsideHelp callers_to_come_;
 };
 
 /// The other end of `take_call`. An Error of class port if the name is none, or leads nowhere.

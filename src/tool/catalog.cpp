@@ -6,8 +6,29 @@ namespace starling::tool {
 
 using datatype::Named;
 using message::Event;
+using message::Purpose;
+using message::Tally;
 using message::Traffic;
 using enum PerformanceVariable::Quantity;
+
+namespace {
+
+template <Traffic::Protocol Protocol>
+Tally sent_by(const Traffic& traffic) {
+  return traffic.sent_by(Protocol);
+}
+template <Traffic::Protocol Protocol>
+Tally received_by(const Traffic& traffic) {
+  return traffic.received[Protocol];
+}
+template <Purpose ItsPurpose>
+Tally sent_for(const Traffic& traffic) {
+  return traffic.sent_for(ItsPurpose);
+}
+Tally written(const Traffic& traffic) { return traffic.one_sided_written; }
+Tally read(const Traffic& traffic) { return traffic.one_sided_read; }
+
+}  // namespace
 
 Class PerformanceVariable::variable_class() const {
   if (quantity == messages) return Class::counter;
@@ -23,21 +44,38 @@ Catalog::Catalog()
           {"posted_receives", "Receives on the communicator that wait for a message.", posted},
           {"unexpected_messages", "Messages on the communicator that wait for a receive.", unexpected},
           {"eager_messages_sent", "For each rank, messages sent to its process with their data.", messages,
-           &Traffic::eager_sent},
-          {"eager_bytes_sent", "For each rank, the bytes in eager_messages_sent.", bytes, &Traffic::eager_sent},
+           sent_by<Traffic::eager>},
+          {"eager_bytes_sent", "For each rank, the bytes in eager_messages_sent.", bytes, sent_by<Traffic::eager>},
           {"eager_messages_received", "For each rank, messages received from its process that came with their data.",
-           messages, &Traffic::eager_received},
+           messages, received_by<Traffic::eager>},
           {"eager_bytes_received", "For each rank, the bytes in eager_messages_received.", bytes,
-           &Traffic::eager_received},
+           received_by<Traffic::eager>},
           {"rendezvous_messages_sent", "For each rank, messages offered to its process, whose data follows a match.",
-           messages, &Traffic::rendezvous_sent},
+           messages, sent_by<Traffic::rendezvous>},
           {"rendezvous_bytes_sent", "For each rank, the bytes in rendezvous_messages_sent.", bytes,
-           &Traffic::rendezvous_sent},
+           sent_by<Traffic::rendezvous>},
           {"rendezvous_messages_received", "For each rank, its process's offers that a receive has matched.", messages,
-           &Traffic::rendezvous_received},
+           received_by<Traffic::rendezvous>},
           {"rendezvous_bytes_received", "For each rank, the bytes in rendezvous_messages_received.", bytes,
-           &Traffic::rendezvous_received},
-          {"time_waiting", "Seconds for which calls have waited, summed over the threads.", waiting}},
+           received_by<Traffic::rendezvous>},
+          {"time_waiting", "Seconds for which calls have waited, summed over the threads.", waiting, nullptr,
+           &message::WaitTimer::readers},
+          {"point_to_point_messages_sent", "For each rank, the program's own messages to its process.", messages,
+           sent_for<Purpose::point_to_point>},
+          {"point_to_point_bytes_sent", "For each rank, the bytes in point_to_point_messages_sent.", bytes,
+           sent_for<Purpose::point_to_point>},
+          {"collective_messages_sent", "For each rank, the messages that collectives have sent to its process.",
+           messages, sent_for<Purpose::collective>},
+          {"collective_bytes_sent", "For each rank, the bytes in collective_messages_sent.", bytes,
+           sent_for<Purpose::collective>},
+          {"one_sided_writes", "For each rank, the calls that have put or accumulated data in its process's windows.",
+           messages, written, &Traffic::one_sided_readers},
+          {"one_sided_bytes_written", "For each rank, the bytes in one_sided_writes.", bytes, written,
+           &Traffic::one_sided_readers},
+          {"one_sided_reads", "For each rank, the calls that have fetched data from its process's windows.", messages,
+           read, &Traffic::one_sided_readers},
+          {"one_sided_bytes_read", "For each rank, the bytes in one_sided_reads.", bytes, read,
+           &Traffic::one_sided_readers}},
       events{
           {"message_kept", "A message arrived before its receive.", Event::message_kept},
           {"rendezvous_matched", "A receive matched a message whose data is still to come.", Event::rendezvous_matched},

@@ -45,7 +45,8 @@ struct PerformanceVariable {
   std::string_view name;
   std::string_view description;
   Quantity quantity;
-  message::Tally message::Traffic::* tally = nullptr;  ///< For messages and bytes.
+  message::Tally (*tally)(const message::Traffic&) = nullptr;  ///< For messages and bytes.
+  std::atomic<int>* readers = nullptr;                         ///< For what the engine counts only while it has some.
 
   [[nodiscard]] Class variable_class() const;
   [[nodiscard]] datatype::Named type() const;

@@ -80,7 +80,7 @@ void Registration::hear(message::Event event, const message::Envelope& envelope,
   auto& audience = base::lasting<Audience>();
   const std::lock_guard lock(audience.mutex);
   for (Registration* registration : audience.registrations) {
-    if (registration->event_ == event && registration->context_ == envelope.context) {
+    if (registration->event_ == event && registration->context_.key() == envelope.context) {
       registration->enqueue({envelope.source, envelope.tag, size});
     }
   }

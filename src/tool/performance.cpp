@@ -18,13 +18,6 @@ constexpr double nanoseconds_per_second = 1e9;
 /// Seconds. Far more would overflow a count of nanoseconds.
 constexpr double longest_time = 1e9;
 
-message::Traffic traffic_with(job::Process process) {
-  message::Peer* peer = message::peers->find(process);
-  if (!peer) return {};
-  const auto lock = peer->lock();
-  return peer->traffic;
-}
-
 }  // namespace
 
 Meter::Meter(const PerformanceVariable& variable, const message::Scope* scope)
@@ -42,7 +35,7 @@ Meter::Values Meter::sample() const {
   }
   Values values(count_);
   for (int rank = 0; rank < count_; ++rank) {
-    const message::Tally tally = traffic_with((*peers_)[rank]).*variable_.tally;
+    const message::Tally tally = variable_.tally(message::peers->traffic_with((*peers_)[rank]));
     values[rank] = variable_.quantity == Quantity::messages ? tally.messages : tally.bytes;
   }
   return values;
@@ -61,7 +54,7 @@ void Meter::start() {
   const std::lock_guard lock(mutex_);
   if (last_sample_) return;
   last_sample_ = sample();
-  if (variable_.quantity == Quantity::waiting) ++message::WaitTimer::readers;
+  if (variable_.readers) ++*variable_.readers;
 }
 
 void Meter::stop() {
@@ -70,7 +63,7 @@ void Meter::stop() {
   if (!last_sample_) return;
   catch_up();
   last_sample_.reset();
-  if (variable_.quantity == Quantity::waiting) --message::WaitTimer::readers;
+  if (variable_.readers) --*variable_.readers;
 }
 
 void Meter::closing() {

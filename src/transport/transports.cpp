@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
@@ -73,20 +74,21 @@ bool Transports::settle() {
   return (!network_ || network_->settle()) && guests_settled;
 }
 
-void Transports::sleep() {
+void Transports::sleep(int descriptor, std::chrono::milliseconds limit) {
   const shm::Doorbell& doorbell = shared_memory_.doorbell();
-  std::array<pollfd, 3> sources{{{doorbell.descriptor(), POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}}};
-  int timeout = -1;
+  std::array<pollfd, 4> sources{
+      {{doorbell.descriptor(), POLLIN, 0}, {descriptor, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}}};
   {
     const base::Lock lock(network_mutex_);
-    for (std::size_t index = 1; Network * network : {network_.get(), guest_network_.get()}) {
+    for (std::size_t index = 2; Network * network : {network_.get(), guest_network_.get()}) {
       if (!network) continue;
       const std::optional<Network::Sleep> sleep = network->prepare_to_sleep();
       if (!sleep) return;
       sources[index++].fd = sleep->descriptor;
-      if (sleep->limit) timeout = static_cast<int>(sleep->limit->count());  // Only a fabric has one.
+      limit = std::min(limit, sleep->limit.value_or(limit));
     }
   }
+  const int timeout = static_cast<int>(limit.count());
   if (::poll(sources.data(), sources.size(), timeout) < 0 && errno != EINTR) base::fail_system("wait for messages");
   if (sources[0].revents != 0) doorbell.acknowledge();
 }

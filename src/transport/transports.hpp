@@ -64,8 +64,9 @@ class Transports {
     return true;
   }
 
-  /// Follows shm::Endpoint::announce_sleep and a thorough poll that found nothing. It may return for no reason.
-  void sleep();
+  /// Follows shm::Endpoint::announce_sleep and a thorough poll that found nothing. It also returns when the
+  /// descriptor is readable or the time is up, and may for no reason.
+  void sleep(int descriptor, std::chrono::milliseconds limit);
 
  private:
   enum class Choice : std::uint8_t;

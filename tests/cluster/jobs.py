@@ -17,7 +17,9 @@ from hosts import Cluster, exit_unless_possible, wait_until
 
 BUILD = Path(sys.argv[1]).resolve()
 MPIEXEC = BUILD / "bin/mpiexec"
-PATH = ":".join(str(BUILD / folder) for folder in ("bin", "tests/cluster", "tests/launcher", "tests/mpi"))
+PATH = ":".join(
+    str(BUILD / folder) for folder in ("bin", "tests/cluster", "tests/debugging", "tests/launcher", "tests/mpi")
+)
 
 
 class Job:

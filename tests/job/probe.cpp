@@ -31,6 +31,8 @@ std::vector<std::byte> card_of(int rank) {
 void exchange_cards(const job::Job& job) {
   job::publish(card_of(job.rank));
   const int next = (job.rank + 1) % job.size;
+  // Nothing keeps that rank from exiting first, and a host that has finished gives mpiexec no more cards.
+  if (job.launcher != 0 && job.hosts.host_of(job::Process{next}) != job.hosts.host_of(job::Process{job.rank})) return;
   if (job::look_up(job::Process{next}) != card_of(next)) fail(ErrorClass::other, "rank {}'s card is wrong", next);
 }
 

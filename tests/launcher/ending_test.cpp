@@ -22,7 +22,7 @@ void expect_failure(const std::string& script, int exit_code, const std::string&
 TEST(Failure, OfOneRankEndsTheJob) {
   expect_failure("mpiexec -n 3 fake_rank 1:exit=3 hang", 3, "rank 1 exited with code 3");
   expect_failure("mpiexec -n 3 fake_rank init meet 2:raise=9 hang", 137,
-                 "rank 2 was killed by signal 9 (SIGKILL: Killed)");
+                 "rank 2 on " + run("printf %s $(hostname)").output + " was killed by signal 9 (SIGKILL: Killed)");
 }
 
 TEST(Failure, ToFinalizeIsNamed) {

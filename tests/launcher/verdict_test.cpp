@@ -9,10 +9,12 @@
 namespace starling::launcher {
 namespace {
 
+Verdict on_one_host(int size) { return {size, {.hosts = {"here"}, .runs = {{.host = 0, .ranks = size}}}}; }
+
 std::string report_of(Verdict& verdict) { return verdict.take_report().value_or(""); }
 
 TEST(Verdict, BlamesTheRankThatLeftFirstThoughItsStatusComesLast) {
-  Verdict verdict(2);
+  Verdict verdict = on_one_host(2);
   verdict.initialized(0, 1);
   verdict.initialized(1, 1);
   verdict.left(1);
@@ -21,12 +23,12 @@ TEST(Verdict, BlamesTheRankThatLeftFirstThoughItsStatusComesLast) {
   verdict.exited(0, W_EXITCODE(5, 0));
   EXPECT_EQ(report_of(verdict), "");
   verdict.exited(1, W_EXITCODE(0, SIGKILL));
-  EXPECT_EQ(report_of(verdict), "rank 1 was killed by signal 9 (SIGKILL: Killed)");
+  EXPECT_EQ(report_of(verdict), "rank 1 on here was killed by signal 9 (SIGKILL: Killed)");
   EXPECT_EQ(verdict.outcome().exit_code, 137);
 }
 
 TEST(Verdict, BlamesNobodyForDyingOfTheLaunchersOwnSignal) {
-  Verdict verdict(1);
+  Verdict verdict = on_one_host(1);
   verdict.initialized(0, 1);
   verdict.left(0);
   verdict.interrupted(SIGINT);
@@ -38,7 +40,7 @@ TEST(Verdict, BlamesNobodyForDyingOfTheLaunchersOwnSignal) {
 
 TEST(Verdict, MissesAnAbsentRankWhicheverComesFirst) {
   for (const bool exits_first : {false, true}) {
-    Verdict verdict(3);
+    Verdict verdict = on_one_host(3);
     if (exits_first) verdict.exited(2, 0);
     EXPECT_FALSE(verdict.over());
     verdict.initialized(1, 1);
@@ -49,7 +51,7 @@ TEST(Verdict, MissesAnAbsentRankWhicheverComesFirst) {
 }
 
 TEST(Verdict, EndsTheJobForAnAbsenceThatFollowsAnEarlierFailure) {
-  Verdict verdict(2);
+  Verdict verdict = on_one_host(2);
   for (const int rank : {0, 1}) {
     verdict.initialized(rank, 1);
     verdict.finalized(rank);

@@ -20,7 +20,7 @@ void compare_with_lists(unsigned seed) {
   const unsigned sources = 1 + random() % 8;
   const unsigned tags = 1 + random() % 200;
   const unsigned wildcard_odds = 2 + random() % 30;
-  const Ref<Matcher> matcher = Matcher::of(Context{}.derive(seed));
+  const Ref<Matcher> matcher = Matcher::of(Context{}.derive(seed).key());
   std::list<Posting> postings;
   std::list<Arrival*> arrivals;
 
@@ -64,9 +64,9 @@ TEST(Matcher, AgreesWithTwoLists) {
 }
 
 TEST(Matcher, AMessageWaitsForItsCommunicator) {
-  const Context context = Context{1, 2}.derive(3);
+  const ContextKey context = Context{1, 2}.derive(3).key();
   Matcher::of(context)->keep(std::make_unique<Arrival>(job::Process{4}, Selector{5, 6}, Offer{}));
-  EXPECT_TRUE(Matcher::of({context.high + 1, context.low})->empty());
+  EXPECT_TRUE(Matcher::of({context[0], context[1], context[2] + 1})->empty());
   {
     const Ref<Matcher> matcher = Matcher::of(context);
     Arrival* arrival = matcher->find_arrival({5, any_tag});

@@ -91,6 +91,11 @@ mpi_test(objects COMMAND ${objects} RANKS alone 2 7)
 mpi_test(heat COMMAND heat RANKS alone 4 7)
 mpi_test(scale COMMAND ${scale} RANKS 2 SLOW)
 
+# Checking must change no result. These tests make some mistakes on purpose, so what it finds is not examined.
+mpi_test(collective.checked COMMAND ${collective} RANKS 3 ENVIRONMENT STARLING_CHECK=1)
+mpi_test(point_to_point.checked COMMAND ${point_to_point} RANKS 2 ENVIRONMENT STARLING_CHECK=1 SLOW)
+mpi_test(objects.checked COMMAND ${objects} RANKS 3 ENVIRONMENT STARLING_CHECK=1 SLOW)
+
 foreach(path ring direct)
   set(forced ENVIRONMENT STARLING_LONG_MESSAGES=${path})
   mpi_test(point_to_point.${path} COMMAND ${point_to_point} RANKS 2 ${forced})

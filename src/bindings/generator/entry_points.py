@@ -6,7 +6,7 @@ from c_header import declare, signature
 from table import Chapter, Parameter, Procedure, TableError
 
 PLACEHOLDER = re.compile(r"([@$])(\w+(?:\[\])?)?")
-COMMON_INCLUDES = ["bindings/handles.hpp", "bindings/outputs.hpp", "bindings/raise.hpp"]
+COMMON_INCLUDES = ["bindings/handles.hpp", "bindings/outputs.hpp", "bindings/raise.hpp", "tool/call.hpp"]
 
 
 def mentions(code: str, variable: str) -> bool:
@@ -79,8 +79,24 @@ class Conversions:
         return parameter.name
 
 
+def observed(procedure: Procedure) -> list[str]:
+    """The procedure's statements, between those that tell its record of its parameters."""
+
+    def telling(facts: list[str]) -> list[str]:
+        calls = "".join(f" record->{fact};" for fact in facts)
+        return [f"if (auto* record = call.record()) [[unlikely]] {{{calls} }}"] if facts else []
+
+    converted = [each for each in procedure.parameters if each.conversion != "$"]
+    before = [each.kind.before.replace("$", each.name) for each in converted if each.kind.before]
+    after = [each.kind.after.replace("$", each.name) for each in converted if each.kind.after]
+    if before:
+        before += ["is_collective()"] if procedure.collective else []
+        before.append(f"begin(tool::Record::Start::{'later' if procedure.persistent else 'now'})")
+    return [*telling(before), *procedure.statements, *telling(after)]
+
+
 def body_of(procedure: Procedure) -> list[str]:
-    statements = list(procedure.statements)
+    statements = observed(procedure) if procedure.watched else list(procedure.statements)
     for name, expression in reversed(Conversions(procedure).expressions.items()):
         needed = mentions("; ".join(statements), name)
         statements.insert(0, f"auto&& {name} = {expression}" if needed else expression)
@@ -91,7 +107,8 @@ def body_of(procedure: Procedure) -> list[str]:
             raise TableError("it returns no error code, so it can check nothing and is one expression")
         return [f"return {statements[0]}"]
     guard = "tool::require_initialized()" if procedure.for_tools else "comm::require_running()"
-    return [*([] if procedure.anytime else [guard]), *statements, "return Abi::success"]
+    call = [f'const tool::Call call("{procedure.c_name("MPI_")}")'] if procedure.watched else []
+    return [*([] if procedure.anytime else [guard]), *call, *statements, "return Abi::success"]
 
 
 def subject_of(procedure: Procedure) -> str:
@@ -104,7 +121,9 @@ def subject_of(procedure: Procedure) -> str:
 def entry_point(procedure: Procedure) -> str:
     name = procedure.c_name("MPI_")
     try:
-        body = "".join(f"  {statement};\n" for statement in body_of(procedure))
+        body = "".join(
+            f"  {statement}{'' if statement.startswith('if (') else ';'}\n" for statement in body_of(procedure)
+        )
     except TableError as error:
         raise TableError(f"{name}: {error}") from None
     if procedure.returns:

@@ -18,6 +18,8 @@ class Kind:
     c_type: str
     conversion: str
     subject: str | None = None
+    before: str | None = None  # What the call's record is told, before the call's C++ and after it.
+    after: str | None = None
 
     @property
     def array(self) -> bool:
@@ -46,6 +48,7 @@ class Procedure:
     statements: tuple[str, ...]
     anytime: bool = False
     returns: str | None = None  # None for an error code.
+    collective: bool = False
 
     def c_name(self, prefix: str) -> str:
         """The prefix is "MPI_" or "PMPI_". A vendor's extension, X_Name, is MPIX_Name."""
@@ -54,6 +57,16 @@ class Procedure:
     @property
     def large(self) -> bool:
         return self.name.endswith("_c")
+
+    @property
+    def persistent(self) -> bool:
+        return self.name.removesuffix("_c").endswith("_init")
+
+    @property
+    def watched(self) -> bool:
+        """Whether STARLING_CHECK and STARLING_PROFILE see it. It must be running, or else make a handle."""
+        makes_handle = any(parameter.kind.after for parameter in self.parameters)
+        return not (self.returns or self.for_tools) and (makes_handle or not self.anytime)
 
     @property
     def for_tools(self) -> bool:
@@ -102,9 +115,14 @@ class Vocabulary:
 
     def __init__(self, text: str) -> None:
         rows = {heading: [re.split(r"  +", line) for line in lines] for heading, lines in sections(text).items()}
-        subjects = {(name, direction): subject for name, direction, subject in rows["subjects"]}
+        columns = [
+            {(name, direction): code for name, direction, code in rows.get(heading, [])}
+            for heading in ("subjects", "before", "after")
+        ]
         self.kinds = {
-            (name, direction): Kind(name, direction, c_type, conversion, subjects.get((name, direction)))
+            (name, direction): Kind(
+                name, direction, c_type, conversion, *(each.get((name, direction)) for each in columns)
+            )
             for name, direction, c_type, conversion in rows["kinds"]
         }
         self.modifiers = {row[0]: row[1] for row in rows["modifiers"]}
@@ -131,13 +149,17 @@ def collective_forms(blocking: Procedure, vocabulary: Vocabulary) -> list[Proced
     match = re.fullmatch(r"(\w+::)?(\w+)\((.*)\)", "; ".join(blocking.statements))
     if not match:
         raise TableError("a collective's C++ is one call of an algorithm")
-    call = f"<{match[1] or 'coll::'}{match[2]}>({', '.join(filter(None, ['comm', match[3]]))})"
     names = {parameter.name for parameter in blocking.parameters}
+    intent = f"coll::Intent(coll::Kind::{blocking.name.lower()})"
+    intent += ".with_operation(op)" if "op" in names else ""
+    intent += ".with_root(root, comm.inter()), root" if "root" in names else ""
+    arguments = ", ".join(filter(None, [f"occasion_of(call, comm, {intent})", match[3]]))
+    call = f"<{match[1] or 'coll::'}{match[2]}>({arguments})"
     checks = ["require_apart(sendbuf, recvbuf, comm)"] if {"sendbuf", "recvbuf"} <= names else []
 
     def form(name: str, statement: str, *more: str) -> Procedure:
         parameters = (*blocking.parameters, *map(vocabulary.parameter, more))
-        return Procedure(name, parameters, (*checks, statement))
+        return Procedure(name, parameters, (*checks, statement), collective=True)
 
     return [
         form(blocking.name, f"coll::run{call}"),

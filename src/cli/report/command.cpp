@@ -54,14 +54,14 @@ void write_page(const std::string& source, const std::string& path) {
   struct stat output{};
   const bool exists = ::stat(path.c_str(), &output) == 0;
   if (exists && ::stat(source.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino) {
-    fail(ErrorClass::other, "{} is the profile itself. Give --html another name for the page", printable(path));
+    fail(ErrorClass::other, "{} is the profile itself. Give --html another name for the page", base::printable(path));
   }
   // `--html *.json` would otherwise put the second profile's page in place of the first profile.
   if (path.ends_with(".json")) {
-    fail(ErrorClass::other, "{} is named like a profile. Give --html another name for the page", printable(path));
+    fail(ErrorClass::other, "{} is named like a profile. Give --html another name for the page", base::printable(path));
   }
   const std::string text = page(read_profile(source), last_component(source));
-  const std::string action = "write " + printable(path);
+  const std::string action = "write " + base::printable(path);
   if (exists && !S_ISREG(output.st_mode)) {
     // A pipe or a device must not be replaced. It may be standard output, so nothing else is said.
     const base::Descriptor stream(base::checked(::open(path.c_str(), O_WRONLY | O_CLOEXEC), action));
@@ -69,7 +69,7 @@ void write_page(const std::string& source, const std::string& path) {
     return;
   }
   replace_file(path, text, action);
-  print(base::format("Wrote {}\n", printable(path)));
+  print(base::format("Wrote {}\n", base::printable(path)));
 }
 
 }  // namespace

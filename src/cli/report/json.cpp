@@ -50,7 +50,7 @@ class JsonFile::Builder {
     const std::string_view words = error.what();
     const std::size_t line = words.find("line ");
     if (line == std::string_view::npos) return base::format("the number that ends at byte {} is too large", position);
-    return printable(words.substr(line, words.find("; last read") - line));
+    return base::printable(words.substr(line, words.find("; last read") - line));
   }
 
   [[noreturn]] void refuse(std::string_view complaint) {
@@ -88,13 +88,11 @@ class JsonFile::Builder {
   std::uint32_t name_ = 0;
 };
 
-JsonFile::JsonFile(const std::string& path) : path_(printable(path)) {
+JsonFile::JsonFile(const std::string& path) : path_(base::printable(path)) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "re"), std::fclose);
   if (!stream) base::fail_system("read " + path_);
   Builder builder(*this, stream.get());
-  // json::sax_parse would also compile the readers of five binary formats.
-  using Input = nlohmann::detail::file_input_adapter;
-  nlohmann::detail::parser<nlohmann::json, Input>(Input(stream.get())).sax_parse(&builder);
+  nlohmann::json::sax_parse(stream.get(), &builder);
   // The parser takes a zero byte for the end.
   if (std::feof(stream.get()) == 0) refuse(Value::root, "this is not valid JSON (more follows its end)");
 }

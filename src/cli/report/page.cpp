@@ -14,7 +14,7 @@ constexpr std::string_view data_marker = "{{profile}}";
 /// Without a "<", nothing can end the script element or open a comment in it.
 std::string json_string(std::string_view name) {
   std::string text = "\"";
-  for (const char byte : printable(name)) {
+  for (const char byte : base::printable(name)) {
     if (byte == '"' || byte == '\\' || byte == '<') {
       text += base::format("\\u{:04x}", static_cast<int>(byte));
     } else {

@@ -5,46 +5,11 @@
 #include "base/text.hpp"
 
 namespace starling::cli {
-namespace {
-
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80; }
-
-bool is_control(std::uint32_t code) {
-  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
-}  // namespace
-
-std::string printable(std::string_view name) {
-  std::string shown;
-  while (!name.empty()) {
-    std::uint32_t code = static_cast<unsigned char>(name[0]);
-    const std::size_t expected = code >= 0xf0 ? 4 : code >= 0xe0 ? 3 : code >= 0xc0 ? 2 : 1;
-    if (expected > 1) code &= 0x7fU >> expected;
-    std::size_t length = 1;
-    for (; length < expected && length < name.size() && is_continuation(name[length]); ++length) {
-      code = code << 6U | (static_cast<unsigned char>(name[length]) & 0x3fU);
-    }
-    if (length < expected || is_continuation(name[0])) {
-      // Not UTF-8, as the name of a file may be.
-      shown += base::format("\\x{:02x}", static_cast<unsigned char>(name[0]));
-      length = 1;
-    } else if (is_control(code)) {
-      shown += base::format("\\u{:04x}", code);
-    } else {
-      shown += name.substr(0, length);
-    }
-    name.remove_prefix(length);
-  }
-  return shown;
-}
-
 std::string abridged(std::string_view name) {
   std::size_t end = 100;
-  if (name.size() <= end) return printable(name);
-  while (end > 0 && is_continuation(name[end])) --end;
-  return printable(name.substr(0, end)) + "...";
+  if (name.size() <= end) return base::printable(name);
+  while (end > 0 && base::continues_character(name[end])) --end;
+  return base::printable(name.substr(0, end)) + "...";
 }
 
 std::string count_text(std::uint64_t count) {

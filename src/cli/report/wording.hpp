@@ -7,9 +7,6 @@
 
 namespace starling::cli {
 
-/// Spells out, as in \u001b, whatever could command a terminal, break a line or reverse the text around it.
-std::string printable(std::string_view name);
-
 /// Printable, and cut to fit a line.
 std::string abridged(std::string_view name);
 

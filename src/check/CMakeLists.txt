@@ -1,0 +1,2 @@
+starling_layer(check activity.cpp findings.cpp leftovers.cpp overlap.cpp padding.cpp rehearsal.cpp signatures.cpp
+               USES topology)

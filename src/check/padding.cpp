@@ -1,0 +1,84 @@
+#include "check/padding.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.hpp"
+#include "datatype/description.hpp"
+
+namespace starling::check {
+namespace {
+
+using datatype::Combiner;
+using datatype::Datatype;
+
+struct Field {
+  Bytes offset;
+  Count count;
+  const Datatype* type;
+
+  [[nodiscard]] Bytes start() const { return offset + type->lower_bound(); }
+  [[nodiscard]] Bytes length() const { return count * type->extent(); }
+  [[nodiscard]] int alignment() const { return type->shape().alignment; }
+  [[nodiscard]] bool aligned() const { return (offset + type->true_lower_bound()) % alignment() == 0; }
+};
+
+/// In the order of their offsets. None unless the datatype is a struct.
+std::vector<Field> fields_of(const Datatype& type) {
+  if (!type.description() || type.description()->contents.combiner != Combiner::structure) return {};
+  const datatype::Contents& given = type.description()->contents;
+  const std::size_t count = given.datatypes.size();
+  const bool large = !given.large_counts.empty();
+  std::vector<Field> fields;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Field field{large ? given.large_counts[1 + count + index] : given.addresses[index],
+                      large ? given.large_counts[1 + index] : given.integers[1 + index], given.datatypes[index].get()};
+    if (field.count > 0 && field.type->size() > 0) fields.push_back(field);
+  }
+  std::ranges::stable_sort(fields, {}, &Field::offset);
+  return fields;
+}
+
+std::string draw(const std::vector<Field>& fields, const Datatype& type) {
+  constexpr std::size_t most_rows = 16;
+  std::string table = "\n    offset   bytes";
+  const auto row = [&](Bytes offset, Bytes bytes, std::string_view what) {
+    table += base::format("\n  {:8} {:7}  {}", offset, bytes, what);
+  };
+  Bytes end = type.lower_bound();
+  for (std::size_t index = 0; index < fields.size(); ++index) {
+    if (index == most_rows) return table + base::format("\n  and {} more fields", fields.size() - index);
+    const Field& field = fields[index];
+    if (field.start() > end) row(end, field.start() - end, "gap");
+    const std::string name = base::printable(field.type->name());
+    row(field.start(), field.length(),
+        base::format("{} x {}{}", field.count, name.empty() ? "a derived datatype" : name,
+                     field.aligned() ? "" : base::format(", which C aligns to {} bytes", field.alignment())));
+    end = std::max(end, field.start() + field.length());
+  }
+  if (const Bytes bound = type.lower_bound() + type.extent(); bound > end) row(end, bound - end, "gap");
+  return table + base::format("\n    extent {:7}", type.extent());
+}
+
+}  // namespace
+
+void examine_padding(const Datatype& type, const CallSite& site) {
+  if (!type.description()) return;
+  const datatype::Contents& given = type.description()->contents;
+  const bool resized = given.combiner == Combiner::resized;
+  const std::vector<Field> fields = fields_of(resized ? *given.datatypes.front() : type);
+  if (fields.empty()) return;
+  const int alignment = type.shape().alignment;
+  if (resized ? type.extent() % alignment == 0 : std::ranges::all_of(fields, &Field::aligned)) return;
+  report(Mistake::padding, site, [&] {
+    const std::string warning =
+        resized ? base::format(
+                      "the extent ignores C's padding, which makes such a struct's size a multiple of {}. "
+                      "Unless the struct is packed, use sizeof:",
+                      alignment)
+                : "the offsets ignore C's padding. Unless the struct is packed, use offsetof:";
+    return warning + draw(fields, type);
+  });
+}
+
+}  // namespace starling::check

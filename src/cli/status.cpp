@@ -1,0 +1,75 @@
+#include "cli/status.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/channel.hpp"
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/mapping.hpp"
+#include "base/system_file.hpp"
+#include "job/status.hpp"
+
+namespace starling::cli {
+namespace {
+
+using base::Channel;
+
+/// mpiexec gives its ranks a second to answer.
+constexpr std::chrono::seconds patience{5};
+
+std::set<std::string> socket_names() {
+  const std::string table = base::read_system_file("/proc/net/unix");
+  const std::string opening = " @" + job::status_socket_prefix();
+  std::set<std::string> names;
+  for (std::string_view rest = table; !rest.empty();) {
+    const std::string_view line = base::take_field(rest, '\n');
+    if (const std::size_t at = line.find(opening); at != std::string_view::npos) names.emplace(line.substr(at + 2));
+  }
+  return names;
+}
+
+/// By the process id of each mpiexec.
+std::multimap<int, Channel> call_jobs() {
+  std::multimap<int, Channel> jobs;
+  for (const std::string& name : socket_names()) {
+    try {
+      Channel channel = Channel::connect(name);
+      if (const std::optional<pid_t> process = channel.trusted_peer()) jobs.emplace(*process, std::move(channel));
+    } catch (const base::Error&) {
+      continue;  // The job has ended since it was listed.
+    }
+  }
+  return jobs;
+}
+
+/// Empty if the job has ended meanwhile.
+std::string answer_of(int process, const Channel& channel, base::Clock::time_point deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - base::Clock::now());
+  pollfd source{channel.descriptor(), POLLIN, 0};
+  base::checked(::poll(&source, 1, std::max(0, static_cast<int>(left.count()))), "wait for mpiexec");
+  job::StatusNote note;
+  base::Descriptor file;
+  const Channel::Receipt receipt = channel.receive(note, Channel::Wait::no, {&file, 1});
+  if (receipt == Channel::Receipt::closed) return {};
+  if (receipt == Channel::Receipt::nothing_yet) return base::format("job {}: mpiexec is stopped or busy\n", process);
+  const base::Mapping text(file, note.size);
+  return base::format("job {}: {}", process, std::string_view(static_cast<const char*>(text.address()), note.size));
+}
+
+}  // namespace
+
+std::string status_of_jobs(std::optional<int> only) {
+  const base::Clock::time_point deadline = base::Clock::now() + patience;
+  std::string text;
+  for (const auto& [process, channel] : call_jobs()) {
+    if (only.value_or(process) == process) text += answer_of(process, channel, deadline);
+  }
+  if (text.empty() && only) fail(ErrorClass::arg, "process {} is not an mpiexec of yours on this host", *only);
+  return text.empty() ? "You have no job whose mpiexec runs on this host.\n" : text;
+}
+
+}  // namespace starling::cli

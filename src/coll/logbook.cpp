@@ -1,0 +1,76 @@
+#include "coll/logbook.hpp"
+
+#include <mutex>
+
+#include "base/call_site.hpp"
+#include "base/lasting.hpp"
+#include "base/text.hpp"
+#include "job/account.hpp"
+#include "job/job.hpp"
+#include "message/vigil.hpp"
+#include "message/wants.hpp"
+
+namespace starling::coll {
+namespace {
+
+constexpr std::size_t most_closed = 16;
+
+struct Logbooks {
+  std::mutex mutex;  ///< It comes before the matchers' locks.
+  std::list<Logbook> open;
+  std::list<Logbook> closed;  ///< Oldest first.
+};
+
+}  // namespace
+
+Logbook::Logbook(const message::Scope& team)
+    : matcher_(message::Matcher::of(team.context().derive(0).key())), team_(&team) {}
+
+Logbook& Logbook::open(const message::Scope& team) {
+  auto& all = base::lasting<Logbooks>();
+  const base::Lock lock(all.mutex);
+  Logbook& book = all.open.emplace_front(team);
+  book.place_ = all.open.begin();
+  return book;
+}
+
+void Logbook::close() {
+  auto& all = base::lasting<Logbooks>();
+  const base::Lock lock(all.mutex);
+  // The library's own teams may have one context after another.
+  if (std::exchange(team_, nullptr)->handle() == 0) {
+    all.open.erase(place_);
+    return;
+  }
+  all.closed.splice(all.closed.end(), all.open, place_);
+  if (all.closed.size() > most_closed) all.closed.pop_front();
+}
+
+void Logbook::report_mismatch(job::Process other, message::Mark theirs, message::Mark own, int tag) const {
+  if (theirs.detail() == own.detail()) job::abort(1, "STARLING_CHECK must be the same on every rank");
+  const std::string reason = base::format(
+      "mismatched collectives on {}: {} called {}, but rank {} called {}. Every rank must make the same collective "
+      "calls in the same order. This was found in {}",
+      team_ ? team_->title() : "a communicator that has been freed", job::plain(job::mention(other)),
+      Intent::describe(theirs, tag), job::current().rank, Intent::describe(own, tag),
+      base::describe(base::current_call_site()));
+  job::abort(1, reason);
+}
+
+void Logbook::inspect_all() {
+  auto& all = base::lasting<Logbooks>();
+  const base::Lock lock(all.mutex);
+  for (const std::list<Logbook>* books : {&all.open, &all.closed}) {
+    for (const Logbook& book : *books) {
+      const auto held = book.matcher_->lock();
+      book.matcher_->for_each_arrival([&](const message::Arrival& arrival) { book.compare(arrival); });
+    }
+  }
+}
+
+void watch_for_mismatches() {
+  message::vigil::when_blocked(Logbook::inspect_all);
+  message::name_collectives_with(Intent::describe);
+}
+
+}  // namespace starling::coll

@@ -1,0 +1,1 @@
+starling_unit_test(check overlap_test.cpp signatures_test.cpp)

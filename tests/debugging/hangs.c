@@ -1,0 +1,178 @@
+/* Programs that hang, and correct ones that only look as if they did. A comment with an @ names its line. */
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "scenarios.h"
+
+static int value;
+static char large[1 << 20];
+
+static void ready(void) {
+  printf("ready %d pid %d\n", rank, getpid());
+  fflush(stdout);
+}
+
+static void receive(int source, int tag) {
+  MPI_Recv(&value, 1, MPI_INT, source, tag, WORLD, MPI_STATUS_IGNORE); /* @receive */
+}
+
+static void ring(void) { receive((rank + 1) % size, 3); }
+
+static void wrong_tag(void) {
+  if (rank == 0) MPI_Send(&value, 1, MPI_INT, 1, 8, WORLD);
+  if (rank == 1) receive(0, 7);
+}
+
+static void wrong_communicator(void) {
+  MPI_Comm reversed;
+  MPI_Comm_split(WORLD, 0, -rank, &reversed);
+  MPI_Comm_set_name(reversed, "back\033wards");
+  if (rank == 0) MPI_Send(&value, 1, MPI_INT, 1, 7, WORLD);
+  if (rank == 1) MPI_Probe(size - 1, 7, reversed, MPI_STATUS_IGNORE);
+}
+
+static void long_sends(void) { MPI_Send(large, sizeof large, MPI_CHAR, 1 - rank, 5, WORLD); /* @long_send */ }
+
+static void absentee(void) {
+  if (rank == 5) receive(MPI_ANY_SOURCE, MPI_ANY_TAG);
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, WORLD); /* @allreduce */
+}
+
+static void many_requests(void) {
+  MPI_Request requests[6];
+  for (int tag = 0; tag < 6; ++tag) MPI_Irecv(large + tag, 1, MPI_CHAR, 1 - rank, tag, WORLD, &requests[tag]);
+  MPI_Send(large + 6, 1, MPI_CHAR, 1 - rank, 1, WORLD);
+  MPI_Waitall(6, requests, MPI_STATUSES_IGNORE);
+}
+
+static void held_lock(void) {
+  MPI_Win window;
+  void* base;
+  MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &base, &window);
+  if (rank == 0) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+  MPI_Barrier(WORLD);
+  if (rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+  MPI_Barrier(WORLD);
+}
+
+static void* receive_nine(void* nothing) {
+  receive(1 - rank, 9);
+  return nothing;
+}
+
+static void all_threads(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, receive_nine, NULL);
+  receive(1 - rank, 4);
+}
+
+/* Collectives that do not agree. */
+
+static void calls(void) { rank == 0 ? MPI_Bcast(&value, 1, MPI_INT, 0, WORLD) : MPI_Barrier(WORLD); }
+
+static void extra_barrier(void) {
+  if (rank == 0) MPI_Barrier(WORLD);
+}
+
+static void roots(void) {
+  MPI_Comm copy;
+  MPI_Comm_dup(WORLD, &copy);
+  for (int turn = 0; turn < (is("often") ? 100 : 1); ++turn) MPI_Bcast(&value, 1, MPI_INT, rank, copy);
+  if (is("freed")) MPI_Comm_free(&copy);
+}
+
+static void no_root(void) { MPI_Bcast(&value, 1, MPI_INT, 1 - rank, WORLD); }
+
+static void operations(void) {
+  MPI_Request request;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, rank == 0 ? MPI_SUM : MPI_MAX, WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Correct programs, in which every rank seems to wait for a few seconds. */
+
+static void* send_late(void* nothing) {
+  sleep(4);
+  MPI_Send(&value, 1, MPI_INT, 1 - rank, 0, WORLD);
+  return nothing;
+}
+
+static void late_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, send_late, NULL);
+  receive(1 - rank, 0);
+  pthread_join(thread, NULL);
+}
+
+static void* complete_late(void* request) {
+  sleep(4);
+  MPI_Grequest_complete(*(MPI_Request*)request);
+  return NULL;
+}
+
+static void generalized_with_thread(void) {
+  MPI_Request request;
+  pthread_t thread;
+  MPI_Grequest_start(NULL, NULL, NULL, NULL, &request);
+  MPI_Request copy = request;
+  pthread_create(&thread, NULL, complete_late, &copy);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  pthread_join(thread, NULL);
+}
+
+/* Nobody will come, but nobody can know that. */
+static void hopeful(void) {
+  char port[MPI_MAX_PORT_NAME];
+  MPI_Comm other;
+  MPI_Request request;
+  if (is("port")) {
+    if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Comm_accept(port, MPI_INFO_NULL, 0, WORLD, &other);
+  }
+  MPI_Grequest_start(NULL, NULL, NULL, NULL, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Rank 1 is to be stopped while it waits. What would wake it is sent a second later. */
+static void relay(void) {
+  ready();
+  if (rank == 0) sleep(1);
+  if (rank == 1) receive(0, 0);
+  MPI_Send(&value, 1, MPI_INT, 1 - rank, 0, WORLD);
+  if (rank == 0) receive(1, 0);
+}
+
+/* For a link that takes seconds over this. */
+static void long_message(void) {
+  MPI_Barrier(WORLD);
+  if (rank == 0) MPI_Send(large, sizeof large, MPI_CHAR, 1, 0, WORLD);
+  if (rank == 1) MPI_Recv(large, sizeof large, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Rank 0 keeps out of MPI until a file appears, rank 1 polls, rank 2 stops itself, and the others wait. */
+static void variety(void) {
+  ready();
+  while (rank == 0 && access(variant, F_OK) != 0) usleep(10000);
+  for (int found = 0; rank == 1 && !found;) MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE); /* @poll */
+  if (rank == 2) raise(SIGSTOP);
+  for (int other = 1; rank == 0 && other < size; ++other) MPI_Send(&value, 1, MPI_INT, other, 0, WORLD);
+  if (rank > 0) receive(0, 0);
+}
+
+static void crash(void) {
+  if (rank == 1) raise(SIGKILL);
+}
+
+int main(int argc, char** argv) {
+  const struct Scenario scenarios[] = {
+      SCENARIO(ring),          SCENARIO(wrong_tag),   SCENARIO(wrong_communicator),
+      SCENARIO(long_sends),    SCENARIO(absentee),    SCENARIO(many_requests),
+      SCENARIO(held_lock),     SCENARIO(all_threads), SCENARIO(calls),
+      SCENARIO(extra_barrier), SCENARIO(roots),       SCENARIO(no_root),
+      SCENARIO(operations),    SCENARIO(late_thread), SCENARIO(generalized_with_thread),
+      SCENARIO(hopeful),       SCENARIO(relay),       SCENARIO(long_message),
+      SCENARIO(variety),       SCENARIO(crash),       {NULL, NULL}};
+  return run_scenario(argc, argv, scenarios);
+}

@@ -1,0 +1,161 @@
+"""Deadlocks, mismatched collectives and `starling status`, on one host."""
+
+import os
+import re
+import signal
+import socket
+import time
+
+from programs import errors_of, expect, finish, line_of, run_tests, start
+
+RECEIVE = f"in MPI_Recv at {line_of('hangs.c', 'receive')}"
+DEADLOCK = "starling: deadlock: every rank is waiting, and no message is on its way.\n"
+
+
+def deadlock(arguments, ranks=2, **variables):
+    errors = errors_of(f"mpiexec -n {ranks} hangs {arguments}", 1, **variables)
+    assert errors.startswith(DEADLOCK), errors
+    return errors
+
+
+def processes_of(job, ranks):
+    lines = sorted(job.stdout.readline().split() for _ in range(ranks))
+    return [int(words[3]) for words in lines]
+
+
+def test_a_long_wait_that_may_yet_end_gets_one_warning(_):
+    jobs = [
+        start(f"mpiexec -n 2 hangs {name}", STARLING_IDLE_WARNING="1")
+        for name in ("late_thread", "generalized_with_thread")
+    ]
+    for job in jobs:
+        errors = finish(job, 0)[1]
+        assert errors.count("starling:") == 1, errors
+        expect(errors, "warning: every rank has been waiting", "The job goes on")
+
+
+def test_a_short_one_gets_none(_):
+    assert errors_of("mpiexec -n 2 hangs late_thread") == ""
+
+
+def test_a_port_keeps_the_job_alive(_):
+    errors = errors_of("mpiexec --timeout 5 -n 2 hangs hopeful port", 124, STARLING_IDLE_WARNING="1")
+    expect(errors, "warning: every rank has been waiting", "in MPI_Comm_accept")
+
+
+def test_so_does_a_generalized_request(_):
+    expect(errors_of("mpiexec --timeout 3 -n 2 hangs hopeful", 124), "waiting for MPI_Grequest_complete")
+
+
+def test_a_stopped_rank_is_no_deadlock(_):
+    job = start("mpiexec -n 2 hangs relay")
+    stopped = processes_of(job, 2)[1]
+    time.sleep(0.7)
+    os.kill(stopped, signal.SIGSTOP)
+    time.sleep(3)
+    os.kill(stopped, signal.SIGCONT)
+    assert finish(job, 0)[1] == ""
+
+
+def test_a_wrong_tag_on_every_transport(_):
+    for transport in ("auto", "tcp"):
+        expect(
+            deadlock("wrong_tag", STARLING_TRANSPORT=transport),
+            f"  rank 0: in MPI_Finalize at {line_of('scenarios.h', 'finalize')}, waiting for the others",
+            f"  rank 1: {RECEIVE}, waiting for a message from rank 0 with tag 7 on MPI_COMM_WORLD\n"
+            "      unreceived: a message from rank 0 with tag 8 on MPI_COMM_WORLD (4 bytes)\n",
+        )
+
+
+def test_ranks_are_the_worlds_and_names_stay_text(_):
+    expect(
+        deadlock("wrong_communicator", 3),
+        'waiting for a message from rank 0 (2 in the communicator) with tag 7 on "back\\u001bwards"',
+        "unreceived: a message from rank 0 with tag 7 on MPI_COMM_WORLD",
+    )
+
+
+def test_ranks_in_one_state_are_folded(_):
+    expect(deadlock("ring", 12), f"  ranks 0-11 (each as r): {RECEIVE}, waiting for a message from rank r+1 with tag 3")
+    expect(
+        deadlock("absentee", 9),
+        f"  ranks 0-4, 6-8: in MPI_Allreduce at {line_of('hangs.c', 'allreduce')}, waiting for the others to join "
+        "MPI_Allreduce with MPI_MAX on MPI_COMM_WORLD\n",
+        f"  rank 5: {RECEIVE}, waiting for a message from any rank with any tag",
+    )
+
+
+def test_sends_requests_and_locks(_):
+    expect(
+        deadlock("long_sends"),
+        "waiting for rank 1 to receive its message with tag 5 on MPI_COMM_WORLD (1,048,576 bytes)",
+    )
+    errors = deadlock("many_requests")
+    assert re.findall(r"from rank 1 with tag (\d)", errors) == ["0", "2", "3", "4"], errors
+    expect(errors, "in MPI_Waitall", "and for 1 more")
+    expect(deadlock("held_lock"), "rank 1: in MPI_Win_lock", "waiting for the lock of rank 0")
+
+
+def test_threads_that_all_wait(_):
+    expect(deadlock("all_threads"), "with tag 4", "with tag 9", f"another thread is {RECEIVE}")
+    expect(deadlock("ring", STARLING_PROGRESS_THREAD="1"), f"rank 0: {RECEIVE}")
+
+
+def test_a_job_of_one_needs_no_launcher(_):
+    expect(errors_of("hangs ring", 1), f"starling: rank 0: deadlock {RECEIVE}")
+
+
+def test_a_job_can_be_kept_for_a_debugger(_):
+    errors = errors_of("mpiexec --timeout 4 -n 2 -x STARLING_ON_DEADLOCK=wait hangs ring", 124)
+    assert errors.count(DEADLOCK) == 1, errors
+    assert re.search(rf"rank 0: process \d+ on {socket.gethostname()}, in MPI_Recv", errors), errors
+
+
+def test_bad_settings_are_refused(_):
+    expect(errors_of("mpiexec hangs ring", 13, STARLING_ON_DEADLOCK="x"), "must be one of: end, wait")
+    expect(errors_of("mpiexec hangs ring", 13, STARLING_IDLE_WARNING="-1"), "must be a positive whole number")
+
+
+def test_mismatched_collectives(_):
+    both_roots = ("rank 0 called MPI_Bcast with root 0", "rank 1 called MPI_Bcast with root 1")
+    for arguments, parts in {
+        "calls": ("on MPI_COMM_WORLD", "rank 0 called MPI_Bcast with root 0", "rank 1 called MPI_Barrier"),
+        "extra_barrier": ("rank 0 called MPI_Barrier", "rank 1 called MPI_Finalize"),
+        "roots": both_roots,
+        "roots often": both_roots,
+        "roots freed": both_roots,
+        "operations": ("rank 0 called MPI_Iallreduce with MPI_SUM", "rank 1 called MPI_Iallreduce with MPI_MAX"),
+    }.items():
+        expect(errors_of(f"mpiexec -n 2 hangs {arguments}", 1), "mismatched collectives", *parts)
+    expect(deadlock("no_root"), "to join MPI_Bcast with root 1", "to join MPI_Bcast with root 0")
+
+
+def test_status_shows_each_rank_and_does_not_disturb_it(folder):
+    job = start(f"mpiexec -n 6 hangs variety {folder}/go")
+    processes = processes_of(job, 6)
+    time.sleep(0.5)
+    expect(
+        finish(start(f"starling status {job.pid}"), 0)[0],
+        f"job {job.pid}: 6 ranks, for 0:00:",
+        f"rank 0: process {processes[0]} on {socket.gethostname()}, running, and not waiting in MPI\n",
+        f"polling with MPI_Iprobe at {line_of('hangs.c', 'poll')}\n",
+        "stopped by a signal or a debugger\n",
+        f"  ranks 3-5: {RECEIVE}, waiting for a message from rank 0 with tag 0",
+    )
+    expect(finish(start("starling status"), 0)[0], f"job {job.pid}: ")
+    (folder / "go").touch()
+    os.kill(processes[2], signal.SIGCONT)
+    assert finish(job, 0)[1] == ""
+    expect(errors_of(f"starling status {job.pid}", 1), "is not an mpiexec of yours")
+
+
+def test_a_timeout_prints_the_status(folder):
+    errors = errors_of(f"mpiexec --timeout 2 -n 5 hangs variety {folder}/never", 124)
+    expect(errors, "past its --timeout of 2 s\n  rank 0: ", f"ranks 3-4: {RECEIVE}")
+
+
+def test_a_death_names_the_host(_):
+    expect(errors_of("mpiexec -n 2 hangs crash", 137), f"rank 1 on {socket.gethostname()} was killed by signal 9")
+
+
+run_tests(globals())
