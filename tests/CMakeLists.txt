@@ -7,6 +7,7 @@ add_compile_options(-Og)
 function(starling_unit_test layer)
   add_executable(test_${layer} ${ARGN})
   target_link_libraries(test_${layer} PRIVATE starling_${layer} GTest::gtest_main)
+  starling_join_sources(test_${layer})
   add_test(NAME unit.${layer} COMMAND test_${layer})
 endfunction()
 

@@ -30,13 +30,20 @@ class Unit:
     sources: tuple[Path, ...]
 
 
+def parts_of(source: Path) -> list[Path]:
+    """The sources that the build has joined into this one, or else itself."""
+    parts = re.findall(r'^#include "(/.*\.cpp)"$', source.read_text(), re.MULTILINE)
+    return [Path(part).resolve() for part in parts] or [source]
+
+
 def read_units(build: Path) -> list[Unit]:
     """One for each target and set of flags, the largest first."""
     groups: dict[tuple[str, tuple[str, ...]], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         _compiler, *words = shlex.split(entry["command"])
         flags, output = words[: words.index("-o")], words[words.index("-o") + 1]
-        groups[output.partition(".dir/")[0], tuple(flags)].append(Path(entry["file"]).resolve())
+        checked_flags = tuple(flag for flag in flags if not flag.startswith(("-O", "-Wno-subobject-linkage")))
+        groups[output.partition(".dir/")[0], checked_flags].extend(parts_of(Path(entry["file"]).resolve()))
     units = [Unit(flags, tuple(sources)) for (_target, flags), sources in groups.items()]
     return sorted(units, key=lambda unit: -sum(source.stat().st_size for source in unit.sources))
 

@@ -21,7 +21,26 @@ add_custom_command(
   VERBATIM)
 add_custom_target(interface DEPENDS generated.stamp)
 
-add_library(mpi_abi SHARED ${sources} ${entry_points})
+# Each ABI's sources are joined into two: those that a message passes through, and the rest, which need less optimising.
+# The first is linked first, and so has the inline functions. This sets `joined` to the two.
+function(starling_join_bindings folder)
+  set(hot_names buffers collective_buffers collectives completion one_sided point_to_point reductions requests)
+  foreach(source IN LISTS sources ARGN)
+    cmake_path(GET source STEM name)
+    if(name IN_LIST hot_names)
+      string(APPEND hot "#include \"${source}\"\n")
+    else()
+      string(APPEND cold "#include \"${source}\"\n")
+    endif()
+  endforeach()
+  file(GENERATE OUTPUT ${folder}/hot.cpp CONTENT "${hot}")
+  file(GENERATE OUTPUT ${folder}/cold.cpp CONTENT "${cold}")
+  set_source_files_properties(${folder}/cold.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+  set(joined ${folder}/hot.cpp ${folder}/cold.cpp PARENT_SCOPE)
+endfunction()
+
+starling_join_bindings(${folder} ${entry_points})
+add_library(mpi_abi SHARED ${joined})
 add_dependencies(mpi_abi interface)
 target_include_directories(mpi_abi PUBLIC ${PROJECT_BINARY_DIR}/include PRIVATE ${folder})
 list(TRANSFORM layers PREPEND starling_ OUTPUT_VARIABLE engine)

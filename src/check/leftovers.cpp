@@ -19,10 +19,8 @@
 namespace starling::check {
 namespace {
 
-using base::Kind;
-
 struct Origin {
-  Kind kind;
+  base::Kind kind;
   base::Handle handle;
   CallSite site;
 };
@@ -37,27 +35,27 @@ struct Origins {
 /// The process that has finalised, and not a child that it forked.
 constinit std::atomic<pid_t> finalizer = 0;
 
-std::string_view noun_for(Kind kind) {
+std::string_view noun_for(base::Kind kind) {
   switch (kind) {
-    case Kind::communicator:
+    case base::Kind::communicator:
       return "communicator";
-    case Kind::datatype:
+    case base::Kind::datatype:
       return "datatype";
-    case Kind::error_handler:
+    case base::Kind::error_handler:
       return "error handler";
-    case Kind::group:
+    case base::Kind::group:
       return "group";
-    case Kind::info:
+    case base::Kind::info:
       return "info object";
-    case Kind::message:
+    case base::Kind::message:
       return "message";
-    case Kind::operation:
+    case base::Kind::operation:
       return "operation";
-    case Kind::request:
+    case base::Kind::request:
       return "request";
-    case Kind::file:
+    case base::Kind::file:
       return "file";
-    case Kind::window:
+    case base::Kind::window:
       return "window";
     default:
       return "handle";
@@ -65,9 +63,9 @@ std::string_view noun_for(Kind kind) {
 }
 
 std::string_view fate_of(const base::Object& object) {
-  if (object.kind() == Kind::message) return "received";
-  if (object.kind() == Kind::file) return "closed";
-  const bool pending = object.kind() == Kind::request && static_cast<const message::Request&>(object).active();
+  if (object.kind() == base::Kind::message) return "received";
+  if (object.kind() == base::Kind::file) return "closed";
+  const bool pending = object.kind() == base::Kind::request && static_cast<const message::Request&>(object).active();
   return pending ? "completed by a wait or a test" : "freed";
 }
 

@@ -80,7 +80,7 @@ class Mpiexec final : public Launcher {
     }
     if (card->value == 0) {
       fail(ErrorClass::other,
-           "rank {} has ended without opening a network. Every rank needs the same STARLING_TRANSPORT",
+           "rank {} has ended, perhaps without opening a network. Every rank needs the same STARLING_TRANSPORT",
            static_cast<int>(process));
     }
     return {card->bytes.begin(), card->bytes.begin() + card->value};

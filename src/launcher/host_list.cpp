@@ -22,7 +22,7 @@ constexpr std::size_t longest_name = 255;
 constexpr std::string_view blanks = " \t\v\f";
 
 /// For a message: short, and with nothing that a terminal would act on or hide.
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 80;
   std::string shown;
   for (const unsigned char letter : text.substr(0, longest)) {
@@ -51,19 +51,19 @@ bool is_ipv6(std::string_view text) {
 }
 
 std::string checked_name(std::string_view name) {
-  if (!is_word(name) && !is_ipv6(name)) fail(ErrorClass::arg, "{} is not a host's name", quoted(name));
+  if (!is_word(name) && !is_ipv6(name)) fail(ErrorClass::arg, "{} is not a host's name", in_quotes(name));
   return std::string(name);
 }
 
 std::string login_prefix(std::string_view user) {
-  if (!is_word(user)) fail(ErrorClass::arg, "{} is not a user's name", quoted(user));
+  if (!is_word(user)) fail(ErrorClass::arg, "{} is not a user's name", in_quotes(user));
   return base::format("{}@", user);
 }
 
 int read_slots(std::string_view text) {
   const int count = base::parse_number<int>(text).value_or(-1);
   if (count < 0 || count > Plan::max_ranks) {
-    fail(ErrorClass::arg, "{} is not a number of slots from 0 to {}", quoted(text), base::grouped(Plan::max_ranks));
+    fail(ErrorClass::arg, "{} is not a number of slots from 0 to {}", in_quotes(text), base::grouped(Plan::max_ranks));
   }
   return count;
 }
@@ -86,8 +86,8 @@ Mention read_mention(std::string_view text, bool counted) {
     return name.starts_with('[') && name.ends_with(']') ? name.substr(1, name.size() - 2) : name;
   };
   if (is_ipv6(text) && !counted && is_ipv6(before) && base::parse_number<int>(after)) {
-    fail(ErrorClass::arg, "{} may be an IPv6 address, or one with a count. Write [{}] or [{}]:{}", quoted(text), text,
-         before, after);
+    fail(ErrorClass::arg, "{} may be an IPv6 address, or one with a count. Write [{}] or [{}]:{}", in_quotes(text),
+         text, before, after);
   }
   if (is_ipv6(unbracketed(text))) return {user + checked_name(unbracketed(text))};
   return {user + checked_name(unbracketed(before)), read_slots(after)};
@@ -130,7 +130,7 @@ Mention read_line(const std::vector<std::string>& words) {
       user = login_prefix(value);
     } else {
       fail(ErrorClass::arg, "{} is not understood. A line has one host, which slots=, max_slots= and user= may follow",
-           quoted(words[index]));
+           in_quotes(words[index]));
     }
   }
   Mention mention = read_mention(user + words.front(), count.has_value());
@@ -171,7 +171,7 @@ void expand_slurm_pattern(const std::string& start, std::string_view rest, std::
     const std::string_view first = base::take_field(last, '-');
     const auto low = base::parse_number<std::uint32_t>(first);
     const auto high = first == range ? low : base::parse_number<std::uint32_t>(last);
-    if (!low || !high || high < low) fail(ErrorClass::arg, "{} is not a range of numbers", quoted(range));
+    if (!low || !high || high < low) fail(ErrorClass::arg, "{} is not a range of numbers", in_quotes(range));
     for (std::uint64_t number = *low; number <= *high; ++number) {
       expand_slurm_pattern(base::format("{}{}{:0{}}", start, stem, number, first.size()), rest, names);
     }

@@ -4,3 +4,4 @@ starling_layer(
   probe.cpp progress.cpp receive.cpp request.cpp retraction.cpp scope.cpp send.cpp send_buffer.cpp vigil.cpp waiting.cpp
   wants.cpp
   USES datatype transport)
+starling_join_sources(starling_message)

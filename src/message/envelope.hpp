@@ -1,7 +1,6 @@
 // What a message is matched by.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 namespace starling::message {
@@ -13,7 +12,13 @@ inline constexpr int no_process = -3;
 
 /// As much of a context as a message carries. Among 2^24 that a process has at once, two are equal with a chance of
 /// 2^-49.
-using ContextKey = std::array<std::uint32_t, 3>;
+struct ContextKey {
+  std::uint32_t first = 0;
+  std::uint32_t second = 0;
+  std::uint32_t third = 0;
+
+  bool operator==(const ContextKey&) const = default;
+};
 
 /// Keeps one communicator's messages from another's.
 ///

@@ -31,7 +31,7 @@ Arrival::~Arrival() {
 }
 
 Matcher::Matcher(ContextKey context) : Object(base::Kind::internal), context_(context) {
-  base::lasting<Matchers>().by_context.append(entry_, *this, context[0]);
+  base::lasting<Matchers>().by_context.append(entry_, *this, context.first);
 }
 
 Matcher::~Matcher() {
@@ -44,7 +44,7 @@ Ref<Matcher> Matcher::of(ContextKey context) {
   auto& all = base::lasting<Matchers>();
   const base::Lock lock(all.mutex);
   Matcher* known = all.by_context.find(
-      context[0], [&](const Matcher& matcher) { return matcher.context_ == context && matcher.try_retain(); });
+      context.first, [&](const Matcher& matcher) { return matcher.context_ == context && matcher.try_retain(); });
   return Ref<Matcher>::adopt(known ? known : new Matcher(context));
 }
 

@@ -19,6 +19,7 @@
 #include "base/clock.hpp"
 #include "base/lock.hpp"
 #include "datatype/buffer.hpp"
+#include "message/matcher.hpp"
 #include "message/observation.hpp"
 #include "message/path_chooser.hpp"
 #include "message/tickets.hpp"
@@ -137,6 +138,7 @@ class Peer {
   // Only the thread that reads the transports uses these.
   MessageNumber last_heard = 0;
   std::uint64_t other_frames_heard = 0;
+  Ref<Matcher> last_matcher;  ///< Of its last message, which is most often that of the next (stream-8B).
 
   // What is under way.
   Tickets<Send> sends;

@@ -72,34 +72,34 @@ Content payload_of(const transport::Frame& frame) {
 void dispatch(const transport::Frame& frame) {
   const auto envelope = std::bit_cast<Envelope>(frame.header);
   const auto part = std::bit_cast<Part>(frame.header);
-  const auto sender = [&]() -> Peer& { return (*peers)[frame.sender]; };
-  if (!is_message(static_cast<FrameKind>(frame.kind))) ++sender().other_frames_heard;
+  Peer& sender = (*peers)[frame.sender];
+  if (!is_message(static_cast<FrameKind>(frame.kind))) ++sender.other_frames_heard;
   switch (static_cast<FrameKind>(frame.kind)) {
     case FrameKind::eager:
-      return Receive::on_eager(frame.sender, envelope, frame.payload);
+      return Receive::on_eager(sender, envelope, frame.payload);
     case FrameKind::offer:
-      sender().heard_offer();
-      return Receive::on_offer(frame.sender, envelope, payload_of<Offer>(frame));
+      sender.heard_offer();
+      return Receive::on_offer(sender, envelope, payload_of<Offer>(frame));
     case FrameKind::retract:
       return Retractable::on_retract(frame.sender, envelope, payload_of<Retraction>(frame));
     case FrameKind::ask:
-      if (frame.payload.empty()) return Send::on_ask(sender(), part, std::nullopt);
-      return Send::on_ask(sender(), part, payload_of<transport::RemoteMemory>(frame));
+      if (frame.payload.empty()) return Send::on_ask(sender, part, std::nullopt);
+      return Send::on_ask(sender, part, payload_of<transport::RemoteMemory>(frame));
     case FrameKind::taken:
-      return Send::on_taken(sender(), part);
+      return Send::on_taken(sender, part);
     case FrameKind::fragment:
-      return Receive::on_fragment(sender(), part, frame.payload);
+      return Receive::on_fragment(sender, part, frame.payload);
     case FrameKind::written:
-      return Receive::on_written(sender(), part);
+      return Receive::on_written(sender, part);
     case FrameKind::retracted:
-      return Retractable::on_answer(sender(), part.send, true);
+      return Retractable::on_answer(sender, part.send, true);
     case FrameKind::too_late:
-      return Retractable::on_answer(sender(), part.send, false);
+      return Retractable::on_answer(sender, part.send, false);
     case FrameKind::credit:
-      return sender().add_credit(part.size);
+      return sender.add_credit(part.size);
     case FrameKind::receipt: {
-      const auto lock = sender().lock();
-      return end_hold(sender(), part.offset);
+      const auto lock = sender.lock();
+      return end_hold(sender, part.offset);
     }
     case FrameKind::one_sided:
       if (const auto handler = one_sided_handler.load()) return handler(frame);
@@ -217,13 +217,15 @@ void poll() {
   static constinit std::atomic<unsigned> polls_in_vain = 0;
   const unsigned in_vain = polls_in_vain.load(std::memory_order_relaxed) + 1;
   polls_in_vain.store(in_vain, std::memory_order_relaxed);
-  constexpr unsigned polls_for_each_system_call = 1024;
-  if (in_vain % polls_for_each_system_call == 0) vigil::attend_while_polling();
 
   // A caller that finds nothing will call again at once, and would keep what it waits for off the CPU. Nobody knows
   // how many threads there are, so they give way now and then.
   constexpr unsigned polls_for_each_yield = 16;
   if (is_crowded || (base::concurrent() && in_vain % polls_for_each_yield == 0)) ::sched_yield();
+
+  // Looking for mpiexec's questions is a system call too.
+  constexpr unsigned polls_for_each_look = 1024;
+  if (in_vain % (is_crowded ? polls_for_each_yield : polls_for_each_look) == 0) vigil::attend_while_polling();
 }
 
 bool may_spin() { return !is_crowded && !peers->busy() && agenda.empty(); }

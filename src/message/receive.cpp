@@ -95,31 +95,31 @@ void Receive::describe(Wants& wants) const {
 }
 
 /// Null if no receive was waiting, and the message has been kept.
-Receive* Receive::match_or_keep(job::Process sender, const Envelope& envelope, const auto& content) {
-  const MessageNumber number = ++(*peers)[sender].last_heard;
-  const Ref<Matcher> matcher = Matcher::of(envelope.context);
+Receive* Receive::match_or_keep(Peer& peer, const Envelope& envelope, const auto& content) {
+  const MessageNumber number = ++peer.last_heard;
+  Ref<Matcher>& matcher = peer.last_matcher;
+  if (!matcher || matcher->context() != envelope.context) matcher = Matcher::of(envelope.context);
   const auto lock = matcher->lock();
   if (Posting* posting = matcher->take_posting(label_of(envelope))) return static_cast<Receive*>(posting);
-  auto arrival = std::make_unique<Arrival>(sender, label_of(envelope), content);
+  auto arrival = std::make_unique<Arrival>(peer.process(), label_of(envelope), content);
   arrival->number = number;
   arrival->mark = envelope.mark;
   matcher->keep(std::move(arrival));
   return nullptr;
 }
 
-void Receive::on_eager(job::Process sender, const Envelope& envelope, std::span<const std::byte> payload) {
-  Receive* receive = match_or_keep(sender, envelope, payload);
+void Receive::on_eager(Peer& peer, const Envelope& envelope, std::span<const std::byte> payload) {
+  Receive* receive = match_or_keep(peer, envelope, payload);
   if (!receive) return announce(Event::message_kept, envelope, std::ssize(payload));
-  Peer& peer = (*peers)[sender];
   if (envelope.mark.wants_receipt()) send_receipt(peer, peer.last_heard);
   receive->take_eager(peer, label_of(envelope), envelope.mark, payload);
 }
 
-void Receive::on_offer(job::Process sender, const Envelope& envelope, const Offer& offer) {
+void Receive::on_offer(Peer& peer, const Envelope& envelope, const Offer& offer) {
   if (offer.size < 0) fail(ErrorClass::intern, "a frame offers a message of negative size");
-  Receive* receive = match_or_keep(sender, envelope, offer);
+  Receive* receive = match_or_keep(peer, envelope, offer);
   if (!receive) return announce(Event::message_kept, envelope, offer.size);
-  receive->take_offer((*peers)[sender], label_of(envelope), envelope.mark, offer);
+  receive->take_offer(peer, label_of(envelope), envelope.mark, offer);
 }
 
 void Receive::on_fragment(Peer& peer, Part part, std::span<const std::byte> payload) {

@@ -32,8 +32,8 @@ class Receive final : public Transfer, private Posting {
   void describe(Wants& wants) const override;
 
   // Frames from the sender.
-  static void on_eager(job::Process sender, const Envelope& envelope, std::span<const std::byte> payload);
-  static void on_offer(job::Process sender, const Envelope& envelope, const Offer& offer);
+  static void on_eager(Peer& peer, const Envelope& envelope, std::span<const std::byte> payload);
+  static void on_offer(Peer& peer, const Envelope& envelope, const Offer& offer);
   static void on_fragment(Peer& peer, Part part, std::span<const std::byte> payload);
   static void on_written(Peer& peer, const Part& part);
 
@@ -41,7 +41,7 @@ class Receive final : public Transfer, private Posting {
   static void configure();
 
  private:
-  static Receive* match_or_keep(job::Process sender, const Envelope& envelope, const auto& content);
+  static Receive* match_or_keep(Peer& peer, const Envelope& envelope, const auto& content);
 
   std::unique_ptr<Arrival> take_or_post();
   Bytes admit(Selector label, Mark mark, Bytes size);

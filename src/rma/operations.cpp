@@ -24,18 +24,22 @@ void require_alike(const Buffer& buffer, const char* name, const Buffer& target,
   fail(ErrorClass::type, "{} and target_datatype are not made of the same predefined datatype", name);
 }
 
+[[noreturn, gnu::cold]] void refuse_range(const Part& part, const Target& target, Bytes span) {
+  fail(ErrorClass::rma_range,
+       "the target buffer spans {} bytes from displacement {} (in units of {}), but the window of rank {} has {} bytes",
+       base::grouped(span), target.displacement, part.unit, target.rank, base::grouped(part.size));
+}
+
 /// The target buffer's offset from the base of the window, once it is known to lie within that.
-std::uintptr_t locate(const Part& part, const Target& target) {
+[[gnu::always_inline]] inline std::uintptr_t locate(const Part& part, const Target& target) {
   using Wide = __int128_t;
   const datatype::Datatype& type = *target.buffer.type;
   const Wide offset = Wide{target.displacement} * part.unit;
   const Bytes to_last = (target.buffer.count - 1) * type.extent();
   const Wide start = offset + type.true_lower_bound() + std::min<Bytes>(to_last, 0);
   const Wide span = Wide{type.true_extent()} + std::abs(to_last);
-  if (start >= 0 && start + span <= part.size) return static_cast<std::uintptr_t>(offset);
-  fail(ErrorClass::rma_range,
-       "the target buffer spans {} bytes from displacement {} (in units of {}), but the window of rank {} has {} bytes",
-       base::grouped(static_cast<Bytes>(span)), target.displacement, part.unit, target.rank, base::grouped(part.size));
+  if (start < 0 || start + span > part.size) refuse_range(part, target, static_cast<Bytes>(span));
+  return static_cast<std::uintptr_t>(offset);
 }
 
 bool counting() { return message::Traffic::one_sided_readers.load(std::memory_order_relaxed) > 0; }

@@ -2,6 +2,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 add_executable(test_bindings arguments_test.cpp callbacks_test.cpp error_codes_test.cpp handles_test.cpp main.cpp
                              queries_test.cpp)
+starling_join_sources(test_bindings)
 target_link_libraries(test_bindings PRIVATE recorded_mpi GTest::gtest)
 add_test(NAME unit.bindings COMMAND test_bindings)
 

@@ -48,7 +48,10 @@ class Table(unittest.TestCase):
         self.assertEqual([each.name for each in forms["Fold_init"].parameters[-3:]], ["comm", "info", "request"])
         self.assertEqual(
             forms["Ifold"].statements,
-            ("require_apart(sendbuf, recvbuf, comm)", "request = coll::start<coll::fold>(comm, sendbuf, recvbuf)"),
+            (
+                "require_apart(sendbuf, recvbuf, comm)",
+                "request = coll::start<coll::fold>(occasion_of(call, comm, coll::Intent(coll::Kind::fold)), sendbuf, recvbuf)",
+            ),
         )
 
     def test_prototypes(self):
@@ -91,6 +94,7 @@ class EntryPoints(unittest.TestCase):
             entry_point(read("A(rank, unused:integer, comm intra) f(rank)").procedures[0]),
             "int PMPI_A(int given_rank, int, MPI_Comm given_comm) try {\n"
             "  comm::require_running();\n"
+            '  const tool::Call call("MPI_A");\n'
             '  auto&& comm = intra(object(Argument(given_comm, "comm")), "comm");\n'
             '  auto&& rank = rank(Argument(given_rank, "rank"), comm);\n'
             "  f(rank);\n"
@@ -124,7 +128,7 @@ class EntryPoints(unittest.TestCase):
         self.assertEqual(body("A(comm) comm::f()"), ['object(Argument(given_comm, "comm"))', "comm::f()"])
 
     def test_the_form_is_told(self):
-        plain, large = (body_of(each)[1] for each in read("A(count) f(count, form)").procedures)
+        plain, large = (body_of(each)[2] for each in read("A(count) f(count, form)").procedures)
         self.assertTrue(plain.endswith("Form::plain") and large.endswith("Form::large_count"))
 
 

@@ -65,10 +65,14 @@ def test_hosts_share_a_job_and_the_machines_cpus_but_not_memory(cluster):
 
 
 def test_a_look_up_waits_for_a_card_but_not_for_ever(cluster):
-    job = Job(cluster, "mpiexec -host n2,n3 fake_rank '1:system=sleep 0.3' publish 0:look-up=1 1:look-up=0")
+    # A host that has finished gives no more cards, so neither rank exits before the other has its answer.
+    part = "'0:system=touch 0' '1:system=touch 1' 'system=until [ -e 0 -a -e 1 ]; do sleep 0.05; done'"
+    job = Job(cluster, f"mpiexec -host n2,n3 fake_rank '1:system=sleep 0.3' publish 0:look-up=1 1:look-up=0 {part}")
     assert job.lines() == ["card of 0", "card of 1"]
     for steps in ("1:exit=0", "1:exit=0 'system=sleep 1'", "init 1:finalize 1:hang"):
-        Job(cluster, f"mpiexec -host n2,n3 fake_rank {steps} look-up=1").ends(99, "rank 1 has ended without opening")
+        Job(cluster, f"mpiexec -host n2,n3 fake_rank {steps} look-up=1").ends(
+            99, "rank 1 has ended, perhaps without opening"
+        )
 
 
 def test_streams_carry_every_byte_and_whole_lines(cluster):

@@ -133,9 +133,10 @@ def test_mismatched_collectives(_):
 def test_status_shows_each_rank_and_does_not_disturb_it(folder):
     job = start(f"mpiexec -n 6 hangs variety {folder}/go")
     processes = processes_of(job, 6)
-    time.sleep(0.5)
+    # On a busy machine a rank may be too late with its answer.
+    answers = (finish(start(f"starling status {job.pid}"), 0)[0] for _ in range(20))
     expect(
-        finish(start(f"starling status {job.pid}"), 0)[0],
+        next(answer for answer in answers if all(words in answer for words in ("polling", "stopped", "ranks 3-5"))),
         f"job {job.pid}: 6 ranks, for 0:00:",
         f"rank 0: process {processes[0]} on {socket.gethostname()}, running, and not waiting in MPI\n",
         f"polling with MPI_Iprobe at {line_of('hangs.c', 'poll')}\n",

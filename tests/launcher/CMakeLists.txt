@@ -10,6 +10,7 @@ add_executable(fake_rank fake_rank.cpp)
 target_link_libraries(fake_rank PRIVATE starling_job)
 
 add_executable(test_mpiexec ending_test.cpp starting_test.cpp streams_test.cpp)
+starling_join_sources(test_mpiexec)
 target_link_libraries(test_mpiexec PRIVATE test_shell starling_job GTest::gtest_main)
 add_dependencies(test_mpiexec mpiexec fake_rank)
 add_test(NAME command.mpiexec COMMAND test_mpiexec)

@@ -78,7 +78,7 @@ TEST(Ending, ByTimeoutLeavesNothing) {
   ASSERT_TRUE(shell.lists_processes("processes", stubborn_processes));
   const Result result = shell.wait();
   EXPECT_EQ(result.exit_code, 124);
-  EXPECT_EQ(result.errors, "starling: the job ran past its --timeout of 2 s\n");
+  EXPECT_EQ(result.errors, "starling: the job ran past its --timeout of 2 s\n  ranks 0-1: running, before MPI_Init\n");
   EXPECT_TRUE(shell.processes_vanish());
 }
 

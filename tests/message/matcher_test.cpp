@@ -66,7 +66,7 @@ TEST(Matcher, AgreesWithTwoLists) {
 TEST(Matcher, AMessageWaitsForItsCommunicator) {
   const ContextKey context = Context{1, 2}.derive(3).key();
   Matcher::of(context)->keep(std::make_unique<Arrival>(job::Process{4}, Selector{5, 6}, Offer{}));
-  EXPECT_TRUE(Matcher::of({context[0], context[1], context[2] + 1})->empty());
+  EXPECT_TRUE(Matcher::of({context.first, context.second, context.third + 1})->empty());
   {
     const Ref<Matcher> matcher = Matcher::of(context);
     Arrival* arrival = matcher->find_arrival({5, any_tag});

@@ -38,6 +38,7 @@ add_executable(
   point_to_point/transfer.cpp
   point_to_point/truncation_test.cpp
   scale_test.cpp)
+starling_join_sources(test_mpi)
 target_link_libraries(test_mpi PRIVATE mpi_harness)
 
 add_executable(test_lifecycle lifecycle_test.cpp)

@@ -1,8 +1,5 @@
 # The folder above, compiled again for each foreign ABI.
 
-# Nearly all the time goes in reading headers, so each ABI's sources are joined into two: those that a message passes
-# through, and the rest, which need less optimising. The first is linked first, and so has the inline functions.
-set(hot_names buffers collective_buffers collectives completion one_sided point_to_point reductions requests)
 file(GLOB_RECURSE abi_tables CONFIGURE_DEPENDS ${table}/abis/*.txt ${table}/abis/*.in)
 
 # Gives TARGET the soname libNAME.so.VERSION and a place in lib/starling/ABI, from which it finds its neighbours.
@@ -37,20 +34,10 @@ function(starling_foreign_abi abi version)
     VERBATIM)
   add_custom_target(${abi}_interface DEPENDS ${abi}.stamp)
 
-  foreach(source IN LISTS sources generated)
-    cmake_path(GET source STEM name)
-    if(name IN_LIST hot_names)
-      string(APPEND hot "#include \"${source}\"\n")
-    else()
-      string(APPEND cold "#include \"${source}\"\n")
-    endif()
-  endforeach()
-  file(GENERATE OUTPUT ${folder}/hot.cpp CONTENT "${hot}")
-  file(GENERATE OUTPUT ${folder}/cold.cpp CONTENT "${cold}")
-  set_source_files_properties(${folder}/cold.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+  starling_join_bindings(${folder} ${generated})
 
   # The linter reads these sources once, as the standard ABI's.
-  add_library(${abi}_bindings OBJECT ${folder}/hot.cpp ${folder}/cold.cpp)
+  add_library(${abi}_bindings OBJECT ${joined})
   set_target_properties(${abi}_bindings PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
   add_dependencies(${abi}_bindings ${abi}_interface)
   target_compile_definitions(${abi}_bindings PUBLIC STARLING_ABI_TRAITS="bindings/abis/${abi}.hpp")

@@ -9,6 +9,7 @@ add_executable(
   random_program_test.cpp
   threads_test.cpp
   window.cpp)
+starling_join_sources(test_one_sided)
 target_link_libraries(test_one_sided PRIVATE mpi_harness)
 
 set(quick_filter OneSided*-OneSidedLong*:OneSidedScale*:OneSidedThreads*)
