@@ -45,16 +45,16 @@ class Peer {
   /// The same link if the peer is on this host, and otherwise null.
   [[nodiscard]] transport::shm::Link* nearby() { return nearby_ ? &*nearby_ : nullptr; }
 
-  /// The short send. Within a host it allocates nothing, makes no system call and runs no locked instruction. Nothing
-  /// if it cannot be done at once.
-  [[nodiscard]] std::optional<MessageNumber> try_send_eager(const Envelope& envelope, const Buffer& data) {
+  /// The short send. Within a host it allocates nothing, makes no system call and runs no locked instruction. It is
+  /// `no_message` if it cannot be done at once.
+  [[nodiscard]] MessageNumber try_send_eager(const Envelope& envelope, const Buffer& data) {
     const auto held = lock();
     const Bytes size = data.size();
-    if (!may_send_eager(size) || !backlog_.empty()) return std::nullopt;
+    if (!may_send_eager(size) || !backlog_.empty()) return no_message;
     const transport::Header header = to_header(envelope);
     if (nearby_ ? !try_commit(*nearby_, FrameKind::eager, header, data, 0, size)
                 : !try_push(FrameKind::eager, header, data)) {
-      return std::nullopt;
+      return no_message;
     }
     credit_ -= eager_cost(size);
     return count_sent(envelope, Traffic::eager, size);

@@ -130,8 +130,8 @@ Ref<Request> start_send(Scope& scope, const Buffer& data, int destination, Postm
   Peer* peer = peer_at(scope, destination);
   if (!peer) return base::make<CompleteRequest>(&scope);
   if (detachable(postmark, mode) && !peer->joins_burst()) {
-    if (const std::optional<MessageNumber> number = peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
-      return base::make<DetachedSend>(scope, *peer, postmark.tag, *number);
+    if (const MessageNumber number = peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
+      return base::make<DetachedSend>(scope, *peer, postmark.tag, number);
     }
   }
   return enqueued(scope, *peer, data, postmark, mode);

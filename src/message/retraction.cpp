@@ -19,9 +19,9 @@ std::unique_ptr<Arrival> take_back(job::Process sender, const Envelope& envelope
 }  // namespace
 
 bool Retractable::retract(Peer& peer, const Envelope& envelope) {
-  const std::optional<MessageNumber> number = std::exchange(unconfirmed_, std::nullopt);
+  const MessageNumber number = std::exchange(unconfirmed_, no_message);
   if (!number) return false;
-  const Retraction retraction{.later_messages = peer.last_sent() - *number, .ticket = peer.retractions.issue(*this)};
+  const Retraction retraction{.later_messages = peer.last_sent() - number, .ticket = peer.retractions.issue(*this)};
   peer.send_control(FrameKind::retract, to_header(envelope), std::as_bytes(std::span(&retraction, 1)));
   return true;
 }

@@ -4,8 +4,6 @@
 // from one to the other, and a retraction says how many came after the one that it means.
 #pragma once
 
-#include <optional>
-
 #include "message/peer.hpp"
 #include "message/request.hpp"
 #include "message/scope.hpp"
@@ -25,7 +23,7 @@ class Retractable {
   /// False if there is nothing to retract. Otherwise this must last until it has been `answered`.
   [[nodiscard]] bool retract(Peer& peer, const Envelope& envelope);
 
-  std::optional<MessageNumber> unconfirmed_;  ///< The message, for as long as it may be unmatched.
+  MessageNumber unconfirmed_ = no_message;  ///< The message, for as long as it may be unmatched.
 
  private:
   virtual void answered(bool dropped) = 0;

@@ -8,7 +8,7 @@ namespace starling::message {
 void Send::start() {
   if (peer_) {
     const bool detachable = mode_ == Mode::standard && !envelope_.mark.wants_receipt();
-    unconfirmed_ = detachable ? peer_->try_send_eager(envelope_, buffer_) : std::nullopt;
+    unconfirmed_ = detachable ? peer_->try_send_eager(envelope_, buffer_) : no_message;
     if (!unconfirmed_) {
       enqueue();
       return;
@@ -75,7 +75,7 @@ void Send::account_for(Bytes size) {
   if (ticket_) {
     peer_->sends.retire(*ticket_);
     ticket_.reset();
-    unconfirmed_.reset();
+    unconfirmed_ = no_message;
   }
   if (--awaited_ == 0) end();
 }

@@ -169,7 +169,7 @@ MessageNumber SendBuffer::send(Peer& peer, const Envelope& envelope, const Buffe
   if (!ledger) Ledger::refuse_unattached();
   const Bytes size = data.size();
   Share share(*ledger, size);
-  if (const std::optional<MessageNumber> number = peer.try_send_eager(envelope, data)) return *number;
+  if (const MessageNumber number = peer.try_send_eager(envelope, data)) return number;
 
   auto bytes = std::make_unique_for_overwrite<std::byte[]>(size);
   datatype::pack(data, 0, {bytes.get(), static_cast<std::size_t>(size)});

@@ -15,11 +15,9 @@
 namespace starling::message {
 namespace {
 
-/// Turns of about 30 ns. A yield takes ten times as long, and would show in the latency of short messages.
+/// Turns of about 30 ns. A yield takes ten times as long, and would show in the latency of short messages. Threads that
+/// share a CPU gain too: two that talk to each other then stay on their CPUs together (threads/pingpong-4-threads).
 constexpr unsigned spinning_turns = 1000;
-
-/// The same among threads, which may well outnumber the CPUs (threads/pingpong-4-threads).
-constexpr unsigned spinning_turns_among_threads = 40;
 
 /// Falling asleep and being woken take some 50 microseconds, which is slight after a wait this long.
 constexpr std::chrono::milliseconds yielding_time{2};
@@ -49,10 +47,9 @@ void stir_threads() {
 
 void Waiter::wait() {
   const WaitTimer timer;
-  const unsigned spins = crowded() ? 0 : spinning_turns;
   // A user's function may start the process's first thread at any turn.
   while (!base::concurrent()) {
-    if (advance() || (rest(spins) && sleep())) {
+    if (advance() || (rest() && sleep())) {
       if (done()) return;
       turns_ = 0;
     }
@@ -62,7 +59,6 @@ void Waiter::wait() {
 }
 
 void Waiter::wait_among_threads() {
-  const unsigned spins = crowded() ? 0 : spinning_turns_among_threads;
   while (true) {
     changes_seen_ = changes.load(std::memory_order_acquire);
     if (done()) return;
@@ -70,19 +66,20 @@ void Waiter::wait_among_threads() {
       // It stays awake while there is traffic, which may be for any thread.
       release_parked();
       for (turns_ = 0; !advance() && !stirred();) {
-        if (rest(spins) && sleep()) break;
+        if (rest() && sleep()) break;
       }
       continue;
     }
     bool tired = false;
-    while (!(tired = rest(spins)) && !advance() && !stirred()) {
+    while (!(tired = rest()) && !advance() && !stirred()) {
     }
     if (tired && park()) return;
   }
 }
 
 /// Passes one turn. True, at once, if it is time to sleep.
-bool Waiter::rest(unsigned spins) {
+bool Waiter::rest() {
+  const unsigned spins = crowded() ? 0 : spinning_turns;
   if (turns_ < spins) {
     ++turns_;
     base::relax();

@@ -62,7 +62,7 @@ class Waiter {
   [[nodiscard]] bool done() const { return evaluate_(condition_); }
   [[nodiscard]] std::string account_at(const base::CallSite& site) const;
   void wait_among_threads();
-  bool rest(unsigned spins);
+  bool rest();
   bool sleep();
   bool park();
   void release_parked();

@@ -27,8 +27,12 @@ namespace starling::message {
 /// Names a rendezvous or a retraction under way to the process that issued the ticket.
 enum class Ticket : std::uint32_t {};
 
-/// A message's place among those from one process to another, as either end counts them.
+/// A message's place among those from one process to another, as either end counts them, from one.
 using MessageNumber = std::uint64_t;
+
+/// Not an optional, which a function returns through memory, in a way that makes the processor wait for all earlier
+/// stores: after a send, for the ring's cache line (stream-8B).
+inline constexpr MessageNumber no_message = 0;
 
 enum class FrameKind : transport::FrameKind {
   // The header is an Envelope.

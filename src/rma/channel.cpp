@@ -51,9 +51,10 @@ Channel::~Channel() = default;
 
 Ref<message::Request> Channel::issue(base::Object& owner, const Access& access, std::optional<Claim::Kind> claim) {
   using Phase = Operation::Phase;
-  auto operation = base::make<Operation>(owner, access, dynamic_ ? Phase::unchecked : Phase::sending);
   const auto held = route_.lock();
   if (claim && !locked_) lock(*claim);
+  if (try_send_whole(access)) return {};
+  auto operation = base::make<Operation>(owner, access, dynamic_ ? Phase::unchecked : Phase::sending);
   operations_.push_back(operation);
   pump();
   return operation;
@@ -173,7 +174,7 @@ bool Channel::send_piece(Operation& operation) {
     return false;
   }
 
-  send_strips(checking ? Verb::check : access.verb, operation, operand_size);
+  send_strips(checking ? Verb::check : access.verb, access, strips_, operation.position, operand_size);
   if (!checking && fetches(access.verb)) {
     sent_ += piece;
     questions_.push_back({Traffic{sent_}, &operation, operation.position, piece});
@@ -190,18 +191,32 @@ bool Channel::send_piece(Operation& operation) {
   return !checking;
 }
 
-void Channel::send_strips(Verb verb, const Operation& operation, Bytes operand_size) {
-  const Update& update = operation.access.update;
-  const Heading heading{.strips = static_cast<std::uint32_t>(strips_.size()),
+/// An update of one short run, with nothing ahead of it, needs no request (rma/fence-put-8B).
+bool Channel::try_send_whole(const Access& access) {
+  const Bytes size = access.size();
+  if (fetches(access.verb) || !access.target.contiguous() || size > route_.capacity() - room_for_strips ||
+      next_ < operations_.size() || confirmed_ < held_until_ ||
+      sent_ - static_cast<std::uint64_t>(confirmed_) >= traffic_limit / 2) {
+    return false;
+  }
+  const Strip strip{reinterpret_cast<Bytes>(access.target.data()), 0, static_cast<std::uint32_t>(size), 1};
+  send_strips(access.verb, access, {&strip, 1}, 0, size);
+  return true;
+}
+
+void Channel::send_strips(Verb verb, const Access& access, std::span<const Strip> strips, Bytes position,
+                          Bytes operand_size) {
+  const Update& update = access.update;
+  const Heading heading{.strips = static_cast<std::uint32_t>(strips.size()),
                         .element = update.element(),
                         .verb = verb,
                         .detail = static_cast<std::uint8_t>(update.which())};
-  const std::span strips = std::as_bytes(std::span(strips_));
-  route_.send(heading, std::ssize(strips) + operand_size, [&](std::span<std::byte> payload) {
-    std::ranges::copy(strips, payload.begin());
-    if (operand_size > 0) operation.access.pack_operand(operation.position, payload.subspan(strips.size()));
+  const std::span bytes = std::as_bytes(strips);
+  route_.send(heading, std::ssize(bytes) + operand_size, [&](std::span<std::byte> payload) {
+    std::ranges::copy(bytes, payload.begin());
+    if (operand_size > 0) access.pack_operand(position, payload.subspan(bytes.size()));
   });
-  sent_ += frame_cost + strips.size() + operand_size;
+  sent_ += frame_cost + bytes.size() + operand_size;
 }
 
 void Channel::send_long(Operation& operation) {

@@ -25,8 +25,8 @@ class Channel {
   [[nodiscard]] int rank() const { return route_.rank(); }
   [[nodiscard]] job::Process process() const { return route_.process(); }
 
-  /// The request completes when the origin's buffers are free. If `claim` is given and the lock is not held, it is
-  /// taken first.
+  /// The request completes when the origin's buffers are free, and is null if they are already. If `claim` is given
+  /// and the lock is not held, it is taken first.
   Ref<message::Request> issue(base::Object& owner, const Access& access, std::optional<Claim::Kind> claim);
 
   /// Marks in two series that only grow: the accesses, and the bytes in their frames.
@@ -64,7 +64,8 @@ class Channel {
   void pump();
   bool send_piece(Operation& operation);
   void send_long(Operation& operation);
-  void send_strips(Verb verb, const Operation& operation, Bytes operand_size);
+  bool try_send_whole(const Access& access);
+  void send_strips(Verb verb, const Access& access, std::span<const Strip> strips, Bytes position, Bytes operand_size);
   Traffic ask(Verb verb, std::uint8_t detail = 0);
   void take_answer(std::span<const std::byte> payload);
 

@@ -33,8 +33,8 @@ Sample random_strided(Random& random, const Sample& old, Form form) {
   Sample sample{(in_bytes ? make_hvector : make_vector)(count, length, stride, *old.type, form),
                 {},
                 base::format("{}vector({}, {}, {}, {})", in_bytes ? "h" : "", count, length, stride, old.text)};
-  for (Count block = 0; block < count; ++block) {
-    sample.map.append(old.map, block * stride * (in_bytes ? 1 : old.map.extent()), length);
+  for (Count row = 0; row < count; ++row) {
+    sample.map.append(old.map, row * stride * (in_bytes ? 1 : old.map.extent()), length);
   }
   return sample;
 }

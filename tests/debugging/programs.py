@@ -1,5 +1,6 @@
 """Runs this folder's programs. A test file is run as `FILE BUILD_FOLDER [WORD...]`, and its tests' waits overlap."""
 
+import atexit
 import os
 import re
 import subprocess
@@ -24,7 +25,7 @@ def line_of(source, name):
 
 
 def start(command, folder=None, **variables):
-    return subprocess.Popen(
+    process = subprocess.Popen(
         ["bash", "-c", f"exec {command}"],
         cwd=folder,
         env=os.environ | {"PATH": PATH} | variables,
@@ -33,14 +34,13 @@ def start(command, folder=None, **variables):
         stderr=subprocess.PIPE,
         text=True,
     )
+    atexit.register(process.kill)  # A test that fails leaves nothing running.
+    return process
 
 
 def finish(process, code):
     """Its output and its errors."""
-    try:
-        output, errors = process.communicate(timeout=90)
-    finally:
-        process.kill()
+    output, errors = process.communicate(timeout=90)
     assert process.returncode == code, f"exit code {process.returncode}\n{output}{errors}"
     return output, errors
 

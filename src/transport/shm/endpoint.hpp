@@ -36,6 +36,7 @@ class Endpoint {
       if (++next_reader_ == reader_count_) next_reader_ = 0;
       for (std::uint32_t frames = 0; frames < Slots::count && reader.ready(); ++frames) {
         any = true;
+        reader.look_ahead();
         const Frame frame = reader.front((*processes_)[reader.sender()]);
         const bool more = frame.kind == switch_over ? adopt_ring(reader.sender(), frame) : handle(frame);
         pop(reader);

@@ -79,16 +79,6 @@ struct Ring {
   std::uint32_t data_size = 0;  ///< A power of two.
 };
 
-inline constexpr std::uint32_t lines_ahead = 8;
-
-inline void prefetch_for_writing(const void* address) {
-#ifdef __x86_64__
-  asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));  // Compilers emit it only with -mprfchw.
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
-
 /// Writes a frame in two steps, between which the caller fills in the payload.
 class Writer {
  public:
@@ -126,9 +116,19 @@ class Writer {
     slot.lap.store(Ring::lap_at(position), std::memory_order_release);
   }
 
-  /// Starts taking lines back from the reader's cache, so that a run of frames does not wait for one after another
-  /// (stream-8B). Not the next slot, which the reader is watching.
-  void look_ahead() const { prefetch_for_writing(&ring_.slot_at({position_.slots + lines_ahead, 0})); }
+  /// For a ring's only writer. Takes a batch of slots back from the reader's cache together, so that a run of frames
+  /// does not wait for one after another (stream-8B). They are not the very next, which the reader is watching. It
+  /// takes a store: Zen ignores a prefetch for writing of a line that it shares.
+  void look_ahead() {
+    constexpr std::uint32_t batch = 16;
+    constexpr std::uint32_t distance = 8;
+    if (position_.slots % batch != 0) return;
+    const std::uint32_t first = position_.slots + distance;
+    if (first + batch - released_.slots > Slots::count)
+      released_ = ring_.shared->released.load(std::memory_order_acquire);
+    if (first + batch - released_.slots > Slots::count) return;
+    for (std::uint32_t slot = first; slot != first + batch; ++slot) ring_.slot_at({slot, 0}).size = 0;
+  }
 
  private:
   [[nodiscard]] bool fits(std::uint32_t size) const {
@@ -150,6 +150,9 @@ class Reader {
   [[nodiscard]] bool ready() const {
     return ring_.slot_at(position_).lap.load(std::memory_order_acquire) == Ring::lap_at(position_);
   }
+
+  /// Starts fetching the slot after the oldest, so that handling one frame hides the wait for the next (stream-8B).
+  void look_ahead() const { __builtin_prefetch(&ring_.slot_at({position_.slots + 1, 0})); }
 
   /// The oldest frame and its sender's place on the host, once ready() has said that there is one.
   [[nodiscard]] int sender() const { return ring_.slot_at(position_).sender; }
