@@ -20,7 +20,7 @@ struct Field {
   [[nodiscard]] Bytes start() const { return offset + type->lower_bound(); }
   [[nodiscard]] Bytes length() const { return count * type->extent(); }
   [[nodiscard]] int alignment() const { return type->shape().alignment; }
-  [[nodiscard]] bool aligned() const { return (offset + type->true_lower_bound()) % alignment() == 0; }
+  [[nodiscard]] bool aligned(Bytes shift = 0) const { return (shift + offset + type->true_lower_bound()) % alignment() == 0; }
 };
 
 /// In the order of their offsets. None unless the datatype is a struct.
@@ -37,6 +37,16 @@ std::vector<Field> fields_of(const Datatype& type) {
   }
   std::ranges::stable_sort(fields, {}, &Field::offset);
   return fields;
+}
+
+/// Offsets may count from any member, so where they leave gaps it is enough that some shift aligns them all.
+bool could_be_padded(const std::vector<Field>& fields, int alignment) {
+  const auto apart = [](const Field& one, const Field& next) { return next.start() > one.start() + one.length(); };
+  const int shifts = std::ranges::adjacent_find(fields, apart) != fields.end() ? alignment : 1;
+  for (int shift = 0; shift < shifts; ++shift) {
+    if (std::ranges::all_of(fields, [&](const Field& field) { return field.aligned(shift); })) return true;
+  }
+  return false;
 }
 
 std::string draw(const std::vector<Field>& fields, const Datatype& type) {
@@ -69,7 +79,7 @@ void examine_padding(const Datatype& type, const CallSite& site) {
   const std::vector<Field> fields = fields_of(resized ? *given.datatypes.front() : type);
   if (fields.empty()) return;
   const int alignment = type.shape().alignment;
-  if (resized ? type.extent() % alignment == 0 : std::ranges::all_of(fields, &Field::aligned)) return;
+  if (resized ? type.extent() % alignment == 0 : could_be_padded(fields, alignment)) return;
   report(Mistake::padding, site, [&] {
     const std::string warning =
         resized ? base::format(

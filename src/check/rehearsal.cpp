@@ -23,7 +23,11 @@ class Rehearsal final : public coll::Prelude {
  public:
   Rehearsal(const coll::Occasion& occasion, int root, const Activity& activity)
       : team_(occasion.team), kind_(occasion.intent.kind()), root_(root), site_(activity.site()) {
-    if (kind_ == Kind::bcast || reduces(kind_)) {
+    if (kind_ == Kind::reduce_scatter) {
+      expect({activity.writes.front().slice(0, 1)});  // The shares differ, and in place nothing gives their sum.
+    } else if (kind_ == Kind::reduce_scatter_block) {
+      expect(activity.writes);
+    } else if (kind_ == Kind::bcast || reduces(kind_)) {
       expect(activity.reads.empty() ? activity.writes : activity.reads);
     } else {
       for (const Buffer& buffer : activity.reads) sent_.push_back(pledge_of(buffer));

@@ -21,6 +21,7 @@ enum class Kind : std::uint8_t {
   internal,  ///< A step of some procedure that is not named here.
   finalize,
   comm_split,
+  win_create,  ///< Or any other way of making a window.
   win_fence,
   win_free,
   barrier,

@@ -1,7 +1,7 @@
 // A team's count of its collectives and what the last few were, against which the other ranks' messages are held.
 //
 // A message that a collective receives is compared at once. One that nothing receives, as when two ranks each take
-// themselves for the root, is compared at the team's next collective, when the rank is blocked, and in MPI_Finalize.
+// themselves for the root, is compared at the team's next collective, when the rank is blocked, and as it finalises.
 // Ranks that disagree cannot be brought back into step, so a mismatch ends the job whatever the error handler.
 #pragma once
 
@@ -34,7 +34,7 @@ class Logbook {
     const std::uint32_t number = calls_[static_cast<int>(form)]++ % (1U << call_number_bits);
     const int tag = static_cast<int>(form) << call_number_bits | static_cast<int>(number);
     if (const message::Arrival* oldest = matcher_->oldest_arrival()) compare(*oldest);
-    recent_[number % recent_.size()] = {tag, intent.mark()};
+    recent_[place_of(tag)] = {tag, intent.mark()};
     return tag;
   }
 
@@ -52,16 +52,21 @@ class Logbook {
     message::Mark mark;
   };
 
+  static constexpr unsigned forms = 3;
+  static constexpr unsigned remembered = 8;  ///< Calls of each form.
+
+  static unsigned place_of(unsigned tag) { return (tag >> call_number_bits) % forms * remembered + tag % remembered; }
+
   void compare(const message::Arrival& arrival) const {
-    const Entry& own = recent_[static_cast<unsigned>(arrival.label.tag) % recent_.size()];
+    const Entry& own = recent_[place_of(arrival.label.tag)];
     if (own.tag == arrival.label.tag && own.mark.detail() != arrival.mark.detail()) {
       report_mismatch(arrival.sender, arrival.mark, own.mark, own.tag);
     }
   }
 
   Ref<message::Matcher> matcher_;  ///< Its lock guards what follows.
-  std::array<std::uint32_t, 3> calls_{};
-  std::array<Entry, 8> recent_{};
+  std::array<std::uint32_t, forms> calls_{};
+  std::array<Entry, forms * remembered> recent_{};
   const message::Scope* team_;  ///< Null once it is closed.
   std::list<Logbook>::iterator place_;
 };

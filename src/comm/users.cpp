@@ -29,6 +29,9 @@ void begin_use(job::Model model) {
 
 void end_use(job::Model model) {
   const std::lock_guard lock(turn);
+  while (message::advance(message::Look::last)) {
+  }
+  coll::Logbook::inspect_all();
   if (engine_users == 1) {
     message::SendBuffer::of_process().detach();
     message::finish_retractions();

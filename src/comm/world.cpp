@@ -62,10 +62,6 @@ void finalize(void (*last_words)()) {
   message::SendBuffer::of_process().detach();
   message::finish_retractions();
   coll::run<coll::barrier>({everyone, coll::Kind::finalize});
-  // What the barrier did not wait for may have been sent before it.
-  while (message::advance(message::Look::last)) {
-  }
-  coll::Logbook::inspect_all();
   last_words();
   end_use(job::Model::world);
   World::phase = World::Phase::finalized;

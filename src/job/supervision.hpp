@@ -18,7 +18,7 @@ namespace starling::job {
 
 struct Standing {
   enum class State : std::uint32_t {
-    active,    ///< Its frames are on their way, or it is not waiting.
+    active,    ///< It is not waiting.
     blocked,   ///< Only a frame will wake it, unless a flag says otherwise.
     finished,  ///< It has left MPI, with this balance.
   };

@@ -83,10 +83,9 @@ void Inquest::conclude() {
   reported_[static_cast<int>(finding)] = true;
   if (finding == Finding::needs_buffering) {
     conclusion_ = {Action::release_sends,
-                   base::format("check: the program can go on only if a standard send is buffered, which MPI does not "
-                                "promise. Without that, every rank would wait for ever:\n{}Post the receives first, or "
-                                "use MPI_Sendrecv. Sends are buffered from here on.",
-                                accounts(false))};
+                   base::format("check: unless a standard send is buffered, which MPI does not promise, every rank "
+"waits for ever:\n{}Sends are buffered from here on. If the program then goes on, it works only because of that: "
+"post the receives first, or use MPI_Sendrecv.", accounts(false))};
   } else if (finding == Finding::deadlock) {
     const bool keep = totals.keeping_job > 0;
     conclusion_ = {keep ? Action::none : Action::end_job,

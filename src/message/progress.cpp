@@ -182,10 +182,11 @@ void settle() {
 FrameCount count_frames() {
   const job::Job& job = job::current();
   const auto weight = [&](int sender, int receiver) { return Context{job.id, 0}.derive(sender).derive(receiver).low; };
-  FrameCount count{.unsent = settling};
+  // What is on its way out, and the closing of the networks, count as frames that nobody will be found to have handled.
+  FrameCount count{.balance = settling ? 1U : 0U};
   const base::Lock lock(polling);
   peers->for_each([&](const Peer& peer) {
-    count.unsent |= peer.has_queued() || peer.writes > 0;
+    if (peer.has_queued() || peer.writes > 0) ++count.balance;
     count.total += peer.frames_sent() + peer.frames_heard();
     if (job::is_guest(peer.process())) return;
     const int rank = static_cast<int>(peer.process());

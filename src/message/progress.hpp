@@ -70,7 +70,6 @@ void poll();
 struct FrameCount {
   std::uint64_t balance = 0;  ///< See job/supervision.hpp.
   std::uint64_t total = 0;
-  bool unsent = false;  ///< Something is on its way out, or the networks are being closed.
 };
 FrameCount count_frames();
 

@@ -65,7 +65,7 @@ Standing take_stock(const Waiter& watcher) {
   const Waiter::Company company = watcher.company();
   const bool helped = threads != company.threads || OutsideHelp::count > 0 || job::holds_any_guest();
   const FrameCount frames = count_frames();
-  if (!company.any_users || frames.unsent || watcher.stirred()) {
+  if (!company.any_users || watcher.stirred()) {
     watch.frames.reset();
     return {};
   }

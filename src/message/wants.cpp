@@ -27,7 +27,7 @@ std::string mention_in(const Scope& scope, job::Process process) {
 }
 
 std::string describe(const Arrival& arrival, const Scope* scope) {
-  if (const auto name = collective_namer.load(); name && arrival.mark.purpose() >= Purpose::collective) {
+  if (const auto name = collective_namer.load(); name && arrival.mark.purpose() == Purpose::collective) {
     return base::format("a message of {} from {}", name(arrival.mark, arrival.label.tag), job::mention(arrival.sender));
   }
   return base::format("a message from {} {} on {}{}",
@@ -70,7 +70,7 @@ std::vector<std::string> describe_arrivals() {
   for (const Ref<Matcher>& matcher : Matcher::all()) {
     const auto lock = matcher->lock();
     matcher->for_each_arrival([&](const Arrival& arrival) {
-      if (arrival.mark.purpose() == Purpose::internal) return;
+      if (arrival.mark.purpose() == Purpose::internal || arrival.mark.purpose() == Purpose::prelude) return;
       if (++count <= most_listed) lines.push_back(describe(arrival, matcher->scope));
     });
   }

@@ -110,7 +110,7 @@ std::vector<Part> meet(Window& window, bool lacks_memory) {
                       .memory = transport::shm::place_of(own.base, own.size),
                       .gate = transport::shm::place_of(own.gate, sizeof(Gate)),
                       .lacks_memory = lacks_memory};
-  const std::vector<Notice> notices = comm::allgather(window.team(), notice);
+  const std::vector<Notice> notices = comm::allgather(window.team(), notice, coll::Kind::win_create);
   std::vector<Part> parts;
   parts.reserve(notices.size());
   for (const Notice& other : notices) {
@@ -159,7 +159,7 @@ Ref<Window> create_dynamic(comm::Communicator& parent, const comm::Info* hints) 
 Ref<Window> allocate_shared(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints) {
   Ref<comm::Communicator> team = team_from(parent);
   const std::vector<Wish> wishes =
-      comm::allgather(*team, Wish{{}, size, comm::find_hint(hints, "alloc_shared_noncontig") == "true"});
+      comm::allgather(*team, Wish{{}, size, comm::find_hint(hints, "alloc_shared_noncontig") == "true"}, coll::Kind::win_create);
   require_one_machine(wishes);
   // An empty part that lies apart has no address. In a contiguous window it has that of the next.
   Holding holding{.part = {.unit = unit}};

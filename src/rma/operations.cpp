@@ -32,14 +32,18 @@ void require_alike(const Buffer& buffer, const char* name, const Buffer& target,
 
 /// The target buffer's offset from the base of the window, once it is known to lie within that.
 [[gnu::always_inline]] inline std::uintptr_t locate(const Part& part, const Target& target) {
-  using Wide = __int128_t;
   const datatype::Datatype& type = *target.buffer.type;
-  const Wide offset = Wide{target.displacement} * part.unit;
   const Bytes to_last = (target.buffer.count - 1) * type.extent();
-  const Wide start = offset + type.true_lower_bound() + std::min<Bytes>(to_last, 0);
-  const Wide span = Wide{type.true_extent()} + std::abs(to_last);
-  if (start < 0 || start + span > part.size) refuse_range(part, target, static_cast<Bytes>(span));
-  return static_cast<std::uintptr_t>(offset);
+  Bytes span = 0;
+  Bytes offset = 0;
+  Bytes start = 0;
+  if (__builtin_add_overflow(type.true_extent(), std::abs(to_last), &span) ||
+      __builtin_mul_overflow(target.displacement, part.unit, &offset) ||
+      __builtin_add_overflow(offset, type.true_lower_bound(), &start) ||
+      __builtin_add_overflow(start, std::min<Bytes>(to_last, 0), &start) || start < 0 || span > part.size - start) {
+    refuse_range(part, target, span);
+  }
+  return offset;
 }
 
 bool counting() { return message::Traffic::one_sided_readers.load(std::memory_order_relaxed) > 0; }

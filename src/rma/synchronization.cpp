@@ -90,6 +90,17 @@ void leave(Window& window, Gate& gate) {
   wake_now(window, woken);
 }
 
+/// Like `sync`. But nothing has to be waited for, so it is enough that a run of these polls now and then
+/// (rma/fetch-add).
+void flush_mapped() {
+  constexpr unsigned flushes_for_each_poll = 8;
+  static constinit std::atomic<unsigned> flushes = 0;  // Threads may lose a count, which does no harm.
+  const unsigned count = flushes.load(std::memory_order_relaxed);
+  flushes.store(count + 1, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (count % flushes_for_each_poll == 0 || message::crowded()) message::poll();
+}
+
 Ref<message::Request> send_signal(Window& window, int rank, Tag tag) {
   return message::start_send(window.team(), {}, rank, postmark_of(tag), message::Mode::standard);
 }
@@ -199,6 +210,7 @@ void unlock_all(Window& window) {
 void flush(Window& window, int rank, Completion completion) {
   if (rank == message::no_process) return;
   window.epochs().require_locked(rank);
+  if (window.part(rank).base) return flush_mapped();
   const auto channel = channel_to(window, rank);
   completion == Completion::local ? channel(complete_locally) : complete_remotely(channel);
   sync();

@@ -21,6 +21,15 @@ Bytes size_of(const coll::Blocks& blocks, int count) {
   return size;
 }
 
+/// The blocks for neighbours that are MPI_PROC_NULL may be anywhere.
+coll::Blocks without_absent(const coll::Blocks& blocks, std::span<const int> neighbors) {
+  std::vector<Buffer> present(neighbors.size());
+  for (int edge = 0; edge < std::ssize(neighbors); ++edge) {
+    if (neighbors[edge] != message::no_process) present[edge] = blocks[edge];
+  }
+  return coll::Blocks(std::move(present));
+}
+
 void count_start(const char* procedure, const Volume& volume) {
   if (volume.receives && !volume.reads) return;
   const Bytes size = volume.read > 0 || (volume.reads && volume.receives) ? volume.read : volume.written;
@@ -117,11 +126,12 @@ void Record::writes(const coll::Blocks& blocks, int count) {
   for (int block = 0; activity() && block < count; ++block) activity_->writes.push_back(blocks[block]);
 }
 
+void Record::reads(const coll::Blocks& blocks, std::span<const int> destinations) {
+  reads(without_absent(blocks, destinations), static_cast<int>(destinations.size()));
+}
+
 void Record::writes(const coll::Blocks& blocks, std::span<const int> sources) {
-  writes(blocks, static_cast<int>(sources.size()));
-  for (std::size_t block = 0; activity_ && block < sources.size(); ++block) {
-    if (sources[block] == message::no_process) activity_->writes[block] = {};
-  }
+  writes(without_absent(blocks, sources), static_cast<int>(sources.size()));
 }
 
 void Record::replaces(const Buffer& buffer) {
@@ -133,6 +143,7 @@ void Record::replaces(const Buffer& buffer) {
 void Record::sends_to(int rank) {
   volume_.communicates = rank != message::no_process;
   if (rank == message::no_process) {
+    volume_.reads = false;
     volume_.read = 0;
     if (activity_) activity_->reads.clear();
   } else if (activity_ && (replaced_ || !activity_->reads.empty())) {
@@ -147,6 +158,7 @@ void Record::receives_from(int rank) {
 }
 
 void Record::accesses(int rank) {
+  one_sided_ = true;
   volume_.communicates = rank != message::no_process;
   if (rank != message::no_process) return;
   volume_ = {};
@@ -186,6 +198,7 @@ void Record::made(base::Object* object) {
   if (!object || object->predefined()) return;
   if (object->kind() == base::Kind::request) {
     auto& request = static_cast<message::Request&>(*object);
+    if (one_sided_) activity_.reset();  // A flush or an unlock may complete it, unknown to the request.
     if (activity_ || request.persistent() || volume_.receives) {
       request.set_witness(std::make_unique<Operation>(*this, !request.persistent()));
     }

@@ -46,6 +46,7 @@ class Record {
   // The call's buffers.
   void reads(const Buffer& buffer);
   void reads(const coll::Blocks& blocks, int count);
+  void reads(const coll::Blocks& blocks, std::span<const int> destinations);
   void writes(const Buffer& buffer);
   void writes(const coll::Blocks& blocks, int count);
   void writes(const coll::Blocks& blocks, std::span<const int> sources);
@@ -89,6 +90,7 @@ class Record {
   const char* procedure_;
   const void* return_address_;
   bool nested_;                                     ///< In a user's function, which another call is running.
+  bool one_sided_ = false;
   std::optional<base::Clock::time_point> started_;  ///< Only while the profile is being recorded.
   Volume volume_;
   std::optional<Buffer> replaced_;

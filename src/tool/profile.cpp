@@ -4,9 +4,11 @@
 
 #include <bit>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <mutex>
 #include <unordered_map>
 
 #include "base/lasting.hpp"
@@ -31,7 +33,7 @@ const base::TextSetting file_setting{
 constinit std::atomic<bool> running = false;
 
 struct Recorder {
-  std::mutex mutex;   ///< Guards all this. It comes before the peers' locks.
+  std::mutex mutex;   ///< Guards all this, at any thread level. It comes before the peers' locks.
   bool open = false;  ///< Between MPI_Init and MPI_Finalize.
   std::filesystem::path file;
   Clock::time_point resumed;
@@ -106,7 +108,7 @@ bool wanted() { return !file_name().empty(); }
 void start() {
   if (!wanted()) return;
   auto& recorder = base::lasting<Recorder>();
-  const base::Lock lock(recorder.mutex);
+  const std::lock_guard lock(recorder.mutex);
   recorder.file = choose_file();
   if (job::current().rank == 0) require_writable(recorder.file);
   recorder.open = true;
@@ -116,7 +118,7 @@ void start() {
 void control(int level) {
   constexpr int flush = 2;
   auto& recorder = base::lasting<Recorder>();
-  const base::Lock lock(recorder.mutex);
+  const std::lock_guard lock(recorder.mutex);
   if (recorder.open && level != flush) recorder.set_running(level != 0);
 }
 
@@ -124,7 +126,7 @@ bool recording() { return running.load(std::memory_order_relaxed); }
 
 void count_call(const char* procedure, Clock::duration time, bool nested) {
   auto& recorder = base::lasting<Recorder>();
-  const base::Lock lock(recorder.mutex);
+  const std::lock_guard lock(recorder.mutex);
   if (!recorder.open) return;
   Procedure& totals = recorder.procedures[procedure];
   ++totals.calls;
@@ -135,14 +137,14 @@ void count_call(const char* procedure, Clock::duration time, bool nested) {
 void count_bytes(const char* procedure, Bytes size, bool is_message) {
   if (!recording()) return;
   auto& recorder = base::lasting<Recorder>();
-  const base::Lock lock(recorder.mutex);
+  const std::lock_guard lock(recorder.mutex);
   recorder.procedures[procedure].bytes += size;
   if (is_message) ++recorder.profile.sizes[std::bit_width(static_cast<std::uint64_t>(size))];
 }
 
 void stop() {
   auto& recorder = base::lasting<Recorder>();
-  const base::Lock lock(recorder.mutex);
+  const std::lock_guard lock(recorder.mutex);
   if (std::exchange(recorder.open, false)) recorder.set_running(false);
 }
 

@@ -50,7 +50,8 @@ class Table(unittest.TestCase):
             forms["Ifold"].statements,
             (
                 "require_apart(sendbuf, recvbuf, comm)",
-                "request = coll::start<coll::fold>(occasion_of(call, comm, coll::Intent(coll::Kind::fold)), sendbuf, recvbuf)",
+                "request = coll::start<coll::fold>(occasion_of(call, comm, coll::Intent(coll::Kind::fold)), "
+                "sendbuf, recvbuf)",
             ),
         )
 

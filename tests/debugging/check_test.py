@@ -23,7 +23,7 @@ FINDINGS = {
     ),
     "overlapping_type": ("MPI_Sendrecv", "byte 4 of the buffer would be written twice"),
     "overlapping_blocks": ("MPI_Allgatherv", "blocks 1 and 2 of the receive buffer overlap"),
-    "buffering": ("MPI_Send", "can go on only if a standard send is buffered"),
+    "buffering": ("MPI_Send", "unless a standard send is buffered"),
     "left_request": ("MPI_Irecv", "the request was never completed"),
     "left_message": ("MPI_Finalize", "never received: a message from rank 0 with tag 9 on MPI_COMM_WORLD"),
     "left_communicators": ("MPI_Comm_dup", "2 communicators were never freed"),
@@ -45,8 +45,8 @@ def twins(name, procedure, words):
         errors = errors_of(f"mpiexec --check -n 3 mistakes {name} faulty")
         expect(errors, f"{procedure} at {place}", words)
         assert errors.endswith("starling: check: 1 finding\n"), errors
-        assert (errors := errors_of(f"mpiexec --check -n 3 mistakes {name}")) == CLEAN, errors
-        assert (errors := errors_of(f"mpiexec -n 3 mistakes {name} faulty")) == "", errors
+        quiet = errors_of(f"mpiexec --check -n 3 mistakes {name}"), errors_of(f"mpiexec -n 3 mistakes {name} faulty")
+        assert quiet == (CLEAN, ""), quiet
 
     test.__name__ = name
     return test
@@ -60,6 +60,12 @@ def test_over_a_network(_):
 
 def test_a_program_that_polls_is_not_held_up(_):
     assert errors_of("mpiexec --check -n 3 mistakes polled_send") == CLEAN
+
+
+def test_what_only_looks_like_a_mistake(_):
+    for name in ("uneven_shares", "flushed_accesses", "absent_neighbors", "offsets_from_a_member"):
+        errors = errors_of(f"mpiexec --check -n 3 mistakes {name}")
+        assert errors == CLEAN, errors
 
 
 def test_with_no_launcher(_):

@@ -82,6 +82,13 @@ static void roots(void) {
   if (is("freed")) MPI_Comm_free(&copy);
 }
 
+static void senders(void) {
+  MPI_Request request;
+  if (rank == 0) MPI_Ibcast(&value, 1, MPI_INT, 0, WORLD, &request);
+  if (rank == 1) MPI_Ireduce(&value, NULL, 1, MPI_INT, MPI_SUM, 0, WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void no_root(void) { MPI_Bcast(&value, 1, MPI_INT, 1 - rank, WORLD); }
 
 static void operations(void) {
@@ -170,7 +177,7 @@ int main(int argc, char** argv) {
       SCENARIO(ring),          SCENARIO(wrong_tag),   SCENARIO(wrong_communicator),
       SCENARIO(long_sends),    SCENARIO(absentee),    SCENARIO(many_requests),
       SCENARIO(held_lock),     SCENARIO(all_threads), SCENARIO(calls),
-      SCENARIO(extra_barrier), SCENARIO(roots),       SCENARIO(no_root),
+      SCENARIO(extra_barrier), SCENARIO(roots),       SCENARIO(senders), SCENARIO(no_root),
       SCENARIO(operations),    SCENARIO(late_thread), SCENARIO(generalized_with_thread),
       SCENARIO(hopeful),       SCENARIO(relay),       SCENARIO(long_message),
       SCENARIO(variety),       SCENARIO(crash),       {NULL, NULL}};

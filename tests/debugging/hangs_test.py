@@ -121,6 +121,7 @@ def test_mismatched_collectives(_):
     for arguments, parts in {
         "calls": ("on MPI_COMM_WORLD", "rank 0 called MPI_Bcast with root 0", "rank 1 called MPI_Barrier"),
         "extra_barrier": ("rank 0 called MPI_Barrier", "rank 1 called MPI_Finalize"),
+        "senders": ("rank 0 called MPI_Ibcast with root 0", "rank 1 called MPI_Ireduce with root 0 and MPI_SUM"),
         "roots": both_roots,
         "roots often": both_roots,
         "roots freed": both_roots,

@@ -185,6 +185,43 @@ static void extent(void) {
   MPI_Type_free(&resized);
 }
 
+/* These have no faulty variant. */
+
+static void uneven_shares(void) { MPI_Reduce_scatter(MPI_IN_PLACE, ints, (int[]){1, 2, 0}, MPI_INT, MPI_SUM, WORLD); }
+
+static void flushed_accesses(void) {
+  MPI_Win window;
+  MPI_Request requests[3];
+  void* base;
+  MPI_Win_allocate(8, 4, MPI_INFO_NULL, WORLD, &base, &window);
+  MPI_Win_lock_all(0, window);
+  MPI_Rput(ints, 1, MPI_INT, rank, 0, 1, MPI_INT, window, &requests[0]);
+  for (int turn = 1; turn < 3; ++turn) {
+    MPI_Win_flush_all(window);
+    ++ints[0];
+    MPI_Rget(doubles, 1, MPI_INT, rank, 0, 1, MPI_INT, window, &requests[turn]);
+  }
+  MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+}
+
+static void absent_neighbors(void) {
+  MPI_Comm line;
+  MPI_Request request;
+  MPI_Cart_create(WORLD, 1, &size, (int[]){0}, 0, &line);
+  MPI_Ineighbor_alltoall(ints, 1, MPI_INT, doubles, 1, MPI_INT, line, &request);
+  if (rank == 0) ++ints[0];
+  MPI_Wait(&request, IGNORE);
+  MPI_Comm_free(&line);
+}
+
+/* In struct { char first, second; double third; }, without the first. */
+static void offsets_from_a_member(void) {
+  MPI_Datatype type = struct_of(MPI_CHAR, 7, MPI_DOUBLE);
+  MPI_Type_free(&type);
+}
+
 int main(int argc, char** argv) {
   const struct Scenario scenarios[] = {SCENARIO(signature),
                                        SCENARIO(struct_signature),
@@ -204,7 +241,7 @@ int main(int argc, char** argv) {
                                        SCENARIO(left_communicators),
                                        SCENARIO(left_info),
                                        SCENARIO(offsets),
-                                       SCENARIO(extent),
+                                       SCENARIO(extent), SCENARIO(uneven_shares), SCENARIO(flushed_accesses), SCENARIO(absent_neighbors), SCENARIO(offsets_from_a_member),
                                        {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }
