@@ -23,6 +23,7 @@ void ShapeBuilder::append(const Shape& shape, Bytes displacement, Count count, B
   if (shape.size == 0) return;
 
   data_.cover(shape.true_lower_bound, shape.true_extent, lowest, highest);
+  if (!shape.resized) padded_.cover(shape.lower_bound, shape.extent, lowest, highest);
   shape_.size = checked_sum(shape_.size, checked_product(count, shape.size));
   shape_.true_lower_bound = data_.lower;
   shape_.true_extent = checked_difference(data_.upper, data_.lower);
@@ -37,9 +38,9 @@ Shape ShapeBuilder::finish() && {
   shape_.layout = std::move(layout_).finish();
   if (shape_.resized) return resized(shape_, markers_.lower, checked_difference(markers_.upper, markers_.lower));
 
-  const Bytes padding = -shape_.true_extent & (shape_.alignment - 1);
+  const Bytes reach = shape_.size == 0 ? 0 : checked_difference(padded_.upper, padded_.lower);
   shape_.lower_bound = shape_.true_lower_bound;
-  shape_.extent = checked_sum(shape_.true_extent, padding);
+  shape_.extent = checked_sum(reach, -reach & (shape_.alignment - 1));
   checked_sum(shape_.lower_bound, shape_.extent);
   return shape_;
 }

@@ -2,6 +2,9 @@
 //
 // Without markers, the bounds are those of the data, with the extent rounded up to the strictest alignment. With any,
 // they are the lowest lower marker and the highest upper one, wherever the data lies. An empty block adds nothing.
+//
+// One departure: a part keeps its own padding, as a member of a C struct does. The standard's formula would drop that
+// where a part is misaligned, but programs that map datatypes to records rely on an extent holding its parts' extents.
 #pragma once
 
 #include <limits>
@@ -32,6 +35,7 @@ class ShapeBuilder {
   LayoutBuilder layout_;
   Shape shape_;
   Bounds data_;
+  Bounds padded_;
   Bounds markers_;
 };
 

@@ -87,6 +87,11 @@ TEST(Constructors, BoundsOfTheStandardsExamples) {
   EXPECT_EQ(marked->extent(), 18);
 }
 
+TEST(Constructors, AMisalignedPartKeepsItsPadding) {
+  const auto padded = struct_of(named_type(Named::c_int), named_type(Named::c_char), 4);
+  EXPECT_EQ(struct_of(named_type(Named::c_char), *padded, 1)->extent(), 12);
+}
+
 TEST(Constructors, OnlyADuplicateInheritsTheCommit) {
   const auto type = make_contiguous(2, int_type(), plain);
   type->set_name("two");

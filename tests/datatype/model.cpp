@@ -181,10 +181,12 @@ Memory Random::bytes(Bytes size) {
 
 void TypeMap::append(const TypeMap& other, Bytes displacement, Count count) {
   const Bytes step = other.extent();
+  const Bytes end = other.lower_bound() + step;
   for (Count copy = 0; copy < count; ++copy, displacement += step) {
     for (const Entry& entry : other.entries) entries.push_back({entry.displacement + displacement, entry.basic});
     for (const Bytes marker : other.lower_markers) lower_markers.push_back(marker + displacement);
     for (const Bytes marker : other.upper_markers) upper_markers.push_back(marker + displacement);
+    if (!other.entries.empty()) ends_of_parts.push_back(displacement + end);
   }
 }
 
@@ -214,6 +216,7 @@ Bytes TypeMap::extent() const {
   int alignment = 1;
   for (const Entry& entry : entries) alignment = std::max(alignment, entry.basic->shape().alignment);
   Bytes extent = true_upper_bound() - lower_bound();
+  for (const Bytes end : ends_of_parts) extent = std::max(extent, end - lower_bound());
   while (extent % alignment != 0) ++extent;
   return extent;
 }

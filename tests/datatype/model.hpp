@@ -41,6 +41,7 @@ struct TypeMap {
   std::vector<Entry> entries;
   std::vector<Bytes> lower_markers;
   std::vector<Bytes> upper_markers;
+  std::vector<Bytes> ends_of_parts;  ///< With their padding.
 
   /// `count` copies of the other, one extent apart.
   void append(const TypeMap& other, Bytes displacement, Count count = 1);
