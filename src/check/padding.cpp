@@ -20,7 +20,9 @@ struct Field {
   [[nodiscard]] Bytes start() const { return offset + type->lower_bound(); }
   [[nodiscard]] Bytes length() const { return count * type->extent(); }
   [[nodiscard]] int alignment() const { return type->shape().alignment; }
-  [[nodiscard]] bool aligned(Bytes shift = 0) const { return (shift + offset + type->true_lower_bound()) % alignment() == 0; }
+  [[nodiscard]] bool aligned(Bytes shift = 0) const {
+    return (shift + offset + type->true_lower_bound()) % alignment() == 0;
+  }
 };
 
 /// In the order of their offsets. None unless the datatype is a struct.
@@ -35,7 +37,7 @@ std::vector<Field> fields_of(const Datatype& type) {
                       large ? given.large_counts[1 + index] : given.integers[1 + index], given.datatypes[index].get()};
     if (field.count > 0 && field.type->size() > 0) fields.push_back(field);
   }
-  std::ranges::stable_sort(fields, {}, &Field::offset);
+  std::ranges::sort(fields, {}, &Field::offset);
   return fields;
 }
 

@@ -11,7 +11,8 @@ namespace {
 
 constexpr auto procedures = std::to_array<std::string_view>({"Finalize",
                                                              "Comm_split",
-                                                             "Win_create or the like", "Win_fence",
+                                                             "Win_create or the like",
+                                                             "Win_fence",
                                                              "Win_free",
                                                              "Barrier",
                                                              "Bcast",

@@ -29,10 +29,10 @@ void begin_use(job::Model model) {
 
 void end_use(job::Model model) {
   const std::lock_guard lock(turn);
-  while (message::advance(message::Look::last)) {
-  }
-  coll::Logbook::inspect_all();
   if (engine_users == 1) {
+    while (message::advance(message::Look::last)) {
+    }
+    coll::Logbook::inspect_all();
     message::SendBuffer::of_process().detach();
     message::finish_retractions();
     // After the barrier, no rank of the job is going to receive what it has not.

@@ -30,7 +30,6 @@ enum class Combiner : int {
   f90_complex = 114,
   f90_integer = 115,
   resized = 116,
-  value_index = 117,
 };
 
 /// The arguments, sorted into the standard's four arrays. Constants among them have the standard ABI's values.

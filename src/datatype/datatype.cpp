@@ -34,8 +34,7 @@ Datatype::~Datatype() {
 bool Datatype::derived() const {
   if (!description_) return false;
   const Combiner combiner = description_->contents.combiner;
-  return combiner != Combiner::f90_integer && combiner != Combiner::f90_real && combiner != Combiner::f90_complex &&
-         combiner != Combiner::value_index;
+  return combiner != Combiner::f90_integer && combiner != Combiner::f90_real && combiner != Combiner::f90_complex;
 }
 
 std::string Datatype::name() const {

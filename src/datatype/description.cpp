@@ -73,14 +73,6 @@ Ref<Datatype> Draft::finish(const Shape& shape, const Datatype& old) && {
   return std::move(*this).finish(shape);
 }
 
-Ref<Datatype> Draft::finish_pair(const Shape& shape, const Datatype& value, const Datatype& index) && {
-  type(value).type(index);
-  // The two members stay apart even if they are alike, so that a datatype made of pairs is not taken for one of values.
-  for (const Datatype* part : {&value, &index}) description_->members.push_back(Signature::Member::of(1, *part));
-  return release(shape,
-                 {Family::pair, value.element().format, index.element().format, static_cast<std::uint8_t>(shape.size)});
-}
-
 Ref<Datatype> Draft::release(Shape shape, Element element) {
   shape.layout = continuing_at(shape.extent, shape.layout, lists());
 

@@ -45,9 +45,6 @@ class Draft {
   /// For a datatype that is made of copies of just one other, which is its last argument.
   Ref<Datatype> finish(const Shape& shape, const Datatype& old) &&;
 
-  /// For a pair that MPI_MINLOC and MPI_MAXLOC accept.
-  Ref<Datatype> finish_pair(const Shape& shape, const Datatype& value, const Datatype& index) &&;
-
  private:
   Ref<Datatype> release(Shape shape, Element element);
 

@@ -12,7 +12,6 @@
 #include "base/lasting.hpp"
 #include "datatype/description.hpp"
 #include "datatype/named_types.hpp"
-#include "datatype/shape_builder.hpp"
 
 namespace starling::datatype {
 namespace {
@@ -47,12 +46,12 @@ constexpr auto real_kinds = std::to_array<RealKind>({
 
 struct UnnamedTypes {
   std::mutex mutex;
-  std::map<std::tuple<Combiner, std::intptr_t, std::intptr_t>, Ref<Datatype>> by_arguments;
+  std::map<std::tuple<Combiner, int, int>, Ref<Datatype>> by_arguments;
 };
 
 /// The unnamed datatype for these arguments, which `make` is asked for only the first time.
 template <typename Make>
-Datatype& unnamed(Combiner combiner, std::intptr_t first, std::intptr_t second, Make make) {
+Datatype& unnamed(Combiner combiner, int first, int second, Make make) {
   auto& made = base::lasting<UnnamedTypes>();
   const base::Lock lock(made.mutex);
   Ref<Datatype>& type = made.by_arguments[{combiner, first, second}];
@@ -89,11 +88,6 @@ Datatype& with_size(Bytes size, const char* type_class, std::initializer_list<Na
   fail(ErrorClass::arg, "size is {}, but no {} has that many bytes", size, type_class);
 }
 
-bool is_integer(const Datatype& type) {
-  const Family family = type.element().family;
-  return family == Family::c_integer || family == Family::fortran_integer || family == Family::multi_language;
-}
-
 }  // namespace
 
 Datatype& match_size(TypeClass type_class, Bytes size) {
@@ -128,17 +122,7 @@ Datatype* value_index_pair(const Datatype& value, const Datatype& index) {
     const auto members = type->signature().members;
     if (members[0].type == &value && members[1].type == &index) return type;
   }
-  const bool ordered = is_integer(value) || value.element().family == Family::floating_point;
-  if (value.derived() || index.derived() || !ordered || !is_integer(index)) return nullptr;
-
-  const auto key = [](const Datatype& type) { return reinterpret_cast<std::intptr_t>(&type); };
-  return &unnamed(Combiner::value_index, key(value), key(index), [&](Draft draft) {
-    ShapeBuilder builder(draft.lists());
-    builder.append(value.shape(), 0, 1, 0);
-    builder.append(index.shape(), value.size() + (-value.size() & (index.shape().alignment - 1)), 1, 0);
-    const Shape shape = std::move(builder).finish();
-    return std::move(draft).finish_pair(shape, value, index);
-  });
+  return nullptr;
 }
 
 }  // namespace starling::datatype

@@ -20,8 +20,7 @@ Datatype& f90_integer(int range);
 Datatype& f90_real(int precision, int range);
 Datatype& f90_complex(int precision, int range);
 
-/// The pair for MPI_MINLOC and MPI_MAXLOC, laid out like a C struct. Null, for MPI_DATATYPE_NULL, unless it is a named
-/// pair or `value` is a predefined integer or floating-point datatype and `index` a predefined integer one.
+/// The named pair for MPI_MINLOC and MPI_MAXLOC, or else null, for MPI_DATATYPE_NULL.
 Datatype* value_index_pair(const Datatype& value, const Datatype& index);
 
 }  // namespace starling::datatype

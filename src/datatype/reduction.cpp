@@ -26,8 +26,7 @@ void combine_nothing(const std::byte* /*left*/, const std::byte* /*right*/, std:
     fail(ErrorClass::op, "op is {}, but datatype mixes several predefined datatypes. Use MPI_Op_create",
          operation.name());
   }
-  fail(ErrorClass::op, "op is {}, which the standard does not define for {}", operation.name(),
-       part.name().empty() ? "a value-index pair" : part.name());
+  fail(ErrorClass::op, "op is {}, which the standard does not define for {}", operation.name(), part.name());
 }
 
 bool well_formed(Element element) {

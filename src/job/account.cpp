@@ -51,7 +51,8 @@ std::string as_ranges(const Ranks& ranks) {
   std::string text;
   std::size_t ranges = 0;
   for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    if (++ranges > most_ranges) return base::format("{} and {} more", text, base::grouped(std::ssize(ranks) - first));
+    if (++ranges > most_ranges)
+      return base::format("{} and {} more", text, base::grouped(static_cast<std::int64_t>(ranks.size() - first)));
     while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
     text += base::format("{}{}", first == 0 ? "" : ", ", ranks[first]);
     if (last > first) text += base::format("-{}", ranks[last]);

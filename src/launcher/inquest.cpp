@@ -84,8 +84,10 @@ void Inquest::conclude() {
   if (finding == Finding::needs_buffering) {
     conclusion_ = {Action::release_sends,
                    base::format("check: unless a standard send is buffered, which MPI does not promise, every rank "
-"waits for ever:\n{}Sends are buffered from here on. If the program then goes on, it works only because of that: "
-"post the receives first, or use MPI_Sendrecv.", accounts(false))};
+                                "waits for ever:\n{}Sends are buffered from here on. If the program then goes on, it "
+                                "works only because of that: "
+                                "post the receives first, or use MPI_Sendrecv.",
+                                accounts(false))};
   } else if (finding == Finding::deadlock) {
     const bool keep = totals.keeping_job > 0;
     conclusion_ = {keep ? Action::none : Action::end_job,

@@ -158,8 +158,8 @@ Ref<Window> create_dynamic(comm::Communicator& parent, const comm::Info* hints) 
 
 Ref<Window> allocate_shared(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints) {
   Ref<comm::Communicator> team = team_from(parent);
-  const std::vector<Wish> wishes =
-      comm::allgather(*team, Wish{{}, size, comm::find_hint(hints, "alloc_shared_noncontig") == "true"}, coll::Kind::win_create);
+  const std::vector<Wish> wishes = comm::allgather(
+      *team, Wish{{}, size, comm::find_hint(hints, "alloc_shared_noncontig") == "true"}, coll::Kind::win_create);
   require_one_machine(wishes);
   // An empty part that lies apart has no address. In a contiguous window it has that of the next.
   Holding holding{.part = {.unit = unit}};

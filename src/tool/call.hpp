@@ -89,7 +89,7 @@ class Record {
 
   const char* procedure_;
   const void* return_address_;
-  bool nested_;                                     ///< In a user's function, which another call is running.
+  bool nested_;  ///< In a user's function, which another call is running.
   bool one_sided_ = false;
   std::optional<base::Clock::time_point> started_;  ///< Only while the profile is being recorded.
   Volume volume_;
@@ -123,7 +123,7 @@ class Call {
     return {tag, record_ ? record_->mark(may_be_held) : message::Mark()};
   }
 
-  [[gnu::always_inline]] const message::Outcome& received(const message::Outcome& outcome) const {
+  [[gnu::always_inline]] message::Outcome received(message::Outcome outcome) const {
     if (record_) [[unlikely]] {
       record_->received(outcome.status);
     }

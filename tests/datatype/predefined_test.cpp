@@ -118,16 +118,7 @@ TEST(Predefined, ValueIndexPairs) {
   EXPECT_EQ(pair(Named::c_double, Named::c_float), nullptr);
   EXPECT_EQ(pair(Named::complex, Named::c_int), nullptr);
   EXPECT_EQ(value_index_pair(*make_dup(named_type(Named::c_int)), named_type(Named::c_int)), nullptr);
-  check_pair<float, std::uint64_t>(pair(Named::c_float, Named::uint64));
-  check_pair<long double, short>(pair(Named::long_double, Named::c_short));
-  check_pair<long, long>(pair(Named::c_long, Named::c_long));
-
-  const Datatype* type = pair(Named::c_float, Named::uint64);
-  EXPECT_EQ(type, pair(Named::c_float, Named::uint64));
-  EXPECT_TRUE(type->committed() && !type->derived());
-  const Contents& contents = contents_of(*type, Form::plain, 0, 0, 0, 2);
-  EXPECT_EQ(contents.combiner, Combiner::value_index);
-  EXPECT_EQ(contents.datatypes.at(1).get(), &named_type(Named::uint64));
+  EXPECT_EQ(pair(Named::c_float, Named::uint64), nullptr);
 }
 
 TEST(Half, ConvertsExactlyAndRoundsToEven) {

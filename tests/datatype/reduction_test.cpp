@@ -206,9 +206,7 @@ TEST(Reduction, EveryOperationOnEveryNamedDatatype) {
 
 TEST(Reduction, DatatypesMadeOfOnePredefinedDatatype) {
   const Operators locations{min_location, max_location};
-  const Datatype& two_longs = *value_index_pair(named_type(c_long), named_type(c_long));
-  check_type(*make_contiguous(1, two_longs, Form::plain), as_pair<long, long>, locations);
-  check_type(*value_index_pair(named_type(uint8), named_type(uint64)), as_pair<std::uint8_t, std::uint64_t>, locations);
+  check_type(*make_contiguous(1, named_type(two_int), Form::plain), as_pair<int, int>, locations);
   check_type(*make_dup(named_type(short_int)), as_pair<short, int>, locations);
   check_type(f90_complex(10, undefined), as_complex<double>, {sum, product});
 

@@ -173,13 +173,27 @@ static void crash(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct Scenario scenarios[] = {
-      SCENARIO(ring),          SCENARIO(wrong_tag),   SCENARIO(wrong_communicator),
-      SCENARIO(long_sends),    SCENARIO(absentee),    SCENARIO(many_requests),
-      SCENARIO(held_lock),     SCENARIO(all_threads), SCENARIO(calls),
-      SCENARIO(extra_barrier), SCENARIO(roots),       SCENARIO(senders), SCENARIO(no_root),
-      SCENARIO(operations),    SCENARIO(late_thread), SCENARIO(generalized_with_thread),
-      SCENARIO(hopeful),       SCENARIO(relay),       SCENARIO(long_message),
-      SCENARIO(variety),       SCENARIO(crash),       {NULL, NULL}};
+  const struct Scenario scenarios[] = {SCENARIO(ring),
+                                       SCENARIO(wrong_tag),
+                                       SCENARIO(wrong_communicator),
+                                       SCENARIO(long_sends),
+                                       SCENARIO(absentee),
+                                       SCENARIO(many_requests),
+                                       SCENARIO(held_lock),
+                                       SCENARIO(all_threads),
+                                       SCENARIO(calls),
+                                       SCENARIO(extra_barrier),
+                                       SCENARIO(roots),
+                                       SCENARIO(senders),
+                                       SCENARIO(no_root),
+                                       SCENARIO(operations),
+                                       SCENARIO(late_thread),
+                                       SCENARIO(generalized_with_thread),
+                                       SCENARIO(hopeful),
+                                       SCENARIO(relay),
+                                       SCENARIO(long_message),
+                                       SCENARIO(variety),
+                                       SCENARIO(crash),
+                                       {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }

@@ -241,7 +241,11 @@ int main(int argc, char** argv) {
                                        SCENARIO(left_communicators),
                                        SCENARIO(left_info),
                                        SCENARIO(offsets),
-                                       SCENARIO(extent), SCENARIO(uneven_shares), SCENARIO(flushed_accesses), SCENARIO(absent_neighbors), SCENARIO(offsets_from_a_member),
+                                       SCENARIO(extent),
+                                       SCENARIO(uneven_shares),
+                                       SCENARIO(flushed_accesses),
+                                       SCENARIO(absent_neighbors),
+                                       SCENARIO(offsets_from_a_member),
                                        {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }

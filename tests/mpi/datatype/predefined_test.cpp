@@ -109,26 +109,6 @@ TEST(DatatypePredefined, PairsCanBeAskedForByTheirParts) {
   MPI_Type_get_value_index(MPI_C_DOUBLE_COMPLEX, MPI_INT, &pair);
   expect_equal(pair, MPI_DATATYPE_NULL);
 }
-
-TEST(DatatypePredefined, APairWithNoNameFindsAMaximum) {
-  ONLY_ON_STARLING();
-  MPI_Datatype pair;
-  MPI_Type_get_value_index(MPI_FLOAT, MPI_INT64_T, &pair);
-  expect_pair<float, std::int64_t>(pair);
-  struct {
-    float value;
-    std::int64_t index;
-  } best{static_cast<float>(world_rank()), std::int64_t{world_rank()} << 40};
-  MPI_Allreduce(MPI_IN_PLACE, &best, 1, pair, MPI_MAXLOC, MPI_COMM_WORLD);
-  expect_equal(best.index >> 40, world_size() - 1);
-
-  std::vector<int> envelope(4);
-  MPI_Type_get_envelope(pair, &envelope[0], &envelope[1], &envelope[2], &envelope[3]);
-  expect_equal(envelope, {0, 0, 2, MPI_COMBINER_VALUE_INDEX});
-  MPI_Datatype parts[2];
-  MPI_Type_get_contents(pair, 0, 0, 2, nullptr, nullptr, parts);
-  expect(parts[0] == MPI_FLOAT && parts[1] == MPI_INT64_T);
-}
 #endif
 
 void expect_fortran_type(MPI_Datatype type, int size, int combiner, const std::vector<int>& arguments) {
