@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -109,6 +110,22 @@ def check_profile(browser, starling, path, screenshot=None):
     expect.assertEqual(browser.requests(), [page.as_uri()])
 
 
+PREFIX = Path(os.environ["STARLING"]).parent.parent
+
+MELT = """
+lattice fcc 0.8
+region box block 0 6 0 6 0 6
+create_box 1 box
+create_atoms 1 box
+mass 1 1
+velocity all create 2 1
+pair_style lj/cut 2.5
+pair_coeff 1 1 1 1
+fix 1 all nve
+run 100
+"""
+
+
 class Page(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -128,6 +145,18 @@ class Page(unittest.TestCase):
         for count in (1, 4, 33, 301, 1024):
             with self.subTest(ranks=count):
                 self.show(random_profile(count, count))
+
+    @unittest.skipUnless(shutil.which("lmp") and (PREFIX / "lib/starling/openmpi").exists(), "needs LAMMPS")
+    def test_lammps_on_eight_ranks(self):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "lammps.json")
+            command = [PREFIX / "bin/mpiexec", "-n", "8", "--profile", path, "lmp", "-log", "none"]
+            subprocess.run(command, input=MELT, text=True, check=True, stdout=subprocess.DEVNULL, timeout=120)
+            check_profile(self.browser, os.environ["STARLING"], path)
+        # The ranks divide the box in two along each axis.
+        self.assertEqual(
+            set(painted(self.browser, "#map")), {(rank, rank ^ bit) for rank in range(8) for bit in (1, 2, 4)}
+        )
 
     def test_four_ranks_have_their_figures_written_out(self):
         ranks = [rank_entry(rank, seconds=2, mpi_seconds=0.5) for rank in range(4)]
