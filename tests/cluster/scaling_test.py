@@ -8,8 +8,9 @@ from pathlib import Path
 from jobs import Job, on_hosts, run_tests, status_of
 
 GREETING = b"\n\x01starling daemon\x01\n"
-KINDS = """heartbeat hello assignment finished printed look_up card start input signal pause resume terminate kill
-    prepared failed input_taken output initialized finalized aborted left exited""".split()  # noqa: SIM905
+KINDS = """heartbeat hello assignment finished printed look_up card start input signal pause resume terminate question
+    release_sends kill prepared failed input_taken output initialized finalized aborted standing stopped finding checked
+    left exited""".split()  # noqa: SIM905
 
 # Stands in for ssh. It runs the daemon on the same host, and records what passes each way.
 RECORDER = 'tee "$RECORDS/$1.down" | sh -c "$2" | tee "$RECORDS/$1.up"'
@@ -40,6 +41,7 @@ def test_messages_in_the_tree(cluster):
         assert counts["hello"] == counts["assignment"] == counts["finished"] == len(depths)
         assert counts["prepared"] == counts["start"] == sum(depths)
         assert counts["initialized"] == counts["finalized"] == counts["exited"] == each * sum(depths)
+        assert counts["standing"] >= counts["finalized"]
         assert 0 < counts["card"] <= counts["look_up"]
         for edge in edges:
             assert max(Counter(rank for kind, rank, _ in edge if kind == "card").values(), default=0) <= 1
