@@ -6,8 +6,11 @@
 #include "job/cpus.hpp"
 
 namespace starling::launcher {
+namespace {
 
 using Kind = Message::Kind;
+
+}  // namespace
 
 Host::Host(const Assignment& assignment, int number, std::vector<int> ranks, const job::Inheritance& inheritance)
     : assignment_(assignment),

@@ -13,9 +13,10 @@ namespace starling::launcher {
 
 using base::Channel;
 using job::Notice;
-using Kind = Message::Kind;
 
 namespace {
+
+using Kind = Message::Kind;
 
 bool is_stopped(pid_t process) {
   const std::string stat = base::read_system_file(base::format("/proc/{}/stat", process));
