@@ -120,7 +120,9 @@ class Hydra(EveryLauncher, OnTwoHosts):
 
 class OpenMpi(EveryLauncher, OnTwoHosts):
     PROGRAM = "mpirun.openmpi"
-    COMMAND = (PROGRAM, "--allow-run-as-root", "--oversubscribe")
+    # It passes other hosts only the variables that it is told to.
+    FORWARDED = ("-x", "LSAN_OPTIONS") if "LSAN_OPTIONS" in os.environ else ()
+    COMMAND = (PROGRAM, "--allow-run-as-root", "--oversubscribe", *FORWARDED)
     ONE_HOST, UNEVEN, CYCLIC = placements(COMMAND, "", "--host n1:3,n2:1", "--host n1:2,n2:2 --map-by node")
 
     def test_applications(self):
