@@ -20,7 +20,7 @@ LEVELS = (
     {"tool"},
     {"bindings"},
 )
-PROGRAMS = {"launcher": {"job", "base"}, "cli": {"job", "base"}, "wrappers": {"base"}}
+PROGRAMS = {"launcher": {"job", "base"}, "cli": {"transport", "job", "base"}, "wrappers": {"job", "base"}}
 BELOW = {
     folder: set[str]().union(*LEVELS[:height]) for height, level in enumerate(LEVELS) for folder in level
 } | PROGRAMS

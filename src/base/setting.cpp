@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/lasting.hpp"
+#include "base/system_file.hpp"
 
 namespace starling::base {
 namespace {
@@ -20,7 +21,8 @@ struct Registry {
 
     [[nodiscard]] std::string offered() const {
       const char* given = std::getenv(setting->name);
-      return written.value_or(given ? given : "");
+      const std::string value = written.value_or(given ? given : "");
+      return value.empty() ? std::string(setting->form.fallback) : value;
     }
   };
 
@@ -36,8 +38,10 @@ auto with_entry(const char* name, auto action) {
 
 }  // namespace
 
-AnySetting::AnySetting(const char* its_name, const char* its_description, Agreement its_agreement)
-    : name(its_name), description(its_description), agreement(its_agreement) {
+bool is_positive_number(std::string_view text) { return parse_number<int>(text).value_or(0) > 0; }
+
+AnySetting::AnySetting(const char* its_name, TextForm its_form, const char* its_description, Scope its_scope)
+    : name(its_name), description(its_description), form(its_form), scope(its_scope) {
   with_entry(name, [this](Registry::Entry& entry) { entry.setting = this; });
 }
 
@@ -56,13 +60,27 @@ bool AnySetting::write(std::string_view value) const {
   });
 }
 
+bool AnySetting::accepts(std::string_view value) const {
+  if (value.empty()) return true;
+  return words().empty() ? !form.fits || form.fits(value) : std::ranges::count(words(), value) > 0;
+}
+
+void AnySetting::check(std::string_view value) const {
+  if (accepts(value)) return;
+  std::string allowed(form.phrase);
+  for (const std::string_view word : words()) allowed += format("{}{}", allowed.empty() ? "one of: " : ", ", word);
+  fail(ErrorClass::arg, "{} is \"{}\", but it must be {}", name, printable(value), allowed);
+}
+
 std::size_t AnySetting::choice_of(std::string_view value) const {
-  if (value.empty()) return 0;
-  const auto found = std::ranges::find(words(), value);
-  if (found != words().end()) return found - words().begin();
-  std::string allowed;
-  for (const std::string_view word : words()) allowed += format("{}{}", allowed.empty() ? "" : ", ", word);
-  fail(ErrorClass::arg, "{} is \"{}\", but it must be one of: {}", name, value, allowed);
+  check(value);
+  return value.empty() ? 0 : std::ranges::find(words(), value) - words().begin();
+}
+
+std::string TextSetting::read() const {
+  std::string value = take();
+  check(value);
+  return value;
 }
 
 std::vector<const AnySetting*> all_settings() {

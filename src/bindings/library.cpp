@@ -4,33 +4,20 @@
 #include <link.h>
 
 #include <chrono>
-#include <cstdio>
 #include <ctime>
 
 #include "base/clock.hpp"
-#include "base/setting.hpp"
 #include "base/text.hpp"
 #include "bindings/abi.hpp"
 #include "check/leftovers.hpp"
-#include "job/installation.hpp"
 #include "job/launcher.hpp"
-#include "message/progress.hpp"
 #include "spawn/spawn.hpp"
 #include "tool/call.hpp"
+#include "tool/opening.hpp"
 #include "tool/profile.hpp"
 
 namespace starling::bindings {
 namespace {
-
-const base::Setting<bool, 2> verbose{
-    "STARLING_VERBOSE", {"0", "1"}, "Whether rank 0 says at initialisation which library is running, and how."};
-
-void announce() {
-  const int size = comm::world().size();
-  const std::string line = base::format("starling: {} from {}, {} {}, over {}\n", library_version(), job::own_file(),
-                                        base::grouped(size), size == 1 ? "rank" : "ranks", message::transport_names());
-  std::fputs(line.c_str(), stderr);
-}
 
 /// Empty unless the process has loaded a C library of MPI besides this one. The two would share their procedures'
 /// names.
@@ -39,7 +26,8 @@ std::string complaint_of_second_mpi() {
     Dl_info own;
     const char* other;
   } search{};
-  ::dladdr(&verbose, &search.own);
+  static constexpr char landmark = 0;
+  ::dladdr(&landmark, &search.own);
   const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
     Search& state = *static_cast<Search*>(data);
     const std::string_view path = object->dlpi_name;
@@ -61,6 +49,7 @@ void prepare_to_start() {
   if (const std::string complaint = complaint_of_second_mpi(); !complaint.empty()) {
     throw base::Error(ErrorClass::other, complaint);
   }
+  tool::review_settings();
   tool::decide_whether_to_watch();
 }
 
@@ -73,9 +62,8 @@ void finalize() {
 
 comm::ThreadLevel initialize(comm::ThreadLevel required) {
   prepare_to_start();
-  const bool wanted = verbose.read();
   const comm::ThreadLevel provided = comm::initialize(required);
-  if (wanted && comm::world().rank() == 0) announce();
+  tool::announce(library_version());
   spawn::meet_parent();
   tool::profile::start();
   return provided;

@@ -14,7 +14,7 @@ comm::ThreadLevel initialize(comm::ThreadLevel required);
 /// comm::finalize, the end of a profile, and a warning if another MPI library has been loaded since initialisation.
 void finalize();
 
-/// For the world model or a session. An Error if the process has loaded another MPI library too.
+/// For the world model or a session. An Error if a setting is bad, or the process has loaded another MPI library too.
 void prepare_to_start();
 
 /// MPI_Pcontrol.

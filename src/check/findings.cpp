@@ -12,7 +12,10 @@ namespace starling::check {
 namespace {
 
 const base::Setting<bool, 2> check_setting{
-    job::check_variable, {"0", "1"}, "Whether to look for mistakes in the program's use of MPI.", base::Agreement::job};
+    job::check_variable,
+    {"0", "1"},
+    "Whether to look for mistakes in the program's use of MPI. `mpiexec --check` sets it.",
+    base::Scope::job};
 
 struct Reported {
   std::mutex mutex;

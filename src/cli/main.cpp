@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/env.hpp"
+#include "cli/info.hpp"
 #include "cli/report/command.hpp"
 #include "cli/status.hpp"
 
@@ -15,6 +16,18 @@ int main(int argc, char** argv) try {
   CLI::App program("Tools for those who run programs on Starling.", "starling");
   program.set_version_flag("-V,--version", base::format("starling (Starling) {}", base::version()));
   program.require_subcommand(1);
+
+  bool good = true;
+  bool markdown = false;
+  CLI::App* info = program.add_subcommand("info", "Show the version, the ABIs, the transports and the settings");
+  info->add_flag("--markdown", markdown, "Print the reference of the settings instead");
+  info->callback([&] {
+    if (markdown) {
+      std::fputs(cli::settings_reference().c_str(), stdout);
+    } else {
+      good = cli::print_info();
+    }
+  });
 
   program.add_subcommand("env", "Print the shell commands that make programs built for other MPIs load Starling")
       ->footer(
@@ -38,7 +51,8 @@ int main(int argc, char** argv) try {
   });
 
   CLI11_PARSE(program, argc, argv)
-  return base::checked(std::fflush(stdout), "write to standard output");
+  base::checked(std::fflush(stdout), "write to standard output");
+  return good ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "starling: %s\n", error.what());
   return 1;

@@ -15,8 +15,12 @@ constexpr base::Handle fatal_handle = 321;
 constexpr base::Handle abort_handle = 322;
 constexpr base::Handle return_handle = 323;
 
-const base::TextSetting initial_handler_setting{job::error_handler_variable,
-                                                "The initial error handler, as mpiexec -initial-errhandler sets it."};
+const base::TextSetting initial_handler_setting{
+    job::error_handler_variable,
+    {"mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
+     [](std::string_view name) { return std::ranges::count(job::error_handler_names, name) > 0; },
+     job::error_handler_names.front()},
+    "The error handler to begin with. `mpiexec -initial-errhandler` sets it."};
 
 class PredefinedHandler final : public ErrorHandler {
  public:
@@ -43,9 +47,9 @@ ErrorHandler* ErrorHandler::find_predefined(std::uint64_t handle) {
 }
 
 ErrorHandler& ErrorHandler::initial() {
-  // This is asked while an error is being handled, so a bad value must not be another. mpiexec refuses one.
+  // This is asked while an error is being handled, so a bad value must not be another. Initialisation refuses one.
   const auto& names = job::error_handler_names;
-  const auto found = std::ranges::find(names, initial_handler_setting.read());
+  const auto found = std::ranges::find(names, initial_handler_setting.take());
   return found == names.end() ? fatal() : *find_predefined(fatal_handle + (found - names.begin()));
 }
 

@@ -10,8 +10,9 @@
 namespace starling::comm {
 namespace {
 
-const base::TextSetting memory_kinds_setting{
-    job::memory_kinds_variable, "The kinds of memory that are asked for, as mpiexec -memory-alloc-kinds sets them."};
+const base::TextSetting memory_kinds_setting{job::memory_kinds_variable,
+                                             {"kinds, with commas between"},
+                                             "The kinds of memory to ask for. `mpiexec -memory-alloc-kinds` sets it."};
 
 bool is_restricted_kind(std::string_view kind) {
   constexpr std::array<std::string_view, 3> known{"mpi:alloc_mem", "mpi:win_allocate", "mpi:win_allocate_shared"};

@@ -20,12 +20,15 @@ using base::LittleEndian;
 inline constexpr const char* launcher_variable = "STARLING_LAUNCHER";
 inline constexpr const char* rank_variable = "STARLING_RANK";
 inline constexpr const char* size_variable = "STARLING_SIZE";  ///< Only for scripts to read.
+/// For a spawned job. It is not on mpiexec's command line, which every user can read.
+inline constexpr const char* parent_port_variable = "STARLING_PARENT_PORT";
+/// They are not settings, since no user gives them.
+inline constexpr std::array job_variables{launcher_variable, rank_variable, size_variable, parent_port_variable};
 
 // What mpiexec's options set for the ranks.
 inline constexpr const char* error_handler_variable = "STARLING_INITIAL_ERRHANDLER";
 inline constexpr const char* memory_kinds_variable = "STARLING_MEMORY_ALLOC_KINDS";
 inline constexpr const char* universe_variable = "STARLING_UNIVERSE_SIZE";
-inline constexpr const char* remote_shell_variable = "STARLING_LAUNCHER_EXEC";
 inline constexpr const char* check_variable = "STARLING_CHECK";
 inline constexpr const char* profile_variable = "STARLING_PROFILE";
 

@@ -8,6 +8,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "job/command_settings.hpp"
 #include "job/protocol.hpp"
 
 namespace starling::launcher {
@@ -161,6 +162,7 @@ Assignment make_assignment(Plan plan) {
   assignment.mpiexec = take_path(::realpath("/proc/self/exe", nullptr), "find mpiexec's own file");
   assignment.surroundings = own_surroundings();
   std::vector<std::string>& shell = assignment.plan.remote_shell;
+  if (shell.empty()) shell = job::words_of(job::remote_shell_setting.read());
   assignment.under_slurm = shell.empty() && !allocation.empty();
   // Other hosts run it too, from other folders.
   if (!shell.empty() && !shell.front().starts_with('/') && shell.front().find('/') != std::string::npos) {

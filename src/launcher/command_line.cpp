@@ -12,9 +12,9 @@
 
 #include "base/error.hpp"
 #include "base/system_file.hpp"
+#include "job/command_settings.hpp"
 #include "job/protocol.hpp"
 #include "launcher/policy_words.hpp"
-#include "launcher/redirection.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -117,7 +117,7 @@ constexpr auto job_options = std::to_array<Option>({
        parser.common_variables.push_back({job::universe_variable, std::to_string(parser.count())});
      }},
     {"--no-redirect", "", "Let programs that were built for another MPI load that, and not Starling",
-     [](Parser& parser) { parser.common_variables.push_back({redirect_variable, "0"}); }},
+     [](Parser& parser) { parser.common_variables.push_back({job::redirect_setting.name, "0"}); }},
     {"--check", "", "Look for mistakes in the program's use of MPI",
      [](Parser& parser) { parser.common_variables.push_back({job::check_variable, "1"}); }},
     {"--profile", "FILE", "Have rank 0 write a profile there, for `starling report`",
@@ -312,12 +312,9 @@ void Parser::set_error_handler() {
 
 void Parser::set_remote_shell() {
   const std::string_view command = value();
-  plan.remote_shell.clear();
-  for (std::string_view rest = command; !rest.empty();) {
-    if (const std::string_view word = base::take_field(rest, ' '); !word.empty()) plan.remote_shell.emplace_back(word);
-  }
+  plan.remote_shell = job::words_of(command);
   if (plan.remote_shell.empty()) fail(ErrorClass::arg, "{} needs a command", option_);
-  common_variables.push_back({job::remote_shell_variable, std::string(command)});  // For the jobs that ranks spawn.
+  common_variables.push_back({job::remote_shell_setting.name, std::string(command)});  // For the jobs that ranks spawn.
 }
 
 }  // namespace

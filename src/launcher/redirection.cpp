@@ -9,6 +9,7 @@
 #include <span>
 
 #include "base/system_file.hpp"
+#include "job/command_settings.hpp"
 #include "job/installation.hpp"
 #include "launcher/needs.hpp"
 
@@ -75,21 +76,13 @@ bool linked_to_starling(const Executable& program, const job::Starter& starter, 
   });
 }
 
-bool wanted(const job::Starter& starter) {
-  const std::string value = starter.variable(redirect_variable);
-  if (!value.empty() && value != "0" && value != "1") {
-    fail(ErrorClass::arg, "{} is \"{}\", but it must be 0 or 1", redirect_variable, value);
-  }
-  return value != "0";
-}
-
 }  // namespace
 
 void redirect_loading(job::Starter& starter) {
   // A job that a rank has started inherits that rank's redirection, which it may not want.
   const std::string auditors = starter.variable(job::audit_variable);
   if (!auditors.empty()) starter.set_variable(job::audit_variable, job::without_redirection(auditors));
-  if (!wanted(starter)) return;
+  if (job::redirect_setting.parse(starter.variable(job::redirect_setting.name)) == job::Redirection::off) return;
 
   const std::string prefix = job::prefix();
   const std::string library = job::audit_library(prefix);

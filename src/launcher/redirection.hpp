@@ -7,9 +7,6 @@
 
 namespace starling::launcher {
 
-/// Set to 0, it turns redirection off. Being a variable, it reaches other hosts and spawned jobs.
-inline constexpr const char* redirect_variable = "STARLING_REDIRECT";
-
 void redirect_loading(job::Starter& starter);
 
 }  // namespace starling::launcher

@@ -26,7 +26,8 @@ const base::Setting<bool, 2> on_deadlock_setting{
     "STARLING_ON_DEADLOCK", {"end", "wait"}, "Whether a deadlocked job is ended, or kept for a debugger."};
 const base::TextSetting idle_warning_setting{
     "STARLING_IDLE_WARNING",
-    "Seconds for which every rank must wait before mpiexec warns of a deadlock that it cannot prove (default: 60)."};
+    {"a positive whole number", base::is_positive_number, "60"},
+    "The seconds for which every rank must wait before `mpiexec` warns of a deadlock that it cannot prove."};
 
 // Between two looks at the frame counts. The time doubles for as long as they stay the same.
 constexpr Clock::duration shortest_pause = 250ms;
@@ -36,7 +37,7 @@ constexpr Clock::duration longest_pause = 2s;
 constexpr Clock::duration longest_hold = 3s;
 
 bool keep_job = false;
-Clock::duration long_idle_time = 60s;
+Clock::duration long_idle_time{};
 constinit std::atomic<void (*)()> inspector = nullptr;
 
 /// Belongs to the watching thread.
@@ -116,13 +117,7 @@ bool look(const Waiter& watcher) {
 
 void configure() {
   keep_job = on_deadlock_setting.read();
-  const std::string given = idle_warning_setting.read();
-  if (given.empty()) return;
-  const int seconds = base::parse_number<int>(given).value_or(0);
-  if (seconds <= 0) {
-    fail(ErrorClass::arg, "{} is \"{}\", but it must be a positive whole number", idle_warning_setting.name, given);
-  }
-  long_idle_time = std::chrono::seconds(seconds);
+  long_idle_time = std::chrono::seconds(std::stoi(idle_warning_setting.read()));
 }
 
 void when_blocked(void (*inspect)()) { inspector = inspect; }

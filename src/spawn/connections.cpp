@@ -16,10 +16,16 @@
 namespace starling::spawn {
 namespace {
 
+bool is_timeout(std::string_view text) {
+  constexpr double most = 1e9;
+  const double seconds = base::parse_number<double>(text).value_or(-1);
+  return seconds >= 0 && seconds <= most;
+}
+
 const base::TextSetting connect_timeout_setting{
     "STARLING_CONNECT_TIMEOUT",
-    "The seconds for which MPI_Comm_connect waits to be accepted, unless its hints say. With 0 it waits for ever."};
-constexpr std::string_view default_connect_timeout = "120";
+    {"a number of seconds", is_timeout, "120"},
+    "How long `MPI_Comm_connect` waits to be accepted, unless its hints say. With 0 it waits for ever."};
 
 struct OpenPorts {
   std::mutex mutex;  ///< Guards the map. A port outlives its entry for as long as a thread is accepting on it.
@@ -36,21 +42,14 @@ std::shared_ptr<Port> find_port(std::string_view name) {
   return found->second;
 }
 
-/// `source` is what to blame.
-Deadline deadline_after(std::string_view text, std::string_view source) {
-  constexpr double most = 1e9;
-  const double seconds = base::parse_number<double>(text).value_or(-1);
-  if (!(seconds >= 0 && seconds <= most)) {
-    fail(ErrorClass::info_value, "{} is \"{}\", but it must be a number of seconds", source, text);
+Deadline connect_deadline(const comm::Info* hints) {
+  const auto hint = comm::find_hint(hints, "timeout");
+  if (hint && !is_timeout(*hint)) {
+    fail(ErrorClass::info_value, "timeout is \"{}\", but it must be a number of seconds", *hint);
   }
+  const double seconds = base::parse_number<double>(hint ? *hint : connect_timeout_setting.read()).value_or(0);
   if (seconds == 0) return std::nullopt;
   return base::Clock::now() + std::chrono::duration_cast<base::Clock::duration>(std::chrono::duration<double>(seconds));
-}
-
-Deadline connect_deadline(const comm::Info* hints) {
-  if (const auto hint = comm::find_hint(hints, "timeout")) return deadline_after(*hint, "timeout");
-  const std::string setting = connect_timeout_setting.read();
-  return deadline_after(setting.empty() ? default_connect_timeout : setting, connect_timeout_setting.name);
 }
 
 }  // namespace

@@ -17,8 +17,8 @@
 namespace starling::spawn {
 namespace {
 
-const base::TextSetting name_folder_setting{"STARLING_NAME_FOLDER",
-                                            "The folder of published names, if it is not to be ~/.starling-names."};
+const base::TextSetting name_folder_setting{
+    "STARLING_NAME_FOLDER", {"a folder"}, "Where `MPI_Publish_name` keeps names, in place of `~/.starling-names`."};
 
 /// The bytes of a file that its publisher locks: first to own it, and then to say that it has been written.
 enum class Claim : std::uint8_t { owned, written };

@@ -11,6 +11,7 @@
 #include "coll/forms.hpp"
 #include "comm/memory_kinds.hpp"
 #include "comm/world.hpp"
+#include "job/command_settings.hpp"
 #include "job/environment.hpp"
 #include "job/protocol.hpp"
 #include "job/starter.hpp"
@@ -21,11 +22,11 @@ namespace starling::spawn {
 namespace {
 
 using comm::find_hint;
+using job::parent_port_variable;
 
-/// Not on mpiexec's command line, which every user can read.
-constexpr const char* parent_port_variable = "STARLING_PARENT_PORT";
-
-const base::TextSetting universe_setting{job::universe_variable, "MPI_UNIVERSE_SIZE, as mpiexec -usize sets it."};
+const base::TextSetting universe_setting{job::universe_variable,
+                                         {"a positive whole number", base::is_positive_number},
+                                         "`MPI_UNIVERSE_SIZE`, unless the job is larger. `mpiexec -usize` sets it."};
 
 /// As mpiexec has it.
 constexpr int largest_job = 1'000'000;
@@ -95,8 +96,8 @@ Launch plan_launch(const std::vector<Command>& commands, std::vector<char>& star
   // The children share the CPUs with their parents, so they are not bound.
   Launch launch{{"--spawned", std::to_string(job::current().launcher), "--bind-to", "none"}};
   std::vector<std::string>& words = launch.arguments;
-  if (const std::string_view shell = job::text_in(job::remote_shell_variable); !shell.empty()) {
-    words.insert(words.end(), {"--launcher-exec", std::string(shell)});
+  if (const std::string shell = job::remote_shell_setting.read(); !shell.empty()) {
+    words.insert(words.end(), {"--launcher-exec", shell});
   }
   bool any = false;
   for (int number = 0; const Command& command : commands) {
@@ -200,12 +201,7 @@ const Communicator* parent_communicator() {
 
 int universe_size() {
   const job::Job& job = job::current();
-  if (const std::string text = universe_setting.read(); !text.empty()) {
-    const int size = base::parse_number<int>(text).value_or(0);
-    if (size < 1)
-      fail(ErrorClass::arg, "{} is \"{}\", but it must be a number of processes", universe_setting.name, text);
-    return std::max(size, job.size);
-  }
+  if (const std::string text = universe_setting.read(); !text.empty()) return std::max(std::stoi(text), job.size);
   // It must be the same on every rank, which hosts' CPUs need not be. There is always room for one more.
   return std::max(job.size + 1, job.hosts.single_host() ? static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)) : 0);
 }

@@ -1,5 +1,5 @@
-starling_layer(tool call.cpp catalog.cpp control.cpp events.cpp interface.cpp performance.cpp profile.cpp
-               profile_format.cpp USES check)
+starling_layer(tool call.cpp catalog.cpp control.cpp events.cpp interface.cpp opening.cpp performance.cpp
+               profile.cpp profile_format.cpp USES check)
 
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 target_include_directories(starling_tool SYSTEM PRIVATE ${JSON_INCLUDE_DIR})

@@ -13,6 +13,11 @@ using enum PerformanceVariable::Quantity;
 
 namespace {
 
+Scope scope_of(const base::AnySetting& setting) {
+  if (setting.scope == base::Scope::commands) return Scope::read_only;
+  return setting.scope == base::Scope::job ? Scope::all_equal : Scope::local;
+}
+
 template <Traffic::Protocol Protocol>
 Tally sent_by(const Traffic& traffic) {
   return traffic.sent_by(Protocol);
@@ -89,8 +94,7 @@ Catalog::Catalog()
     if (!text) enumerations.push_back({setting->name, setting->words()});
     settings.controls.push_back(static_cast<int>(controls.size()));
     controls.push_back({setting->name, setting, text ? Named::c_char : Named::c_int,
-                        text ? no_enumeration : static_cast<base::Handle>(enumerations.size()),
-                        setting->agreement == base::Agreement::job ? Scope::all_equal : Scope::local});
+                        text ? no_enumeration : static_cast<base::Handle>(enumerations.size()), scope_of(*setting)});
   }
   for (int index = 0; index < std::ssize(variables); ++index) {
     (variables[index].accumulates() ? traffic : matching).variables.push_back(index);

@@ -18,7 +18,7 @@ namespace starling::tool {
 
 enum class Verbosity : int { user_basic = 9, tuner_basic = 17 };
 enum class Binding : int { none = 1, communicator = 2 };
-enum class Scope : int { local = 3, all_equal = 7 };
+enum class Scope : int { read_only = 2, local = 3, all_equal = 7 };
 enum class Class : int { level = 2, counter = 7, aggregate = 8, timer = 9 };
 enum class Ordering : int { ordered = 1, unordered = 2 };
 

@@ -27,11 +27,12 @@ void Control::read(void* buffer) const {
 }
 
 void Control::write(const void* buffer) const {
+  require(setting_.scope != base::Scope::commands, Fault::set_never);
   std::string_view value;
   if (setting_.words().empty()) {
     const char* text = static_cast<const char*>(buffer);
     value = {text, ::strnlen(text, count_)};
-    require(std::ssize(value) < count_, Fault::invalid);
+    require(std::ssize(value) < count_ && setting_.accepts(value), Fault::invalid);
   } else {
     int choice = 0;
     std::memcpy(&choice, buffer, sizeof choice);

@@ -20,6 +20,7 @@ enum class Fault : int {
   invalid_handle = 1010,
   invalid_name = 1011,
   set_not_now = 1014,
+  set_never = 1015,
   no_write = 1016,
   no_start_stop = 1017,
 };

@@ -27,7 +27,10 @@ namespace {
 using base::Clock;
 
 const base::TextSetting file_setting{
-    job::profile_variable, "The file to which rank 0 writes a profile, for `starling report`.", base::Agreement::job};
+    job::profile_variable,
+    {"a file"},
+    "Where rank 0 writes a profile, for `starling report`. `mpiexec --profile` sets it.",
+    base::Scope::job};
 
 /// Whether there is a profile that is not paused.
 constinit std::atomic<bool> running = false;

@@ -15,8 +15,10 @@
 
 namespace starling::transport {
 
-inline const base::TextSetting interface_setting{
-    "STARLING_INTERFACE", "The interfaces or subnets on which other hosts are to reach this one. All, if it is unset."};
+inline const base::TextSetting interface_setting{"STARLING_INTERFACE",
+                                                 {"interfaces, addresses or subnets"},
+                                                 "Where other hosts are to reach this one, in order of preference, as "
+                                                 "in `ib0,10.1.0.0/16`. Anywhere, if it is unset."};
 
 /// IPv6, or IPv4 in its mapped form.
 struct Address {

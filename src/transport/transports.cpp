@@ -27,8 +27,9 @@ enum class Transports::Choice : std::uint8_t { automatic, tcp, fabric };
 const base::Setting<Transports::Choice, 3> Transports::setting{
     "STARLING_TRANSPORT",
     {"auto", "tcp", "fabric"},
-    "With a network's name, every pair of ranks uses it, as if each had a host of its own.",
-    base::Agreement::job};
+    "`auto` is shared memory within a host, and the best network between hosts. With a network's name, every pair of "
+    "ranks uses it, as if each had a host of its own.",
+    base::Scope::job};
 
 Transports::Transports(const job::Job& job) : Transports(job, setting.read()) {}
 

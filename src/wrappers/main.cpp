@@ -1,40 +1,25 @@
 // mpicc, mpicxx and mpifort: the compiler, with the flags for the Starling that the wrapper itself is part of.
 //
-// The build defines COMPILER, the default, and COMPILER_VARIABLE, the setting that replaces it, and for
-// mpifort, FORTRAN.
+// The build defines COMPILER, the default, and SETTING, which replaces it, and for mpifort, FORTRAN.
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/system_file.hpp"
+#include "job/command_settings.hpp"
+#include "job/installation.hpp"
 #include "wrappers/command.hpp"
 
 namespace starling::wrappers {
 namespace {
 
-/// The kernel's name for this program has no symbolic link in it, and is PREFIX/bin/NAME wherever the prefix is now.
-std::string find_prefix() {
-  std::array<char, PATH_MAX> buffer{};
-  const ssize_t size = ::readlink("/proc/self/exe", buffer.data(), buffer.size());
-  std::string_view path(buffer.data(), base::checked(size, "read /proc/self/exe"));
-  path = path.substr(0, path.rfind('/'));
-  return std::string(path.substr(0, path.rfind('/')));
-}
-
 /// The setting is a program's path, or else a command such as "ccache gcc -m64".
 Words find_compiler() {
-  const char* setting = std::getenv(COMPILER_VARIABLE);
-  if (setting && ::access(setting, X_OK) == 0) return {setting};
-  Words words;
-  for (std::string_view rest = setting ? setting : ""; !rest.empty();) {
-    if (const std::string_view word = base::take_field(rest, ' '); !word.empty()) words.emplace_back(word);
-  }
+  const std::string setting = job::SETTING.read();
+  if (::access(setting.c_str(), X_OK) == 0) return {setting};
+  const Words words = job::words_of(setting);
   return words.empty() ? Words{COMPILER} : words;
 }
 
@@ -51,7 +36,7 @@ Language language_of([[maybe_unused]] const Words& compiler) {
 
 int run(const Words& arguments) {
   const Words compiler = find_compiler();
-  Command command = make_command(compiler, find_prefix(), arguments, language_of(compiler));
+  Command command = make_command(compiler, job::prefix(), arguments, language_of(compiler));
   if (command.only_show) {
     std::puts(quoted(command.words).c_str());
     return base::checked(std::fflush(stdout), "write to standard output");
@@ -64,7 +49,7 @@ int run(const Words& arguments) {
   ::execvp(command.words.front().c_str(), pointers.data());
   const int error = errno;
   std::fprintf(stderr, "%s: cannot run %s: %s. Set %s to name another compiler\n", program_invocation_short_name,
-               command.words.front().c_str(), std::strerror(error), COMPILER_VARIABLE);
+               command.words.front().c_str(), std::strerror(error), job::SETTING.name);
   return error == ENOENT ? 127 : 126;
 }
 

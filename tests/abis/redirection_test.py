@@ -78,7 +78,7 @@ class Redirection(unittest.TestCase):
     def test_the_flag_reaches_spawned_jobs_and_undoes_an_inherited_redirection(self):
         self.assertEqual(self.run_shell("mpiexec --no-redirect printenv STARLING_REDIRECT"), "0\n")
         self.assertRegex(self.run_shell("mpiexec mpiexec --no-redirect opener libmpi.so.40"), "^Open MPI")
-        self.assertIn("must be 0 or 1", self.run_shell("STARLING_REDIRECT=off mpiexec true", succeeds=False))
+        self.assertIn("must be one of: 1, 0", self.run_shell("STARLING_REDIRECT=off mpiexec true", succeeds=False))
 
     def test_a_program_that_is_linked_to_starling_is_left_alone(self):
         source = "int MPI_Finalized(int*), n; char* getenv(const char*); int main(void) { MPI_Finalized(&n); return "

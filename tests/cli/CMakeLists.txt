@@ -1,6 +1,6 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-foreach(name report page)
+foreach(name info report page)
   add_test(NAME cli.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT STARLING=$<TARGET_FILE:starling> TIMEOUT 300)
 endforeach()

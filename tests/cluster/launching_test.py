@@ -131,6 +131,7 @@ def test_what_is_missing_is_named_and_nothing_starts(cluster):
     fails("mkdir /run/here; cd /run/here; mpiexec -host n1,n2 echo ran", 1, "host n2: cannot work in /run/here")
     Job(cluster, "cd /run/here; mpiexec -host n2 -wdir / true").ends()
     fails("mpiexec --launcher-exec absent -host n2 true", 1, "cannot run absent")
+    fails("STARLING_LAUNCHER_EXEC='absent -q' mpiexec -host n2 true", 1, "cannot run absent")
     cluster["n1"].configure(f"route add unreachable {cluster.address('n3')}")
     fails("mpiexec -host n3 true", 1, "cannot start the job on host n3", "No route to host")
 

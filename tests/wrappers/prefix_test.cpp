@@ -25,7 +25,7 @@ TEST(Prefix, HasTheBuildFoldersLayout) {
                        for file in "$prefix/$folder"/*; do test -e "$build/$folder/${file##*/}"; done
                      done
                      ls "$prefix/bin" | grep -v ^mpif)sh",  // Those need a Fortran compiler.
-                "mpic++\nmpicc\nmpicxx\nmpiexec\nmpirun\nstarling\n");
+                "mpiCC\nmpic++\nmpicc\nmpicxx\nmpiexec\nmpirun\nstarling\n");
 }
 
 TEST(Prefix, BuildsAndRunsAProgramThroughALink) {

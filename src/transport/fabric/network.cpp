@@ -120,4 +120,6 @@ std::unique_ptr<transport::Network> open(const job::Job& job, Needs needs) {
   return network;
 }
 
+std::string probe(Needs needs) { return std::string(Endpoint(needs, 1).provider()); }
+
 }  // namespace starling::transport::fabric

@@ -13,6 +13,9 @@ namespace starling::transport::fabric {
 /// Loads libfabric, opens an endpoint and publishes this rank's card. After Unavailable, nothing has been published.
 std::unique_ptr<transport::Network> open(const job::Job& job, Needs needs);
 
+/// Opens an endpoint and closes it again. Returns the provider, or else an Error says why there is none.
+std::string probe(Needs needs);
+
 class Unavailable : public base::Error {
  public:
   explicit Unavailable(std::string_view cause)

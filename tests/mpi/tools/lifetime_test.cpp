@@ -33,7 +33,9 @@ TEST(ToolLifetime, SettingsCanBeWrittenUntilTheyAreRead) {
   expect_equal(MPI_T_cvar_write(path, &unknown), MPI_T_ERR_INVALID);
   expect_equal(MPI_T_cvar_write(path, &ring), MPI_SUCCESS);
   MPI_T_cvar_handle universe = open_control("STARLING_UNIVERSE_SIZE");
+  expect_equal(MPI_T_cvar_write(universe, "many"), MPI_T_ERR_INVALID);
   expect_equal(MPI_T_cvar_write(universe, "77"), MPI_SUCCESS);
+  expect_equal(MPI_T_cvar_write(open_control("STARLING_CC"), "clang"), MPI_T_ERR_CVAR_SET_NEVER);
 
   MPI_Init(nullptr, nullptr);
   int* size = nullptr;

@@ -1,0 +1,14 @@
+// `starling info`: what this installation has, what would work on this host, and the settings.
+#pragma once
+
+#include <string>
+
+namespace starling::cli {
+
+/// Prints the account, and then on standard error whatever is wrong with the environment. False if a value is bad.
+bool print_info();
+
+/// The text of docs/settings.md.
+std::string settings_reference();
+
+}  // namespace starling::cli

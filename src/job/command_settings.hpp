@@ -1,0 +1,27 @@
+// The settings of mpiexec and of the compiler wrappers. They are declared below those programs, so that the library and
+// `starling info` know them too.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/setting.hpp"
+
+namespace starling::job {
+
+enum class Redirection : std::uint8_t { on, off };
+
+// mpiexec's options set these for the ranks, and so they reach other hosts and spawned jobs.
+extern const base::Setting<Redirection, 2> redirect_setting;
+extern const base::TextSetting remote_shell_setting;
+
+extern const base::TextSetting c_compiler_setting;
+extern const base::TextSetting cxx_compiler_setting;
+extern const base::TextSetting fortran_compiler_setting;
+
+/// What lies between the spaces of a setting that is a command. There is no quoting.
+std::vector<std::string> words_of(std::string_view command);
+
+}  // namespace starling::job

@@ -1,0 +1,25 @@
+// STARLING_* variables that mean nothing to Starling.
+//
+// Only one that resembles a setting is taken for a mistake. Sites and build scripts have names of their own, such as
+// STARLING_ROOT, which must not draw a warning from every job.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/setting.hpp"
+
+namespace starling::job {
+
+struct StrayVariable {
+  std::string name;
+  const base::AnySetting* meant;  ///< The nearest setting. Null if none is near.
+
+  /// A line for the user, with no newline.
+  [[nodiscard]] std::string warning() const;
+};
+
+/// Those in the environment that are neither settings of this program's nor what mpiexec tells its ranks.
+std::vector<StrayVariable> stray_variables();
+
+}  // namespace starling::job
