@@ -65,6 +65,8 @@ add_custom_command(
   COMMAND ${STARLING_FORTRAN_COMPILER} -J${include} -O1 -fPIC -c ${folder}/mpi_f08_types.f90 -o types.o
   COMMAND ${STARLING_FORTRAN_COMPILER} -J${include} -fsyntax-only ${folder}/mpi.f90 ${folder}/mpi_f08.f90
   COMMAND ${CMAKE_COMMAND} -E copy ${folder}/mpif.h ${include}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/share/starling/fortran
+  COMMAND ${CMAKE_COMMAND} -E copy ${module_sources} ${PROJECT_BINARY_DIR}/share/starling/fortran
   DEPENDS ${module_sources} ${folder}/mpif.h
   COMMENT "Compiling the Fortran modules"
   VERBATIM)

@@ -1,0 +1,14 @@
+# Starling as its users and their tools meet it.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# The programs that these compile would lack a sanitizer's run time, and one is in Fortran.
+if(NOT TARGET mpifort)
+  return()
+endif()
+
+foreach(name build_systems debuggers packages shell)
+  add_test(NAME packaging.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(packaging.${name} PROPERTIES ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};CMAKE=${CMAKE_COMMAND}"
+                                                    TIMEOUT 600)
+endforeach()
+set_tests_properties(packaging.packages PROPERTIES LABELS slow)
