@@ -1,2 +1,18 @@
 add_executable(collective_write collective_write.c)
 target_link_libraries(collective_write PRIVATE mpi_abi)
+
+# `./dev bench` compiles these itself, once with each MPI.
+find_package(Threads REQUIRED)
+add_executable(
+  timings
+  timings/collectives.c
+  timings/communicators.c
+  timings/datatypes.c
+  timings/distance.c
+  timings/harness.c
+  timings/main.c
+  timings/matching.c
+  timings/messages.c
+  timings/one_sided.c
+  timings/requests.c)
+target_link_libraries(timings PRIVATE mpi_abi Threads::Threads)
