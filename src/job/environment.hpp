@@ -1,9 +1,13 @@
-// The variables that another launcher leaves for its tasks. One that is unset reads as empty.
+// This process's environment, in which a launcher leaves variables for its tasks. One that is unset reads as empty.
 #pragma once
+
+#include <unistd.h>
 
 #include <cstdlib>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/system_file.hpp"
 
@@ -15,5 +19,12 @@ inline std::string_view text_in(const char* variable) {
 }
 
 inline std::optional<int> number_in(const char* variable) { return base::parse_number<int>(text_in(variable)); }
+
+/// Each is "NAME=VALUE".
+inline std::vector<std::string> environment_entries() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; entry && *entry; ++entry) entries.emplace_back(*entry);  // clearenv leaves it null.
+  return entries;
+}
 
 }  // namespace starling::job

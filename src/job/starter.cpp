@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "base/system_file.hpp"
+#include "job/environment.hpp"
 
 namespace starling::job {
 namespace {
@@ -47,14 +48,6 @@ int obstacle_to_running(const std::string& path) {
   if (::stat(path.c_str(), &file) < 0) return ENOENT;
   if (S_ISDIR(file.st_mode)) return EISDIR;
   return ::access(path.c_str(), X_OK) < 0 ? errno : 0;
-}
-
-std::vector<char*> pointers_to(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 /// A process between vfork and exec. It runs in its parent's memory, so it only makes system calls, and leaves word of
@@ -95,6 +88,14 @@ struct Child {
 
 }  // namespace
 
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 Inheritance Inheritance::of_this_process() {
   Inheritance inheritance{};
   base::checked(::sigprocmask(SIG_BLOCK, nullptr, &inheritance.blocked_signals), "read the signal mask");
@@ -107,8 +108,7 @@ CannotRun::CannotRun(std::string_view name, int error_number)
       exit_code_(error_number == ENOENT ? 127 : 126) {}
 
 Starter::Starter(const Program& program, const Inheritance& inheritance)
-    : inheritance_(inheritance), arguments_(program.command) {
-  for (char** entry = environ; *entry; ++entry) environment_.emplace_back(*entry);
+    : inheritance_(inheritance), arguments_(program.command), environment_(environment_entries()) {
   if (!program.directory.empty()) {
     directory_ = resolve_folder(program.directory);
     set_variable("PWD", directory_);

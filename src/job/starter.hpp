@@ -32,6 +32,9 @@ struct Program {
   std::string search_path;           ///< Folders, between colons, to search before PATH.
 };
 
+/// Arguments or an environment as exec takes them, with a null at the end. The words must outlast the result.
+std::vector<char*> pointers_to(const std::vector<std::string>& words);
+
 /// What the caller changes for its own sake, but must pass on as it found it.
 struct Inheritance {
   sigset_t blocked_signals;

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "job/command_settings.hpp"
+#include "job/environment.hpp"
 #include "job/protocol.hpp"
 
 namespace starling::launcher {
@@ -144,8 +145,7 @@ std::string take_path(char* path, std::string_view action) {
 
 Surroundings own_surroundings() {
   // Unlike getcwd, this keeps the name that the user came by, which an automounter on another host may need.
-  Surroundings surroundings{{}, take_path(::get_current_dir_name(), "name the working folder")};
-  for (char** entry = environ; *entry; ++entry) surroundings.environment.emplace_back(*entry);
+  Surroundings surroundings{job::environment_entries(), take_path(::get_current_dir_name(), "name the working folder")};
   surroundings.file_mask = static_cast<int>(::umask(0));
   ::umask(surroundings.file_mask);
   return surroundings;

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -16,6 +15,7 @@
 #include "base/lasting.hpp"
 #include "comm/users.hpp"
 #include "job/installation.hpp"
+#include "job/starter.hpp"
 
 namespace starling::spawn {
 namespace {
@@ -51,14 +51,6 @@ bool Brood::reap(const Member& member, int options) {
   return code.has_value();
 }
 
-std::vector<char*> null_terminated(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 /// A process that leaves MPI running is failing, and its children learn that only from its exit.
 [[gnu::destructor]] void wait_for_children() noexcept {
   auto& brood = base::lasting<Brood>();
@@ -74,7 +66,7 @@ std::vector<char*> null_terminated(std::vector<std::string>& words) {
 }  // namespace
 
 // Not job::Starter, whose processes die with the thread that started them.
-Child::Child(std::vector<std::string> arguments, std::vector<std::string> environment) {
+Child::Child(std::vector<std::string> arguments, const std::vector<std::string>& environment) {
   const std::string path = job::prefix() + "/bin/mpiexec";
   arguments.insert(arguments.begin(), path);
 
@@ -92,8 +84,8 @@ Child::Child(std::vector<std::string> arguments, std::vector<std::string> enviro
   ::posix_spawnattr_setsigmask(&attributes, &none);
   ::posix_spawnattr_setsigdefault(&attributes, &all);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  const int error = ::posix_spawn(&process_, path.c_str(), &actions, &attributes, null_terminated(arguments).data(),
-                                  null_terminated(environment).data());
+  const int error = ::posix_spawn(&process_, path.c_str(), &actions, &attributes, job::pointers_to(arguments).data(),
+                                  job::pointers_to(environment).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail(ErrorClass::spawn, "cannot run {}: {}", path, std::generic_category().message(error));

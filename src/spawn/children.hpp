@@ -17,7 +17,7 @@ namespace starling::spawn {
 class Child {
  public:
   /// Starts the mpiexec that belongs to this library. An Error of class spawn if it cannot.
-  Child(std::vector<std::string> arguments, std::vector<std::string> environment);
+  Child(std::vector<std::string> arguments, const std::vector<std::string>& environment);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   /// It runs on, and is reaped later.

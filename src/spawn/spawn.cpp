@@ -131,10 +131,10 @@ Launch plan_launch(const std::vector<Command>& commands, std::vector<char>& star
 
 std::vector<std::string> environment_with(const Port& port) {
   std::vector<std::string> environment{base::format("{}={}", parent_port_variable, port.name())};
-  for (char** entry = environ; *entry; ++entry) {
-    std::string_view rest = *entry;
+  for (const std::string& entry : job::environment_entries()) {
+    std::string_view rest = entry;
     const std::string_view name = base::take_field(rest, '=');
-    if (name != parent_port_variable && name != job::error_handler_variable) environment.emplace_back(*entry);
+    if (name != parent_port_variable && name != job::error_handler_variable) environment.push_back(entry);
   }
   return environment;
 }

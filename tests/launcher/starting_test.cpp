@@ -32,6 +32,12 @@ TEST(Starting, AddsNothingElseToWhatARankInherits) {
   EXPECT_EQ(result.exit_code, 0) << result.output;
 }
 
+TEST(Starting, CarriesAnEmptyEnvironmentToAnotherHost) {
+  const Result result = run(R"sh(echo 'exec /bin/sh -c "$2"' >login; chmod +x login
+    env -i "$(command -v mpiexec)" --launcher-exec ./login -host elsewhere printenv STARLING_RANK)sh");
+  EXPECT_EQ(result.output, "0\n") << result.errors;
+}
+
 TEST(Starting, FindsProgramsAndFolders) {
   const Result result = run(R"(mkdir work tools
     for name in here work/there tools/tool; do echo "echo $name \${PWD##*/work}" >$name; chmod +x $name; done

@@ -1,13 +1,12 @@
 #include "transport/fabric/library.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
+#include "job/environment.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -22,8 +21,8 @@ Library load() {
 }
 
 std::vector<std::string> variable_names() {
-  std::vector<std::string> names;
-  for (char** entry = environ; entry && *entry; ++entry) names.emplace_back(*entry, std::strcspn(*entry, "="));
+  std::vector<std::string> names = job::environment_entries();
+  for (std::string& name : names) name.resize(std::strcspn(name.c_str(), "="));
   return names;
 }
 
