@@ -13,7 +13,7 @@ endfunction()
 
 include(cluster/Functions.cmake)
 
-foreach(folder coverage base job datatype transport message coll rma check bindings mpi fortran launcher cluster
+foreach(folder coverage base job datatype transport message coll io rma check bindings mpi fortran launcher cluster
                schedulers wrappers debugging cli packaging tools benchmarks)
   add_subdirectory(${folder})
 endforeach()

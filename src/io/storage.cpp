@@ -85,7 +85,7 @@ void Storage::write(Bytes offset, std::span<const std::byte> data) {
     const Bytes size =
         must("write to", name_, [&] { return ::pwrite(descriptor_.get(), data.data(), data.size(), offset); });
     if (size == 0) fail_to("write to", name_, ENOSPC);
-    changed_.store(true, std::memory_order_relaxed);
+    changed_ = true;
     offset += size;
     data = data.subspan(size);
   }
@@ -104,8 +104,15 @@ void Storage::resize(Bytes size) {
 void Storage::preallocate(Bytes size) {
   if (size == 0) return;
   must("allocate space for", name_, [&] {
-    errno = ::posix_fallocate(descriptor_.get(), 0, size);
-    return errno == 0 ? 0 : -1;
+    int error = ::posix_fallocate(descriptor_.get(), 0, size);
+    // Where a file system cannot allocate, the C library writes to each block, and first reads those that exist. So in
+    // a file that is open only for writing, it can provide just what lies beyond the end.
+    if (error == EBADF) {
+      const Bytes end = this->size();
+      error = end < size ? ::posix_fallocate(descriptor_.get(), end, size - end) : 0;
+    }
+    errno = error;
+    return error == 0 ? 0 : -1;
   });
   changed_ = true;
 }
@@ -113,7 +120,9 @@ void Storage::preallocate(Bytes size) {
 void Storage::flush() {
   if (!changed_.exchange(false)) return;
   // EINVAL is from a special file, which has nothing to flush.
-  if (uninterrupted([&] { return ::fdatasync(descriptor_.get()); }) < 0 && errno != EINVAL) fail_to("flush", name_);
+  if (uninterrupted([&] { return ::fdatasync(descriptor_.get()); }) == 0 || errno == EINVAL) return;
+  changed_ = true;
+  fail_to("flush", name_);
 }
 
 Storage::RangeLock::RangeLock(Storage& storage, Direction direction, Range range)
