@@ -1,5 +1,6 @@
 #include "base/mapping.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -36,7 +37,11 @@ std::uint64_t size_of(const Descriptor& file) {
 }  // namespace
 
 Descriptor make_memory_file(const char* name) {
-  return Descriptor(checked(::memfd_create(name, MFD_CLOEXEC), "create shared memory"));
+  constexpr std::string_view action = "create shared memory";
+  Descriptor file(checked(::memfd_create(name, MFD_CLOEXEC), action));
+  if (file.get() > STDERR_FILENO) return file;
+  // It has the number of a stream that is closed, and would take in whatever the program prints.
+  return Descriptor(checked(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1), action));
 }
 
 std::uint64_t extend_file(const Descriptor& file, std::uint64_t least, std::uint64_t more) {

@@ -2,6 +2,8 @@
 
 #include <sys/random.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/mapping.hpp"
 
@@ -20,9 +22,7 @@ base::Descriptor store_runs(const std::vector<HostMap::Run>& runs) {
   stored.reserve(runs.size());
   for (const HostMap::Run& run : runs) stored.push_back({run.host, run.ranks});
   base::Descriptor file = base::make_memory_file("starling-hosts");
-  for (std::span rest = std::as_bytes(std::span(stored)); !rest.empty();) {
-    rest = rest.subspan(base::checked(::write(file.get(), rest.data(), rest.size()), "record the job's hosts"));
-  }
+  std::ranges::copy(stored, static_cast<StoredRun*>(base::Mapping(file, std::span(stored).size_bytes()).address()));
   return file;
 }
 

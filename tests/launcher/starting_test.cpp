@@ -74,6 +74,11 @@ TEST(Starting, RunsManyRanksUnderALowLimitOnFiles) {
   EXPECT_EQ(result.exit_code, 0) << result.errors;
 }
 
+TEST(Starting, NamesALimitOnTheSizeOfFiles) {
+  const Result result = run("(ulimit -f 0; mpiexec fake_rank init finalize) 2>&1 | cat");
+  EXPECT_EQ(occurrences(result.output, "`ulimit -f` is too low"), 1) << result.output;
+}
+
 TEST(Starting, CopesWithClosedStreamsAndIgnoredChildren) {
   EXPECT_EQ(run("mpiexec -n 2 fake_rank init meet say=lost finalize exit=4 <&- >&- 2>&-").exit_code, 4);
   EXPECT_EQ(run("trap '' CHLD; exec mpiexec -n 2 fake_rank exit=4").exit_code, 4);
