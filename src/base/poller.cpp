@@ -26,7 +26,9 @@ void Poller::remove(int descriptor) {
 
 std::vector<int> Poller::ready() const {
   std::array<epoll_event, 64> events;
-  std::vector<int> tags(checked(::epoll_wait(epoll_.get(), events.data(), events.size(), 0), "poll descriptors"));
+  const int count = ::epoll_wait(epoll_.get(), events.data(), events.size(), 0);
+  if (count < 0 && errno == EINTR) return {};
+  std::vector<int> tags(checked(count, "poll descriptors"));
   for (std::size_t index = 0; index < tags.size(); ++index) tags[index] = events[index].data.fd;
   return tags;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <array>
+#include <cerrno>
 
 #include "base/descriptor.hpp"
 
@@ -12,8 +13,10 @@ std::string read_system_file(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
   std::array<char, 4096> block;
-  for (ssize_t size = 0; file && (size = ::read(file.get(), block.data(), block.size())) > 0;) {
-    text.append(block.data(), size);
+  while (file) {
+    const ssize_t size = ::read(file.get(), block.data(), block.size());
+    if (size == 0 || (size < 0 && errno != EINTR)) break;
+    if (size > 0) text.append(block.data(), size);
   }
   return text;
 }

@@ -37,6 +37,7 @@ Membership& membership() { return base::lasting<Membership>(); }
 
 Launcher& launcher() {
   Membership& member = membership();
+  if (member.launcher) return *member.launcher;  // Threads may ask at once from then on.
   member.tried = true;
   // Starling's mpiexec comes first, because its ranks may inherit some variables of the launcher that started it.
   for (const auto join : {join_mpiexec, join_foreign, join_alone}) {

@@ -61,6 +61,7 @@ struct Child {
   bool own_session;
   std::vector<char*> arguments;
   std::vector<char*> environment;
+  pid_t parent = ::getpid();
   volatile int error = 0;
 
   [[gnu::noinline]] pid_t start() {
@@ -71,6 +72,7 @@ struct Child {
 
   [[noreturn, gnu::noinline]] void become_program() noexcept {
     ::prctl(PR_SET_PDEATHSIG, static_cast<unsigned long>(SIGKILL), 0UL, 0UL, 0UL);
+    if (::getppid() != parent) ::_exit(127);  // It died before that, so no signal will come.
     if (own_session) ::setsid();
     bool ready = directory.empty() || ::chdir(directory.c_str()) == 0;
     for (int number = 0; ready && number < 3; ++number) ready = ::dup2(streams[number], number) == number;

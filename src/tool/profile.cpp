@@ -4,9 +4,9 @@
 
 #include <bit>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <limits>
 #include <mutex>
 #include <unordered_map>
@@ -84,6 +84,14 @@ void require_writable(const std::filesystem::path& file) {
   if (errno != ENOENT || ::access(file.parent_path().c_str(), W_OK | X_OK) != 0) base::fail_system(action);
 }
 
+/// False, with errno set, if it fails. A C++ stream cannot be made close-on-exec.
+bool save(std::string_view text, const std::filesystem::path& path) {
+  std::FILE* file = std::fopen(path.c_str(), "we");
+  if (!file) return false;
+  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  return std::fclose(file) == 0 && written;
+}
+
 /// Up a binomial tree, so that no rank has to be connected to all. Empty except at rank 0.
 std::string join_at_first_rank(std::string text) {
   const comm::Communicator& world = comm::world();
@@ -157,11 +165,8 @@ void write() {
   recorder.profile.procedures.insert(recorder.procedures.begin(), recorder.procedures.end());
   const std::string ranks = join_at_first_rank(rank_as_json(job::current().rank, recorder.profile));
   if (job::current().rank != 0) return;
-  std::ofstream file(recorder.file);
-  file << profile_as_json(ranks);
-  file.close();
   // The program's own results stand, so this is no failure of MPI_Finalize.
-  if (!file) {
+  if (!save(profile_as_json(ranks), recorder.file)) {
     job::print_reason(base::format("cannot write the profile to {}: {}", recorder.file.string(), std::strerror(errno)));
   }
 }
