@@ -73,6 +73,10 @@ Child::Child(std::vector<std::string> arguments, const std::vector<std::string>&
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+#if __GLIBC_PREREQ(2, 34)
+  // libfabric's sockets are not close-on-exec, and the new job would keep them open after this process has gone.
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#endif
   // What this program does about signals is its own affair.
   sigset_t none;
   sigset_t all;

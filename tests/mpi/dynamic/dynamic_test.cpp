@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <malloc.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -78,6 +79,19 @@ TEST(Dynamic, AJobThatWasNotSpawnedHasNoParentButHasRoom) {
 }
 
 TEST(Dynamic, ParentsAndChildrenCommunicate) { exercise_and_disconnect(spawn({"exercise"}, 2)); }
+
+#if __GLIBC_PREREQ(2, 34)
+TEST(Dynamic, ChildrenKeepNoneOfTheirParentsDescriptorsOpen) {
+  std::array<int, 2> ends{};
+  expect_equal(::pipe(ends.data()), 0);
+  MPI_Comm children = spawn({"exercise"}, 1);
+  ::close(ends[1]);
+  pollfd hung_up{ends[0], POLLIN, 0};
+  expect_equal(::poll(&hung_up, 1, 0), 1);
+  ::close(ends[0]);
+  exercise_and_disconnect(children);
+}
+#endif
 
 TEST(Dynamic, EachCommandHasItsOwnArgumentsAndHints) {
   Words programs{"dynamic_child", child_program};
