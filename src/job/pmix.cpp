@@ -5,11 +5,11 @@
 #if __has_include(<pmix.h>)
 
 #include <pmix.h>
-#include <signal.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/blocked_signals.hpp"
 #include "base/shared_library.hpp"
 #include "base/system_file.hpp"
 
@@ -53,14 +53,10 @@ using Value = std::unique_ptr<pmix_value_t, ReleaseValue>;
 class Pmix final : public ProcessManager {
  public:
   Pmix() {
-    // The library's thread inherits this mask, so the program's signals still go to the program's own threads.
-    sigset_t all;
-    sigset_t before;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before);
-    const pmix_status_t status = library_.init(&self_, nullptr, 0);
-    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    check(status, "reach the launcher that PMIX_NAMESPACE names");
+    {
+      const base::BlockedSignals for_its_thread;
+      check(library_.init(&self_, nullptr, 0), "reach the launcher that PMIX_NAMESPACE names");
+    }
 
     identity_ = {.rank = static_cast<int>(self_.rank),
                  .size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE).value_or(0),

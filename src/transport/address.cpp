@@ -69,6 +69,11 @@ std::optional<Address> Address::parse(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<Address> Address::of(const sockaddr& generic) {
+  if (generic.sa_family != AF_INET && generic.sa_family != AF_INET6) return std::nullopt;
+  return from_socket_address(&generic, generic.sa_family);
+}
+
 bool Address::is_ipv4() const { return std::equal(ipv4_prefix.begin(), ipv4_prefix.end(), bytes.begin()); }
 
 std::string Address::text() const {

@@ -27,6 +27,8 @@ struct Address {
   static Address loopback();
   /// Nothing unless the text is an IPv4 or IPv6 address.
   static std::optional<Address> parse(std::string_view text);
+  /// Nothing unless it is of one of those families.
+  static std::optional<Address> of(const sockaddr& generic);
   [[nodiscard]] bool is_ipv4() const;
   [[nodiscard]] std::string text() const;
 

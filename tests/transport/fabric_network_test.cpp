@@ -3,7 +3,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
+#include <set>
 
+#include "base/system_file.hpp"
 #include "transport/fabric/link.hpp"
 #include "transport/fabric/open.hpp"
 
@@ -65,6 +68,29 @@ TEST(FabricNetwork, LeavesTheProcessAloneAndHearsOnlyThoseWhoKnowItsSecret) {
   send_prefix({.secret = card.secret});
   poll_until([&] { return received.size() >= 2; });
   EXPECT_EQ(received, (std::vector<std::uint64_t>{10, 20}));
+}
+
+std::set<std::filesystem::path> threads() { return {std::filesystem::directory_iterator("/proc/self/task"), {}}; }
+
+bool blocks(const std::filesystem::path& thread, int signal) {
+  constexpr std::string_view label = "SigBlk:";
+  // A thread has every signal blocked until it has first run.
+  std::string status;
+  const auto deadline = base::Clock::now() + std::chrono::seconds(5);
+  do {
+    status = base::read_system_file(thread / "status");
+  } while (status.find("(sleeping)") == std::string::npos && base::Clock::now() < deadline);
+  return (std::stoull(status.substr(status.find(label) + label.size()), nullptr, 16) >> (signal - 1) & 1) != 0;
+}
+
+TEST(FabricThreads, TakeNoneOfTheProgramsSignals) {
+  const auto before = threads();
+  const Endpoint endpoint(needs, 1);
+  sigset_t own;
+  ::pthread_sigmask(SIG_BLOCK, nullptr, &own);
+  EXPECT_FALSE(::sigismember(&own, SIGTERM));
+  if (threads() == before) GTEST_SKIP() << "this provider has no thread";
+  for (const auto& thread : threads()) EXPECT_TRUE(before.contains(thread) || blocks(thread, SIGTERM)) << thread;
 }
 
 }  // namespace

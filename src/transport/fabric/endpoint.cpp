@@ -1,12 +1,12 @@
 #include "transport/fabric/endpoint.hpp"
 
-#include <netinet/in.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
 
 #include <array>
-#include <cstring>
+#include <cstdlib>
 
+#include "base/blocked_signals.hpp"
 #include "base/error.hpp"
 #include "job/protocol.hpp"
 
@@ -46,17 +46,11 @@ Owned<fi_info> make_hints(Needs needs) {
 }
 
 std::optional<Address> ip_address_of(const fi_info& info) {
-  if (!info.src_addr) return std::nullopt;
-  Address address = Address::loopback();
-  if (info.addr_format == FI_SOCKADDR_IN) {
-    const in_addr& ipv4 = static_cast<const sockaddr_in*>(info.src_addr)->sin_addr;
-    std::memcpy(&address.bytes[address.bytes.size() - sizeof ipv4], &ipv4, sizeof ipv4);
-  } else if (info.addr_format == FI_SOCKADDR_IN6) {
-    std::memcpy(address.bytes.data(), &static_cast<const sockaddr_in6*>(info.src_addr)->sin6_addr, sizeof(in6_addr));
-  } else {
+  const std::uint32_t format = info.addr_format;
+  if (!info.src_addr || (format != FI_SOCKADDR && format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6)) {
     return std::nullopt;
   }
-  return address;
+  return Address::of(*static_cast<const sockaddr*>(info.src_addr));
 }
 
 Owned<fi_info> choose_domain(Needs needs) {
@@ -90,6 +84,7 @@ class Exposed final : public Exposure {
 
 Endpoint::Endpoint(Needs needs, int job_size) {
   const Settings settings(job_size);
+  const base::BlockedSignals for_providers_threads;
   info_ = choose_domain(needs);
   const auto action = [&](const char* what) {
     return base::format("{} ({} on {})", what, provider(), info_->domain_attr->name);
@@ -195,7 +190,9 @@ std::size_t Endpoint::read_completions(std::span<Completion, most_completions> c
   if (count == -FI_EAGAIN) return 0;
   if (count == -FI_EAVAIL) {
     fi_cq_err_entry entry{};
-    check(fi_cq_readerr(queue_.get(), &entry, 0), "read a failed completion");
+    const ssize_t result = fi_cq_readerr(queue_.get(), &entry, 0);
+    if (result == -FI_EAGAIN) return 0;
+    check(result, "read a failed completion");
     completions[0] = {static_cast<Operation*>(entry.op_context), 0, entry.err == 0 ? FI_EOTHER : std::abs(entry.err)};
     return 1;
   }
