@@ -23,15 +23,24 @@ constexpr std::array<hwloc_obj_type_t, part_names.size()> part_types{
 /// The library and its picture of the host, which any thread may read.
 struct Hwloc : base::SharedLibrary {
   Hwloc() : SharedLibrary(library_name, "{}. Install hwloc or add its folder to LD_LIBRARY_PATH") {
+    // Structures and constants differ between major versions.
+    if (const unsigned major = find<decltype(hwloc_get_api_version)>("hwloc_get_api_version")() >> 16;
+        major != HWLOC_API_VERSION >> 16) {
+      fail(ErrorClass::other, "{} is of hwloc {}, but Starling was built with the headers of hwloc {}", library_name,
+           major, HWLOC_API_VERSION >> 16);
+    }
     base::checked(find<decltype(hwloc_topology_init)>("hwloc_topology_init")(&host), "start hwloc");
+    std::unique_ptr<hwloc_topology, decltype(destroy)> unless_loaded(host, destroy);
     // Processes with different cgroups must number the parts alike.
     find<decltype(hwloc_topology_set_flags)>("hwloc_topology_set_flags")(host, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     // This component moves the thread to every CPU in turn. Other architectures do not have it.
     find<decltype(hwloc_topology_set_components)>("hwloc_topology_set_components")(
         host, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     base::checked(find<decltype(hwloc_topology_load)>("hwloc_topology_load")(host), "explore this host with hwloc");
+    host = unless_loaded.release();
   }
 
+  decltype(&hwloc_topology_destroy) destroy = find<decltype(hwloc_topology_destroy)>("hwloc_topology_destroy");
   decltype(&hwloc_bitmap_alloc) new_set = find<decltype(hwloc_bitmap_alloc)>("hwloc_bitmap_alloc");
   decltype(&hwloc_bitmap_free) free_set = find<decltype(hwloc_bitmap_free)>("hwloc_bitmap_free");
   decltype(&hwloc_bitmap_isincluded) within = find<decltype(hwloc_bitmap_isincluded)>("hwloc_bitmap_isincluded");
