@@ -1,11 +1,11 @@
 #include "comm/constructors.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "coll/forms.hpp"
 #include "comm/allgather.hpp"
+#include "comm/aside.hpp"
 #include "comm/attributes.hpp"
 #include "comm/meetings.hpp"
 #include "job/job.hpp"
@@ -80,7 +80,7 @@ Ref<Communicator> create(Communicator& parent, const Group& group) {
 Ref<Communicator> create_among_members(Communicator& parent, const Group& group, int tag) {
   require_subset(group, parent);
   if (!own_rank(group)) return {};
-  const Context purpose = parent.context().derive(std::numeric_limits<std::uint64_t>::max()).derive(tag);
+  const Context purpose = context_aside(parent, Errand::group_creation).derive(tag);
   return make_child(parent, agree_on_context(purpose, group), group);
 }
 

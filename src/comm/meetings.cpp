@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <exception>
-#include <limits>
 #include <vector>
 
 #include "coll/forms.hpp"
+#include "comm/aside.hpp"
 #include "job/job.hpp"
 #include "job/place.hpp"
 #include "message/guests.hpp"
@@ -37,12 +37,8 @@ bool is_here(job::Process process) {
   return hosts.host_of(process) == hosts.host_of(this_process());
 }
 
-/// In a context of its own, so that the user's messages and receives on the bridge play no part.
 void swap_with_leader(const Bridge& bridge, const Buffer& data, const Buffer& room) {
-  const Communicator& over = *bridge.communicator;
-  const auto aside = base::make<Communicator>(
-      over.context().derive(std::numeric_limits<std::uint64_t>::max() - 1), over.rank(), over.group(),
-      Ref<const Group>(over.inter() ? &over.peers() : nullptr), over.error_handler());
+  const Ref<Communicator> aside = aside_from(*bridge.communicator, Errand::leaders);
   message::send_receive(*aside, data, bridge.remote_leader, message::Postmark::internal(bridge.tag), room,
                         bridge.remote_leader, bridge.tag);
 }

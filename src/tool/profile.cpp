@@ -7,12 +7,12 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <limits>
 #include <mutex>
 #include <unordered_map>
 
 #include "base/lasting.hpp"
 #include "base/setting.hpp"
+#include "comm/aside.hpp"
 #include "comm/world.hpp"
 #include "job/launcher.hpp"
 #include "job/protocol.hpp"
@@ -95,9 +95,7 @@ bool save(std::string_view text, const std::filesystem::path& path) {
 /// Up a binomial tree, so that no rank has to be connected to all. Empty except at rank 0.
 std::string join_at_first_rank(std::string text) {
   const comm::Communicator& world = comm::world();
-  const auto aside =
-      base::make<comm::Communicator>(world.context().derive(std::numeric_limits<std::uint64_t>::max() - 2),
-                                     world.rank(), world.group(), Ref<const job::Group>(), world.error_handler());
+  const Ref<comm::Communicator> aside = comm::aside_from(world, comm::Errand::profile);
   for (int step = 1; step < world.size(); step *= 2) {
     if (world.rank() & step) {
       message::send(*aside, Buffer::of_values(text), world.rank() - step, message::Postmark::internal(0),
