@@ -1,7 +1,5 @@
 #include "launcher/inquest.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "job/account.hpp"
 
@@ -24,7 +22,9 @@ void Inquest::Totals::add(const Standing& standing, bool has_exited, int sign) {
 void Inquest::update(int rank, auto change) {
   Rank& changed = ranks_[rank];
   unasked_.add(changed.standing, changed.exited, -1);
+  in_mpi_ -= changed.in_mpi();
   change(changed);
+  in_mpi_ += changed.in_mpi();
   unasked_.add(changed.standing, changed.exited, +1);
   if (judge(unasked_) != Finding::nothing) ask();
 }
@@ -53,12 +53,6 @@ void Inquest::ask() {
 
 std::optional<int> Inquest::take_question() {
   return std::exchange(question_is_new_, false) ? std::optional(question_) : std::nullopt;
-}
-
-bool Inquest::answered() const {
-  return std::ssize(answers_) >= std::ranges::count_if(ranks_, [&](const Rank& rank) {
-           return rank.process_id != 0 && !rank.exited && rank.standing.state != Standing::State::finished;
-         });
 }
 
 Inquest::Finding Inquest::judge(const Totals& totals) const {

@@ -42,7 +42,7 @@ class Inquest {
   [[nodiscard]] std::optional<int> take_question();
 
   /// Whether every rank that could answer has.
-  [[nodiscard]] bool answered() const;
+  [[nodiscard]] bool answered() const { return std::ssize(answers_) >= in_mpi_; }
 
   /// A line for each state that ranks are in, as far as the answers have come.
   [[nodiscard]] std::string status() const;
@@ -55,6 +55,10 @@ class Inquest {
     int process_id = 0;      ///< Zero until it has initialised.
     int stopped_at = 0;      ///< The last question that found it stopped.
     bool exited = false;
+
+    [[nodiscard]] bool in_mpi() const {
+      return process_id != 0 && !exited && standing.state != job::Standing::State::finished;
+    }
   };
   struct Answer {
     job::Standing standing;
@@ -85,6 +89,7 @@ class Inquest {
   const Layout& layout_;
   job::HostMap hosts_;
   Totals unasked_;
+  int in_mpi_ = 0;  ///< How many ranks are.
   int question_ = 0;
   bool question_is_new_ = false;
   std::map<int, Answer> answers_;  ///< To the latest question.

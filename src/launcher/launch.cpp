@@ -5,9 +5,9 @@
 #include <cstring>
 #include <deque>
 #include <map>
-#include <set>
 
 #include "base/system_file.hpp"
+#include "launcher/findings.hpp"
 #include "launcher/input_relay.hpp"
 #include "launcher/inquest.hpp"
 #include "launcher/node.hpp"
@@ -49,7 +49,6 @@ class Launch {
   void hear_finding(int rank, std::string_view bytes);
   void ask_for_status();
   void pursue_inquest();
-  void sum_up_findings();
   [[nodiscard]] std::string summary() const;
   void check_streams();
   void advance();
@@ -64,6 +63,7 @@ class Launch {
   const Signals signals_{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE};
   Verdict verdict_;
   Inquest inquest_;
+  Findings findings_;
   Node root_;
   StatusDesk status_desk_;
   std::vector<int> ranks_by_host_;
@@ -74,7 +74,6 @@ class Launch {
   const Clock::time_point started_ = Clock::now();
   Deadline stage_ends_;
   Deadline status_due_;
-  std::optional<std::set<std::string>> findings_;  ///< Their keys. Nothing unless the ranks are checking.
   Deadline output_abandoned_;
   bool interrupted_ = false;
   bool output_lost_ = false;
@@ -160,7 +159,7 @@ void Launch::hear_news() {
   }
   if (!root_.finished()) return;
   verdict_.settle();
-  sum_up_findings();
+  if (const auto line = findings_.take_summary(verdict_.outcome().exit_code != 0)) say(*line);
   for (Stream& stream : streams_) stream.close();
 }
 
@@ -191,8 +190,7 @@ void Launch::hear(const Message& message) {
     case Kind::finding:
       return hear_finding(rank, message.bytes);
     case Kind::checked:
-      if (!findings_) findings_.emplace();
-      return;
+      return findings_.expect();
     case Kind::left:
       return verdict_.left(rank);
     case Kind::exited:
@@ -224,15 +222,7 @@ void Launch::hear_standing(int rank, std::string_view bytes) {
 }
 
 void Launch::hear_finding(int rank, std::string_view bytes) {
-  if (!findings_) findings_.emplace();
-  if (findings_->emplace(base::take_field(bytes, '\0')).second) say(job::finding_line(rank, bytes));
-}
-
-/// A job that failed was not checked to its end, so it is not called clean.
-void Launch::sum_up_findings() {
-  const auto findings = std::exchange(findings_, std::nullopt);
-  if (!findings || (findings->empty() && verdict_.outcome().exit_code != 0)) return;
-  say(job::findings_summary(static_cast<int>(findings->size())));
+  if (findings_.add(base::take_field(bytes, '\0'))) say(job::finding_line(rank, bytes));
 }
 
 void Launch::ask_for_status() {
@@ -267,8 +257,7 @@ void Launch::pursue_inquest() {
   if (conclusion->action == Action::end_job) return verdict_.failed(1, std::move(conclusion->report));
   say(conclusion->report);
   if (conclusion->action == Action::release_sends) {
-    if (!findings_) findings_.emplace();
-    findings_->emplace("buffering");
+    findings_.add("buffering");
     root_.obey({Kind::release_sends});
   }
 }

@@ -56,6 +56,21 @@ TEST_F(TwoRanks, AreWarnedOnceIfHelpMayCome) {
   EXPECT_EQ(question_after(hopeful, hopeful), 0);
 }
 
+TEST_F(TwoRanks, OweAnswersOnlyWhileTheyAreInMpi) {
+  EXPECT_TRUE(inquest.answered());
+  inquest.initialized(0, 100);
+  inquest.initialized(1, 101);
+  inquest.ask();
+  after_answer(0, inquest.take_question().value_or(0), {});
+  EXPECT_FALSE(inquest.answered());
+  inquest.heard(1, {.state = Standing::State::finished}, "");
+  EXPECT_TRUE(inquest.answered());
+  inquest.initialized(1, 102);
+  EXPECT_FALSE(inquest.answered());
+  inquest.exited(1);
+  EXPECT_TRUE(inquest.answered());
+}
+
 TEST_F(TwoRanks, OneThatHasFinishedCountsOnlyOnceItHasExited) {
   EXPECT_EQ(question_after(blocked(-3), {.balance = 3, .state = Standing::State::finished}), 0);
   inquest.exited(1);
