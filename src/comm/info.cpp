@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdio>
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/system_file.hpp"
 #include "comm/memory_kinds.hpp"
 #include "job/environment.hpp"
 #include "job/protocol.hpp"
@@ -25,17 +25,9 @@ utsname system_names() {
 
 /// Empty where /proc is not mounted.
 std::vector<std::string> real_command_line() {
+  const std::string line = base::read_system_file("/proc/self/cmdline");
   std::vector<std::string> words;
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen("/proc/self/cmdline", "re"), &std::fclose);
-  if (!file) return words;
-  std::string word;
-  for (int letter = 0; (letter = std::fgetc(file.get())) != EOF;) {
-    if (letter == '\0') {
-      words.push_back(std::exchange(word, {}));
-    } else {
-      word += static_cast<char>(letter);
-    }
-  }
+  for (std::string_view rest = line; !rest.empty();) words.emplace_back(base::take_field(rest, '\0'));
   return words;
 }
 

@@ -1,6 +1,7 @@
 #include "job/ancestry.hpp"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <vector>
@@ -12,13 +13,11 @@
 namespace starling::job {
 namespace {
 
-pid_t parent_of(pid_t process) {
-  const std::string status = base::read_system_file(base::format("/proc/{}/status", process));
-  constexpr std::string_view label = "\nPPid:\t";
-  const std::size_t start = status.find(label);
-  if (start == std::string::npos) return 0;
-  std::string_view rest = std::string_view(status).substr(start + label.size());
-  return base::parse_number<pid_t>(base::take_field(rest, '\n')).value_or(0);
+/// The fields of /proc/PID/stat that follow the program's name, which may hold anything. Empty if there are none.
+std::string state_and_parent(pid_t process) {
+  const std::string stat = base::read_system_file(base::format("/proc/{}/stat", process));
+  const std::size_t end_of_name = stat.rfind(") ");
+  return end_of_name == std::string::npos ? "" : stat.substr(end_of_name + 2);
 }
 
 /// Nearest first.
@@ -29,6 +28,22 @@ std::vector<pid_t> ancestors_of(pid_t process) {
 }
 
 }  // namespace
+
+pid_t parent_of(pid_t process) {
+  const std::string fields = state_and_parent(process);
+  std::string_view rest = fields;
+  base::take_field(rest, ' ');
+  return base::parse_number<pid_t>(base::take_field(rest, ' ')).value_or(0);
+}
+
+bool is_stopped(pid_t process) {
+  const std::string fields = state_and_parent(process);
+  return fields.starts_with('T') || fields.starts_with('t');
+}
+
+void admit_descendants_of(pid_t ancestor) {
+  ::prctl(PR_SET_PTRACER, static_cast<unsigned long>(ancestor), 0UL, 0UL, 0UL);
+}
 
 std::optional<pid_t> common_ancestor(pid_t other) {
   const std::vector<pid_t> ours = ancestors_of(::getpid());

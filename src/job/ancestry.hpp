@@ -1,4 +1,4 @@
-// The processes above this one, as /proc shows them. Where it shows nothing, a process has no ancestors.
+// Other processes and their ancestors, as /proc shows them. Where it shows nothing, a process has no ancestors.
 #pragma once
 
 #include <sys/types.h>
@@ -7,6 +7,15 @@
 #include <string>
 
 namespace starling::job {
+
+/// Zero if it has none.
+pid_t parent_of(pid_t process);
+
+/// By a signal or a debugger.
+bool is_stopped(pid_t process);
+
+/// Under Yama this lets them read this process's memory. Elsewhere it does nothing, and is not needed.
+void admit_descendants_of(pid_t ancestor);
 
 /// The nearest process, other than init, that both this one and `other` descend from.
 std::optional<pid_t> common_ancestor(pid_t other);

@@ -1,7 +1,6 @@
 #include "job/meeting.hpp"
 
 #include <poll.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
 #include <array>
@@ -81,11 +80,8 @@ Visit own_cpus() {
   return cpus;
 }
 
-/// Under Yama this lets the launcher's descendants read this process's memory. Elsewhere it fails, and is not needed.
 void admit_relatives_of(pid_t neighbour) {
-  if (const std::optional<pid_t> ancestor = common_ancestor(neighbour)) {
-    ::prctl(PR_SET_PTRACER, static_cast<unsigned long>(*ancestor), 0UL, 0UL, 0UL);
-  }
+  if (const std::optional<pid_t> ancestor = common_ancestor(neighbour)) admit_descendants_of(*ancestor);
 }
 
 bool becomes_readable(int descriptor, base::Clock::time_point deadline) {

@@ -1,6 +1,5 @@
 // A rank's side of protocol.hpp.
 #include <pthread.h>
-#include <sys/prctl.h>
 
 #include <atomic>
 #include <cstdio>
@@ -12,7 +11,8 @@
 #include "base/channel.hpp"
 #include "base/error.hpp"
 #include "base/lasting.hpp"
-#include "base/system_file.hpp"
+#include "job/ancestry.hpp"
+#include "job/environment.hpp"
 #include "job/launcher.hpp"
 #include "job/protocol.hpp"
 
@@ -99,9 +99,8 @@ class Mpiexec final : public Launcher {
 };
 
 int rank_to_claim() {
-  const char* text = std::getenv(rank_variable);
-  const std::optional<int> rank = base::parse_number<int>(text ? text : "");
-  if (!rank) fail(ErrorClass::other, "{} is \"{}\", which is not a rank", rank_variable, text ? text : "");
+  const std::optional<int> rank = number_in(rank_variable);
+  if (!rank) fail(ErrorClass::other, "{} is \"{}\", which is not a rank", rank_variable, text_in(rank_variable));
   return *rank;
 }
 
@@ -120,8 +119,7 @@ bool claim_rank(std::string_view socket_name, Job& job) {
   }
   if (welcome.taken) return false;
 
-  // Under Yama this lets the launcher's descendants read this process's memory. Elsewhere it fails, and is not needed.
-  ::prctl(PR_SET_PTRACER, static_cast<unsigned long>(*launcher_process), 0UL, 0UL, 0UL);
+  admit_descendants_of(*launcher_process);
   // A forked child must not speak for the rank, or hide the rank's exit from the launcher.
   const int error = ::pthread_atfork(nullptr, nullptr, [] { connection().reset(); });
   if (error != 0) base::fail_system("register a fork handler", error);
@@ -142,8 +140,8 @@ bool claim_rank(std::string_view socket_name, Job& job) {
 }  // namespace
 
 std::unique_ptr<Launcher> join_mpiexec(Job& job) {
-  const char* socket_name = std::getenv(launcher_variable);
-  if (!socket_name || *socket_name == '\0') return nullptr;
+  const std::string_view socket_name = text_in(launcher_variable);
+  if (socket_name.empty()) return nullptr;
   for (const char* name : foreign_launcher_variables) {
     if (std::getenv(name)) return nullptr;
   }

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/system_file.hpp"
-#include "base/text.hpp"
+#include "job/ancestry.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -16,15 +16,6 @@ std::optional<pid_t> own_number_in_proc() {
   std::array<char, 16> name{};
   const ssize_t size = ::readlink("/proc/self", name.data(), name.size());
   return size < 0 ? std::nullopt : base::parse_number<pid_t>(std::string_view(name.data(), size));
-}
-
-std::optional<pid_t> parent_of(pid_t process) {
-  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
-  const std::string status = base::read_system_file(base::format("/proc/{}/stat", process));
-  std::string_view rest = std::string_view(status).substr(status.rfind(')') + 1);
-  base::take_field(rest, ' ');
-  base::take_field(rest, ' ');
-  return base::parse_number<pid_t>(base::take_field(rest, ' '));
 }
 
 }  // namespace
@@ -36,7 +27,7 @@ Family::Family() : self_(::getpid()) {
   while (const dirent* entry = ::readdir(folder)) {
     const auto process = base::parse_number<pid_t>(entry->d_name);
     if (!process || process == self_) continue;
-    if (const auto parent = parent_of(*process)) children_.emplace(*parent, *process);
+    if (const pid_t parent = job::parent_of(*process)) children_.emplace(parent, *process);
   }
   ::closedir(folder);
 }

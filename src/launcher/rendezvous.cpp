@@ -1,13 +1,12 @@
 #include "launcher/rendezvous.hpp"
 
-#include <cctype>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 
 #include "base/mapping.hpp"
-#include "base/system_file.hpp"
 #include "base/text.hpp"
+#include "job/ancestry.hpp"
 
 namespace starling::launcher {
 
@@ -17,12 +16,6 @@ using job::Notice;
 namespace {
 
 using Kind = Message::Kind;
-
-bool is_stopped(pid_t process) {
-  const std::string stat = base::read_system_file(base::format("/proc/{}/stat", process));
-  const std::size_t state = stat.rfind(") ");  // The program's name, in brackets, may hold anything.
-  return state != std::string::npos && std::tolower(stat[state + 2]) == 't';
-}
 
 /// Nothing if the notice claims more than it can hold.
 std::optional<std::string> bytes_of(const Notice& notice) {
@@ -86,7 +79,7 @@ void Rendezvous::put_question(int number) {
   for (const auto& [key, connection] : connections_) {
     if (!connection.rank || !seats_.at(*connection.rank).in_mpi) continue;
     connection.channel.send(job::Dispatch{job::Dispatch::Kind::question, number}, Channel::Wait::no);
-    if (is_stopped(connection.process)) news_.push_back({Kind::stopped, *connection.rank});
+    if (job::is_stopped(connection.process)) news_.push_back({Kind::stopped, *connection.rank});
   }
 }
 
