@@ -23,7 +23,7 @@ bool is_restricted_kind(std::string_view kind) {
 
 std::string provided_memory_kinds(const Info* hints) {
   const std::string wanted = find_hint(hints, memory_kinds_key).value_or(memory_kinds_setting.read());
-  std::string provided = "mpi,system";
+  std::string provided(basic_memory_kinds);
   for (std::string_view rest = wanted; !rest.empty();) {
     if (const std::string_view kind = base::take_field(rest, ','); is_restricted_kind(kind)) (provided += ',') += kind;
   }

@@ -10,8 +10,9 @@ namespace starling::comm {
 
 inline constexpr std::string_view memory_kinds_key = "mpi_memory_alloc_kinds";
 inline constexpr std::string_view asserted_memory_kinds_key = "mpi_assert_memory_alloc_kinds";
+inline constexpr std::string_view basic_memory_kinds = "mpi,system";
 
-/// "mpi,system", and then the restricted forms of those that the hints ask for or, failing that, mpiexec did.
+/// The basic kinds, and then the restricted forms of those that the hints ask for or, failing that, mpiexec did.
 std::string provided_memory_kinds(const Info* hints = nullptr);
 
 bool are_known_memory_kinds(std::string_view kinds);

@@ -120,7 +120,7 @@ Ref<comm::Info> File::hints() const {
   auto info = base::make<comm::Info>();
   info->set("filename", storage_->name());
   settings().hints.describe(*info, team().size());
-  info->set(comm::memory_kinds_key, "mpi,system");
+  info->set(comm::memory_kinds_key, comm::basic_memory_kinds);
   return info;
 }
 

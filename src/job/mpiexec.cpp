@@ -21,11 +21,11 @@ namespace {
 
 using base::Channel;
 
-/// Open until this process exits. Never destroyed, since a program may call MPI_Finalize from an exit handler.
-std::optional<Channel>& connection() {
-  static auto& channel = *new std::optional<Channel>;
-  return channel;
-}
+struct Connection {
+  std::optional<Channel> channel;  ///< Open until this process exits.
+};
+
+std::optional<Channel>& connection() { return base::lasting<Connection>().channel; }
 
 /// False if there is no launcher to hear it.
 bool tell(const Notice& notice) {

@@ -7,6 +7,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/lasting.hpp"
 #include "job/environment.hpp"
 #include "job/pmi_wire.hpp"
 #include "job/process_manager.hpp"
@@ -17,11 +18,11 @@ namespace {
 /// Characters. Intel's Hydra has the longest values, of 4,096.
 constexpr std::size_t longest_reply = 8192;
 
-/// Open until this process exits. Never destroyed, since a program may call MPI_Finalize from an exit handler.
-base::Descriptor& pmi_socket() {
-  static auto& socket = *new base::Descriptor;
-  return socket;
-}
+struct PmiConnection {
+  base::Descriptor socket;  ///< Open until this process exits.
+};
+
+base::Descriptor& pmi_socket() { return base::lasting<PmiConnection>().socket; }
 
 /// Slurm takes a request with a single read, so each is written whole, and none before the last one's reply.
 void send_line(std::string line) {

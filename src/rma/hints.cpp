@@ -35,7 +35,7 @@ constexpr std::array<Hint, 8> known_hints{{
     {"same_size", "false", is_flag},
     {"same_disp_unit", "false", is_flag},
     {"alloc_shared_noncontig", "false", is_flag},
-    {comm::memory_kinds_key, "mpi,system", [](std::string_view /*value*/) { return false; }},
+    {comm::memory_kinds_key, comm::basic_memory_kinds, [](std::string_view /*value*/) { return false; }},
 }};
 
 }  // namespace

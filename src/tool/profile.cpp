@@ -46,10 +46,11 @@ struct Recorder {
   void set_running(bool wanted);
 };
 
-const std::string& file_name() {
-  static const std::string& name = *new std::string(file_setting.read());
-  return name;
-}
+struct FileName {
+  std::string text = file_setting.read();
+};
+
+const std::string& file_name() { return base::lasting<FileName>().text; }
 
 /// The counters never stop. So they are taken off as recording begins, and added as it ends.
 void Recorder::set_running(bool wanted) {
