@@ -71,14 +71,11 @@ class View final : public base::Object {
     for (Bytes left = positions.size(); left > 0;) {
       const datatype::Batch batch = cursor.next(left);
       left -= batch.size();
-      const auto offset = static_cast<Bytes>(batch.address);
-      if (!batch.list && !visit(Stripes{offset, batch.row_size, batch.count, batch.stride})) return;
-      for (Count row = 0; batch.list && row < batch.count; ++row) {
-        for (std::size_t run = batch.first_run; run < batch.end_run; ++run) {
-          const Bytes start = offset + row * batch.stride + batch.list->run_offsets[run];
-          if (!visit(Stripes{start, batch.list->size_of(run), 1, 0})) return;
-        }
-      }
+      const auto visit_run = [&](std::uintptr_t address, Bytes size) {
+        return visit(Stripes{static_cast<Bytes>(address), size, 1, 0});
+      };
+      const Stripes rows{static_cast<Bytes>(batch.address), batch.row_size, batch.count, batch.stride};
+      if (!(batch.list ? batch.for_each_run(visit_run) : visit(rows))) return;
     }
   }
 
