@@ -58,7 +58,7 @@ foreach(abi IN LISTS peers)
   set_tests_properties(abis.mpi.${abi}.build PROPERTIES LABELS slow FIXTURES_SETUP ${abi} RUN_SERIAL ON)
 
   compile_for(${abi} checks_${abi} mpi_checks)
-  compile_for(${abi} harness_objects_${abi} mpi_harness)
+  compile_for(${abi} harness_objects_${abi} mpi_harness mpi_models)
   add_library(harness_${abi} STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:harness_objects_${abi}>)
   target_link_libraries(harness_${abi} PUBLIC peer_${abi} GTest::gtest)
 

@@ -9,14 +9,17 @@ target_compile_options(mpi_checks PUBLIC -O1)
 add_library(mpi_harness STATIC datatype/random_type.cpp support/main.cpp support/memory.cpp support/world.cpp)
 target_link_libraries(mpi_harness PUBLIC mpi_checks)
 
+# Random calls with what they should give, for the chapters' tests and for the soak.
+add_library(mpi_models STATIC collective/call.cpp collective/movement.cpp collective/operation.cpp collective/reduction.cpp
+            io/random_access.cpp io/scratch_file.cpp one_sided/element.cpp one_sided/patch.cpp
+            one_sided/random_program.cpp one_sided/window.cpp point_to_point/transfer.cpp)
+starling_join_sources(mpi_models)
+target_link_libraries(mpi_models PUBLIC mpi_harness)
+
 add_executable(
   test_mpi
-  collective/call.cpp
-  collective/movement.cpp
-  collective/operation.cpp
   collective/operation_test.cpp
   collective/random_call_test.cpp
-  collective/reduction.cpp
   datatype/corner_test.cpp
   datatype/predefined_test.cpp
   datatype/random_type_test.cpp
@@ -35,11 +38,10 @@ add_executable(
   point_to_point/matching_test.cpp
   point_to_point/probe_test.cpp
   point_to_point/send_test.cpp
-  point_to_point/transfer.cpp
   point_to_point/truncation_test.cpp
   scale_test.cpp)
 starling_join_sources(test_mpi)
-target_link_libraries(test_mpi PRIVATE mpi_harness)
+target_link_libraries(test_mpi PRIVATE mpi_models)
 
 add_executable(test_lifecycle lifecycle_test.cpp)
 target_link_libraries(test_lifecycle PRIVATE mpi_checks GTest::gtest_main)

@@ -15,7 +15,7 @@ bool is_inter(MPI_Comm comm) {
 
 }  // namespace
 
-Team::Team(MPI_Comm communicator)
+Roster::Roster(MPI_Comm communicator)
     : comm(communicator),
       inter(is_inter(comm)),
       rank(rank_in(comm)),
@@ -23,19 +23,35 @@ Team::Team(MPI_Comm communicator)
       group(local_members(comm)),
       peers(inter ? remote_members(comm) : group) {}
 
-int Team::random_member(Random& shared) const {
+int Roster::random_member(Random& shared) const {
   std::vector<int> members = group;
   if (inter) members.insert(members.end(), peers.begin(), peers.end());
   std::sort(members.begin(), members.end());
   return shared.pick(members);
 }
 
-int Team::root_argument(int member) const {
+int Roster::root_argument(int member) const {
   if (has_peer(member)) return static_cast<int>(std::find(peers.begin(), peers.end(), member) - peers.begin());
   return member == me ? MPI_ROOT : MPI_PROC_NULL;
 }
 
-bool Team::has_peer(int member) const { return std::find(peers.begin(), peers.end(), member) != peers.end(); }
+bool Roster::has_peer(int member) const { return std::find(peers.begin(), peers.end(), member) != peers.end(); }
+
+std::vector<Collective> collectives_on(const Roster& team) {
+  std::vector<Collective> collectives;
+  const Collective last = team.inter ? Collective::reduce_scatter : Collective::exscan;
+  for (int i = 0; i <= static_cast<int>(last); ++i) collectives.push_back(static_cast<Collective>(i));
+  return collectives;
+}
+
+std::unique_ptr<Call> random_call(Collective collective, const Roster& team, int most_bytes, Random& shared) {
+  return (collective < Collective::reduce ? random_movement : random_reduction)(collective, team, most_bytes,
+                                                                                shared.split());
+}
+
+std::unique_ptr<Call> any_call(const Roster& team, int most_bytes, Random& shared) {
+  return random_call(shared.pick(collectives_on(team)), team, most_bytes, shared);
+}
 
 int random_count(int most, Random& random) {
   const int choice = random.below(10);

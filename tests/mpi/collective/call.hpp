@@ -16,8 +16,8 @@
 namespace mpi_test {
 
 /// A communicator's members, by their world ranks.
-struct Team {
-  explicit Team(MPI_Comm communicator);
+struct Roster {
+  explicit Roster(MPI_Comm communicator);
 
   int random_member(Random& shared) const;
   /// How this rank names a member as the root.
@@ -65,8 +65,12 @@ class Call {
 };
 
 /// `most_bytes` is a rough bound on a rank's buffers.
-std::unique_ptr<Call> random_movement(Collective collective, const Team& team, int most_bytes, Random shared);
-std::unique_ptr<Call> random_reduction(Collective collective, const Team& team, int most_bytes, Random shared);
+std::unique_ptr<Call> random_movement(Collective collective, const Roster& team, int most_bytes, Random shared);
+std::unique_ptr<Call> random_reduction(Collective collective, const Roster& team, int most_bytes, Random shared);
+
+std::vector<Collective> collectives_on(const Roster& team);
+std::unique_ptr<Call> random_call(Collective collective, const Roster& team, int most_bytes, Random& shared);
+std::unique_ptr<Call> any_call(const Roster& team, int most_bytes, Random& shared);
 
 /// Mostly none, a few or close to the most, where algorithms change.
 int random_count(int most, Random& random);

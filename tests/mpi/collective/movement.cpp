@@ -40,7 +40,7 @@ struct Side {
 
 class Movement final : public Call {
  public:
-  Movement(Collective collective, const Team& team, int most_bytes, Random shared)
+  Movement(Collective collective, const Roster& team, int most_bytes, Random shared)
       : collective_(collective),
         scheme_(schemes[static_cast<int>(collective)]),
         team_(team),
@@ -198,7 +198,7 @@ class Movement final : public Call {
 
   Collective collective_;
   Scheme scheme_;
-  Team team_;
+  Roster team_;
   int root_;
   bool in_place_;
   MPI_Datatype unit_;
@@ -213,7 +213,7 @@ class Movement final : public Call {
 
 }  // namespace
 
-std::unique_ptr<Call> random_movement(Collective collective, const Team& team, int most_bytes, Random shared) {
+std::unique_ptr<Call> random_movement(Collective collective, const Roster& team, int most_bytes, Random shared) {
   return std::make_unique<Movement>(collective, team, most_bytes, shared);
 }
 

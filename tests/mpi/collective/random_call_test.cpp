@@ -12,22 +12,6 @@ constexpr int short_bytes = 3000;
 constexpr int medium_bytes = 100'000;
 constexpr int long_bytes = 1'500'000;
 
-std::vector<Collective> collectives_on(const Team& team) {
-  std::vector<Collective> collectives;
-  const Collective last = team.inter ? Collective::reduce_scatter : Collective::exscan;
-  for (int i = 0; i <= static_cast<int>(last); ++i) collectives.push_back(static_cast<Collective>(i));
-  return collectives;
-}
-
-std::unique_ptr<Call> random_call(Collective collective, const Team& team, int most_bytes, Random& shared) {
-  return (collective < Collective::reduce ? random_movement : random_reduction)(collective, team, most_bytes,
-                                                                                shared.split());
-}
-
-std::unique_ptr<Call> any_call(const Team& team, int most_bytes, Random& shared) {
-  return random_call(shared.pick(collectives_on(team)), team, most_bytes, shared);
-}
-
 void run(Call& call, Form form) {
   SCOPED_TRACE(call.description + ", " + form.name());
   const bool persistent = form.timing == Timing::persistent;
@@ -46,7 +30,7 @@ void run(Call& call, Form form) {
 }
 
 void run_everything(MPI_Comm comm, int repeats, int most_bytes, Random shared) {
-  const Team team(comm);
+  const Roster team(comm);
   for (const Collective collective : collectives_on(team)) {
     for (const Form form : forms) {
       if (form.timing == Timing::persistent && MPI_VERSION < 4) continue;
@@ -61,7 +45,7 @@ class CollectiveTeams : public testing::Test {
   CollectiveTeams() {
     const int colour = own.below(world_size() > 3 ? 2 : 1);
     MPI_Comm_split(MPI_COMM_WORLD, colour, own.below(100), &shuffled);
-    teams = {Team(MPI_COMM_WORLD), Team(shuffled)};
+    teams = {Roster(MPI_COMM_WORLD), Roster(shuffled)};
     if (world_size() > 1) teams.emplace_back(random_intercommunicator(shared));
   }
   ~CollectiveTeams() override {
@@ -71,7 +55,7 @@ class CollectiveTeams : public testing::Test {
   Random shared = shared_random();
   Random own = own_random();
   MPI_Comm shuffled = MPI_COMM_NULL;
-  std::vector<Team> teams;
+  std::vector<Roster> teams;
 };
 
 TEST(CollectiveRandom, ShortData) { run_everything(MPI_COMM_WORLD, 8, short_bytes, shared_random()); }
@@ -173,7 +157,7 @@ TEST_F(CollectiveTeams, ACommunicatorMayBeFreedWithACallPending) {
   for (const Collective collective : collectives_on(teams[0])) {
     MPI_Comm comm;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    const auto call = random_call(collective, Team(comm), medium_bytes, shared);
+    const auto call = random_call(collective, Roster(comm), medium_bytes, shared);
     SCOPED_TRACE(call->description);
     call->fill(0);
     MPI_Request request = call->make({Timing::nonblocking});
@@ -184,7 +168,7 @@ TEST_F(CollectiveTeams, ACommunicatorMayBeFreedWithACallPending) {
 }
 
 /// Each rank in turn holds a barrier up, and the ranks that it should hold look at theirs meanwhile.
-void expect_barrier_holds(const Team& team, Timing timing) {
+void expect_barrier_holds(const Roster& team, Timing timing) {
   MPI_Request request = MPI_REQUEST_NULL;
 #if MPI_VERSION >= 4
   if (timing == Timing::persistent) MPI_Barrier_init(team.comm, MPI_INFO_NULL, &request);
@@ -213,7 +197,7 @@ TEST_F(CollectiveTeams, ABarrierRequestWaitsForTheLastRank) {
 
 // The late rank looks for a message that the others send on leaving the barrier. It must not be there yet.
 TEST_F(CollectiveTeams, ABlockingBarrierWaitsForTheLastRank) {
-  for (const Team& team : teams) {
+  for (const Roster& team : teams) {
     const int late = team.random_member(shared);
     int early = 0;
     if (late == team.me) {

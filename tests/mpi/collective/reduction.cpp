@@ -8,7 +8,7 @@ namespace {
 
 class Reduction final : public Call {
  public:
-  Reduction(Collective collective, const Team& team, int most_bytes, Random shared)
+  Reduction(Collective collective, const Roster& team, int most_bytes, Random shared)
       : collective_(collective),
         team_(team),
         root_(team.random_member(shared)),
@@ -111,7 +111,7 @@ class Reduction final : public Call {
   }
 
   Collective collective_;
-  Team team_;
+  Roster team_;
   int root_;
   bool in_place_;
   Operation operation_;
@@ -128,7 +128,7 @@ class Reduction final : public Call {
 
 }  // namespace
 
-std::unique_ptr<Call> random_reduction(Collective collective, const Team& team, int most_bytes, Random shared) {
+std::unique_ptr<Call> random_reduction(Collective collective, const Roster& team, int most_bytes, Random shared) {
   return std::make_unique<Reduction>(collective, team, most_bytes, shared);
 }
 

@@ -1,7 +1,7 @@
-add_executable(test_io error_test.cpp file_test.cpp random_access_test.cpp representation_test.cpp scratch_file.cpp
+add_executable(test_io error_test.cpp file_test.cpp random_access_test.cpp representation_test.cpp
                        sharing_test.cpp system_calls_test.cpp)
 starling_join_sources(test_io)
-target_link_libraries(test_io PRIVATE mpi_harness)
+target_link_libraries(test_io PRIVATE mpi_models)
 
 set(io test_io --gtest_filter=-Scale*)
 mpi_test(io COMMAND ${io} RANKS alone 2 5)

@@ -1,16 +1,13 @@
 add_executable(
   test_one_sided
   contention_test.cpp
-  element.cpp
   error_test.cpp
   memory_test.cpp
   object_test.cpp
-  patch.cpp
   random_program_test.cpp
-  threads_test.cpp
-  window.cpp)
+  threads_test.cpp)
 starling_join_sources(test_one_sided)
-target_link_libraries(test_one_sided PRIVATE mpi_harness)
+target_link_libraries(test_one_sided PRIVATE mpi_models)
 
 set(quick_filter OneSided*-OneSidedLong*:OneSidedScale*:OneSidedThreads*)
 set(quick test_one_sided --gtest_filter=${quick_filter})

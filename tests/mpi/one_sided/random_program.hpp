@@ -1,0 +1,39 @@
+// Seeded random programs against a serial model. A program is some rounds on one window. In each, the targets fill
+// their memory, one epoch's calls go to patches that do not overlap, and every byte of every buffer is checked as early
+// as the standard allows.
+#pragma once
+
+#include <vector>
+
+#include "one_sided/window.hpp"
+
+namespace mpi_test {
+
+enum class Synchronisation {
+  fence,
+  fence_with_assertions,
+  post_and_wait,
+  post_and_test,
+  post_unchecked,
+  exclusive_locks,
+  shared_locks,
+  lock_all,
+  flush,
+  flush_all,
+  flush_local,
+  flush_local_all
+};
+
+std::vector<Synchronisation> every_synchronisation();
+
+struct ProgramScale {
+  int rounds;
+  int patches;  ///< At most, in a round, for each rank.
+  int least_bytes;
+  int most_bytes;
+};
+
+void run_random_program(const Team& team, const std::vector<Synchronisation>& choices, ProgramScale scale,
+                        Random shared);
+
+}  // namespace mpi_test
