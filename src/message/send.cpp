@@ -36,6 +36,8 @@ MessageNumber Send::enqueue() {
     peer_->send_eager(envelope, *this);
   } else {
     ticket_ = peer_->sends.issue(*this);
+    unclaimed_ = remaining_;
+    writing_ = {};
     send_offer(*ticket_);
   }
   return number;
@@ -80,10 +82,18 @@ void Send::account_for(Bytes size) {
   if (--awaited_ == 0) end();
 }
 
+void Send::claim(const Part& part) {
+  part.require_within(buffer_.size(), unclaimed_);
+  unclaimed_ -= part.size;
+}
+
 void Send::on_ask(Peer& peer, const Part& part, std::optional<transport::RemoteMemory> destination) {
   const auto lock = peer.lock();
   Send& send = peer.sends[part.send];
-  part.require_within(send.buffer_.size(), send.remaining_);
+  send.claim(part);
+  if (part.size == 0 || (destination && send.writing_.size > 0)) {
+    fail(ErrorClass::intern, "a frame asks for nothing, or for a second write of one message");
+  }
   if (!destination || !send.buffer_.contiguous()) return peer.send_fragments(part, send);
   send.writing_ = part;
   ++peer.writes;
@@ -98,7 +108,7 @@ void Send::write_ended(bool succeeded) {
 void Send::on_taken(Peer& peer, const Part& part) {
   const auto lock = peer.lock();
   Send& send = peer.sends[part.send];
-  part.require_within(send.buffer_.size(), send.remaining_);
+  send.claim(part);
   send.account_for(part.size);
 }
 

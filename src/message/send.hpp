@@ -46,6 +46,7 @@ class Send : public Transfer, private Retractable, private transport::WriteObser
   void write_ended(bool succeeded) override;
   void answered(bool dropped) override;
   void send_offer(Ticket ticket);
+  void claim(const Part& part);
 
   Peer* peer_;
   Envelope envelope_;
@@ -53,6 +54,7 @@ class Send : public Transfer, private Retractable, private transport::WriteObser
   std::uint8_t awaited_ = 0;      ///< Of three things: the last byte, a receipt, and the answer to a retraction.
   std::optional<Ticket> ticket_;  ///< Held during a rendezvous.
   MessageNumber number_ = 0;
+  Bytes unclaimed_ = 0;  ///< Of a rendezvous: neither asked for nor taken.
   Part writing_;
 };
 
