@@ -1,7 +1,6 @@
 // Where two jobs find each other: a TCP listener with secrets of its own, which its name holds.
 //
-// A name is "starling:PLACE:SECRETS:PORT:ADDRESS,...". The listener is served only while somebody is accepting, so a
-// caller waits in the kernel until then.
+// The listener is served only while somebody is accepting, so a caller waits in the kernel until then.
 #pragma once
 
 #include <atomic>
@@ -13,14 +12,12 @@
 
 #include "base/clock.hpp"
 #include "message/vigil.hpp"
+#include "spawn/port_name.hpp"
 #include "transport/tcp/handshake.hpp"
 
 namespace starling::spawn {
 
 using Deadline = std::optional<base::Clock::time_point>;
-
-/// So that it fits MPI_MAX_PORT_NAME in every ABI.
-inline constexpr std::size_t longest_port_name = 255;
 
 class Port final : private transport::tcp::Listener::Owner, private transport::tcp::Watcher {
  public:

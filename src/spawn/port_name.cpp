@@ -1,0 +1,55 @@
+#include "spawn/port_name.hpp"
+
+#include <charconv>
+#include <utility>
+
+#include "base/system_file.hpp"
+#include "base/text.hpp"
+
+namespace starling::spawn {
+namespace {
+
+bool take_secret(std::string_view& digits, transport::Secret& secret) {
+  for (std::uint8_t& byte : secret) {
+    if (digits.size() < 2 || std::from_chars(&digits[0], &digits[1] + 1, byte, 16).ptr != &digits[1] + 1) return false;
+    digits.remove_prefix(2);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string port_name(const transport::tcp::Card& card, std::uint64_t place) {
+  std::string name = base::format("starling:{}:", place);
+  for (const transport::Secret& secret : {card.knock, card.answer}) {
+    for (const std::uint8_t byte : secret) name += base::format("{:02x}", byte);
+  }
+  name += base::format(":{}", card.port);
+  for (char separator = ':'; const transport::Address& address : std::span(card.addresses).first(card.address_count)) {
+    const std::string text = address.text();
+    if (name.size() + 1 + text.size() <= longest_port_name) name += std::exchange(separator, ',') + text;
+  }
+  return name;
+}
+
+std::optional<NamedPort> parse_port_name(std::string_view name) {
+  NamedPort named;
+  if (base::take_field(name, ':') != "starling") return std::nullopt;
+  const auto place = base::parse_number<std::uint64_t>(base::take_field(name, ':'));
+  std::string_view secrets = base::take_field(name, ':');
+  const auto port = base::parse_number<std::uint16_t>(base::take_field(name, ':'));
+  if (!place || !port || !take_secret(secrets, named.card.knock) || !take_secret(secrets, named.card.answer) ||
+      !secrets.empty()) {
+    return std::nullopt;
+  }
+  named.place = *place;
+  named.card.port = *port;
+  do {
+    const std::optional<transport::Address> address = transport::Address::parse(base::take_field(name, ','));
+    if (!address) return std::nullopt;
+    named.addresses.push_back(*address);
+  } while (!name.empty());
+  return named;
+}
+
+}  // namespace starling::spawn
