@@ -4,7 +4,7 @@ project(Starling VERSION 0.1.0 DESCRIPTION "An MPI 5.0 implementation" LANGUAGES
 option(STARLING_COMMANDS "Build mpiexec, which needs hwloc, and the compiler wrappers" ON)
 option(STARLING_TESTS "Build the tests, which need GoogleTest" OFF)
 option(STARLING_WERROR "Treat compiler warnings as errors" OFF)
-set(STARLING_SANITIZER "" CACHE STRING "thread, or address for AddressSanitizer and UBSan")
+set(STARLING_SANITIZER "" CACHE STRING "thread; address for AddressSanitizer and UBSan; or fuzzer for those and libFuzzer")
 
 include(CMakeDependentOption)
 cmake_dependent_option(STARLING_FOREIGN_ABIS "Build the libraries that have MPICH's and Open MPI's ABIs" ON

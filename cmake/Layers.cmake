@@ -13,11 +13,14 @@ if(STARLING_SANITIZER STREQUAL thread)
   set(sanitizer -fsanitize=thread)
   # GCC warns that ThreadSanitizer ignores fences. That can only make it report more.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
-elseif(STARLING_SANITIZER STREQUAL address)
-  set(sanitizer -fsanitize=address,undefined)
+elseif(STARLING_SANITIZER MATCHES "^(address|fuzzer)$")
+  set(sanitizer -fsanitize=address,undefined $<$<STREQUAL:${STARLING_SANITIZER},fuzzer>:-fsanitize=fuzzer-no-link>)
   add_compile_options(-fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # GCC defines the first itself. The second finds an index that is out of range but lands in other valid memory.
+  add_compile_definitions($<$<CXX_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>
+                          $<$<STREQUAL:${STARLING_SANITIZER},fuzzer>:_GLIBCXX_ASSERTIONS>)
 elseif(STARLING_SANITIZER)
-  message(FATAL_ERROR "STARLING_SANITIZER is '${STARLING_SANITIZER}', but it must be thread or address")
+  message(FATAL_ERROR "STARLING_SANITIZER is '${STARLING_SANITIZER}', but it must be thread, address or fuzzer")
 else()
   set(own_run_time -static-libstdc++ -static-libgcc)
 endif()

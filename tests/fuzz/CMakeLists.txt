@@ -1,0 +1,23 @@
+# test_fuzz runs the harnesses on seeded mutations, in any build. `./dev fuzz` makes one that has `fuzzer` too.
+
+add_library(fuzz_harnesses OBJECT engine.cpp handshake.cpp harness.cpp launcher.cpp messages.cpp names.cpp one_sided.cpp
+                                  packets.cpp profile.cpp)
+starling_join_sources(fuzz_harnesses)
+target_link_libraries(fuzz_harnesses PUBLIC starling_launcher starling_rma starling_spawn)
+target_sources(fuzz_harnesses INTERFACE "$<FILTER:$<TARGET_OBJECTS:starling>,INCLUDE,/report/|page_template>")
+add_dependencies(fuzz_harnesses starling)
+# handshake.cpp has the stand-ins.
+foreach(function 13open_listenerEb 7port_ofEi 13accept_callerEi 10start_callERKNS0_7AddressEt)
+  target_link_options(fuzz_harnesses INTERFACE LINKER:--wrap=_ZN8starling9transport3tcp${function})
+endforeach()
+
+add_executable(test_fuzz mutator.cpp)
+target_link_libraries(test_fuzz PRIVATE fuzz_harnesses)
+add_test(NAME fuzz.mutations COMMAND test_fuzz 20000)
+
+add_library(fuzz_entry OBJECT libfuzzer.cpp)
+target_link_libraries(fuzz_entry PRIVATE starling_base)
+if(STARLING_SANITIZER STREQUAL fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_entry fuzz_harnesses -fsanitize=fuzzer)
+endif()

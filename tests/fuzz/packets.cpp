@@ -1,0 +1,108 @@
+// The bytes of a TCP connection, and a fabric's packets.
+#include <array>
+
+#include "harness.hpp"
+#include "transport/fabric/sequencer.hpp"
+#include "transport/tcp/inflow.hpp"
+
+namespace starling::fuzz {
+namespace {
+
+namespace tcp = transport::tcp;
+namespace fabric = transport::fabric;
+
+/// All that an inflow has done.
+struct Delivery {
+  std::string frames;
+  std::array<std::vector<std::byte>, 2> exposed{std::vector<std::byte>(100), std::vector<std::byte>(9000)};
+  bool refused = false;
+
+  bool operator==(const Delivery&) const = default;
+};
+
+Delivery deliver(std::string_view stream, std::size_t most_at_once) {
+  static std::string frames;
+  Delivery delivery;
+  tcp::Inflow inflow(job::Process{1});
+  const std::array exposures{inflow.expose(delivery.exposed[0]), inflow.expose(delivery.exposed[1])};
+  try {
+    while (!stream.empty()) {
+      const std::span<std::byte> room = inflow.room();
+      require(!room.empty());
+      const std::size_t size = stream.copy(reinterpret_cast<char*>(room.data()), std::min(room.size(), most_at_once));
+      stream.remove_prefix(size);
+      inflow.take(size, [](const transport::Frame& frame) {
+        require(frame.payload.size() <= tcp::largest_payload);
+        frames += bytes_of(frame.kind, frame.header, frame.payload.size());
+        frames.append(reinterpret_cast<const char*>(frame.payload.data()), frame.payload.size());
+      });
+    }
+  } catch (const base::Error&) {
+    delivery.refused = true;
+  }
+  delivery.frames = std::exchange(frames, {});
+  return delivery;
+}
+
+/// However a stream is cut up, it has the same effect.
+bool run_inflow(std::string_view bytes) {
+  Input input(bytes);
+  const std::size_t piece = 1 + input.take<std::uint8_t>();
+  const std::string_view stream = input.rest();
+  const Delivery whole = deliver(stream, stream.size());
+  require(deliver(stream, piece) == whole);
+  return !whole.refused;
+}
+
+Seeds inflow_seeds() {
+  using Type = tcp::Prefix::Type;
+  const auto frame = [](std::uint32_t size) {
+    return bytes_of(tcp::Prefix{Type::frame, 1, size}) + std::string(size, 'f');
+  };
+  const auto write = [](std::uint64_t key, std::uint64_t offset, std::uint32_t size) {
+    return bytes_of(tcp::Prefix{Type::write, 0, size, {key, offset}}) + std::string(size, 'w');
+  };
+  return {"\7" + frame(0) + frame(40) + write(1, 90, 10) + bytes_of(tcp::Prefix{Type::goodbye}),
+          "\77" + frame(5000) + write(2, 0, 300) + frame(1)};
+}
+
+constexpr transport::Secret own_secret{1, 2, 3};
+
+/// Only packets with the secret get in, and each sender's come out in order, once.
+bool run_fabric(std::string_view bytes) {
+  constexpr int job_size = 3;
+  Input input(bytes);
+  const auto first = input.take<std::uint32_t>();
+  std::vector<fabric::Sequencer> sequencers(job_size, fabric::Sequencer(first));
+  std::vector<std::uint32_t> due(job_size, first);
+  while (!input.empty()) {
+    const std::vector<std::byte> block = input.take_block(fabric::largest_packet);
+    std::optional<fabric::Packet> packet = fabric::admit(block, own_secret, job_size);
+    if (!packet) return false;
+    require(std::memcmp(block.data(), own_secret.data(), own_secret.size()) == 0);
+    const int sender = static_cast<int>(packet->frame.sender);
+    require(sender >= 0 && sender < job_size && packet->frame.payload.size() <= fabric::largest_payload);
+    const auto sum = [](const transport::Frame& frame) {
+      return std::hash<std::string_view>()({reinterpret_cast<const char*>(frame.payload.data()), frame.payload.size()});
+    };
+    packet->frame.header = {packet->sequence, sum(packet->frame)};
+    sequencers[sender].accept(*packet, [&](const transport::Frame& frame) {
+      require(frame.header[0] == due[sender]++ && frame.header[1] == sum(frame));
+    });
+  }
+  return true;
+}
+
+Seeds fabric_seeds() {
+  const auto packet = [](int sender, std::uint32_t sequence, std::uint32_t size) {
+    return block_of(bytes_of(fabric::Prefix{own_secret, {}, sender, sequence, size, 1}) + std::string(size, 'p'));
+  };
+  return {bytes_of(0U) + packet(0, 0, 0) + packet(2, 0, 9) + packet(0, 1, 30),
+          bytes_of(~0U) + packet(1, 1, 4) + packet(1, 0, 5) + packet(1, ~0U, 6)};
+}
+
+const Registration inflow_harness({"tcp_inflow", run_inflow, inflow_seeds});
+const Registration fabric_harness({"fabric_packets", run_fabric, fabric_seeds});
+
+}  // namespace
+}  // namespace starling::fuzz
