@@ -114,7 +114,10 @@ std::vector<Part> meet(Window& window, bool lacks_memory) {
   std::vector<Part> parts;
   parts.reserve(notices.size());
   for (const Notice& other : notices) {
-    if (other.lacks_memory) fail(ErrorClass::no_mem, "there is not enough memory at rank {}", parts.size());
+    if (other.lacks_memory) {
+      fail(ErrorClass::no_mem, "there is not enough memory at rank {}. See whether `ulimit -v` is too low",
+           parts.size());
+    }
     Part& part = parts.emplace_back(Part{.size = other.size, .unit = other.unit});
     // Only shared windows reach across the pretended hosts of STARLING_TRANSPORT.
     const job::Process process = window.team().group()[static_cast<int>(parts.size()) - 1];
