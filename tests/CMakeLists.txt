@@ -14,7 +14,7 @@ endfunction()
 include(cluster/Functions.cmake)
 
 foreach(folder coverage base job datatype transport message coll io rma check bindings mpi fortran launcher cluster
-               schedulers wrappers debugging cli packaging tools benchmarks soak fuzz)
+               schedulers wrappers debugging cli packaging tools benchmarks soak fuzz limits)
   add_subdirectory(${folder})
 endforeach()
 if(STARLING_FOREIGN_ABIS)

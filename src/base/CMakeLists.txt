@@ -1,5 +1,5 @@
 starling_layer(base call_site.cpp channel.cpp error.cpp extents.cpp handle_table.cpp mapping.cpp poller.cpp setting.cpp
-               streaming_copy.cpp system_file.cpp text.cpp)
+               shortage.cpp streaming_copy.cpp system_file.cpp text.cpp)
 set_source_files_properties(text.cpp PROPERTIES COMPILE_DEFINITIONS "STARLING_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(starling_base PRIVATE ${CMAKE_DL_LIBS})
 

@@ -1,6 +1,6 @@
 #include "base/error.hpp"
 
-#include <system_error>
+#include "base/shortage.hpp"
 
 namespace starling::base {
 
@@ -9,8 +9,7 @@ void fail_with(ErrorClass error_class, fmt::string_view pattern, fmt::format_arg
 }
 
 void fail_system(std::string_view action, int error_number) {
-  fail(error_number == ENOMEM ? ErrorClass::no_mem : ErrorClass::other, "cannot {}: {}", action,
-       std::generic_category().message(error_number));
+  fail(error_number == ENOMEM ? ErrorClass::no_mem : ErrorClass::other, "cannot {}: {}", action, explain(error_number));
 }
 
 }  // namespace starling::base

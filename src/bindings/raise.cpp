@@ -3,6 +3,7 @@
 #include <new>
 #include <stdexcept>
 
+#include "base/shortage.hpp"
 #include "bindings/abi.hpp"
 #include "comm/error_codes.hpp"
 #include "comm/error_handler.hpp"
@@ -16,7 +17,7 @@ int raise_error(const char* procedure, const std::exception& exception, const ba
     error_class = error->error_class();
   } else if (dynamic_cast<const std::bad_alloc*>(&exception) || dynamic_cast<const std::length_error*>(&exception)) {
     error_class = ErrorClass::no_mem;
-    sentence = "there is not enough memory";
+    sentence = base::lack_of_memory();
   }
 
   auto [code, reason] = comm::record_failure(error_class, procedure, sentence);

@@ -5,9 +5,9 @@
 
 #include <array>
 #include <climits>
-#include <system_error>
 
 #include "base/error.hpp"
+#include "base/shortage.hpp"
 
 namespace starling::io {
 namespace {
@@ -43,7 +43,7 @@ ErrorClass class_of(int error_number) {
 }
 
 [[noreturn]] void fail_to(const char* action, const std::string& name, int error_number = errno) {
-  fail(class_of(error_number), "cannot {} \"{}\": {}", action, name, std::generic_category().message(error_number));
+  fail(class_of(error_number), "cannot {} \"{}\": {}", action, name, base::explain(error_number));
 }
 
 auto uninterrupted(auto call) {

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "base/shortage.hpp"
 #include "coll/exchange.hpp"
 #include "coll/team.hpp"
 
@@ -23,7 +24,7 @@ class Verdict {
   } catch (const base::Error& error) {
     error_ = std::make_unique<base::Error>(error);
   } catch (const std::bad_alloc&) {
-    error_ = std::make_unique<base::Error>(ErrorClass::no_mem, "there is not enough memory");
+    error_ = std::make_unique<base::Error>(ErrorClass::no_mem, base::lack_of_memory());
   }
 
   /// Makes the agreement fail, with class not_same, unless every rank gives this value. Once at most.

@@ -1,8 +1,11 @@
 #include "job/installation.hpp"
 
+#include <fcntl.h>
+
 #include <cinttypes>
 #include <cstdio>
 
+#include "base/descriptor.hpp"
 #include "base/system_file.hpp"
 
 namespace starling::job {
@@ -41,7 +44,11 @@ std::string own_file() {
 
 std::string prefix() {
   const std::string file = own_file();
-  if (file.empty()) fail(ErrorClass::other, "cannot tell where Starling is, because /proc/self/maps does not say");
+  if (file.empty()) {
+    const base::Descriptor maps(base::checked(::open("/proc/self/maps", O_RDONLY | O_CLOEXEC),
+                                              "open /proc/self/maps, to find Starling's files"));
+    fail(ErrorClass::other, "cannot tell where Starling is, because /proc/self/maps does not say");
+  }
   constexpr std::string_view foreign = "/lib/starling";
   std::string_view folder = folder_of(folder_of(file));
   if (folder.ends_with(foreign) && (folder_of(file).ends_with("/mpich") || folder_of(file).ends_with("/openmpi"))) {

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "base/shortage.hpp"
 #include "job/cpus.hpp"
 #include "launcher/branch.hpp"
 #include "launcher/command_line.hpp"
@@ -61,6 +62,9 @@ int run(const std::vector<std::string_view>& words) {
 int main(int argc, char** argv) {
   try {
     return starling::launcher::run({argv + 1, argv + argc});
+  } catch (const std::bad_alloc&) {
+    std::fprintf(stderr, "starling: %s\n", starling::base::lack_of_memory());
+    return 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "starling: %s\n", error.what());
     return 1;

@@ -16,8 +16,9 @@ using Kind = Message::Kind;
 void reserve_descriptors(int ranks, int branches, rlimit limit) {
   const int needed = 3 * (ranks + branches) + 32;  // Two conduits and a connection, or three pipes.
   if (std::cmp_greater(needed, limit.rlim_max)) {
-    fail(ErrorClass::other, "{} ranks need {} open files, but the hard limit is {}. See `ulimit -Hn`",
-         base::grouped(ranks), base::grouped(needed), base::grouped(static_cast<std::int64_t>(limit.rlim_max)));
+    fail(ErrorClass::other, "{} {} {} open files, but the hard limit is {}. See `ulimit -Hn`", base::grouped(ranks),
+         ranks == 1 ? "rank needs" : "ranks need", base::grouped(needed),
+         base::grouped(static_cast<std::int64_t>(limit.rlim_max)));
   }
   limit.rlim_cur = limit.rlim_max;
   base::checked(::setrlimit(RLIMIT_NOFILE, &limit), "raise the limit on open files");

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <string_view>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -76,7 +77,12 @@ void Writer::write(const std::string& bytes) {
     queue_->progress.backlog += bytes.size();
   }
   queue_->changed.notify_one();
-  if (!std::exchange(started_, true)) std::thread([queue = queue_] { queue->run(); }).detach();
+  if (std::exchange(started_, true)) return;
+  try {
+    std::thread([queue = queue_] { queue->run(); }).detach();
+  } catch (const std::system_error& error) {
+    base::fail_system("start a thread to write the job's output", error.code().value());
+  }
 }
 
 int Writer::descriptor() const { return queue_->event.get(); }

@@ -9,10 +9,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <system_error>
 
 #include "base/error.hpp"
 #include "base/lasting.hpp"
+#include "base/shortage.hpp"
 #include "comm/users.hpp"
 #include "job/installation.hpp"
 #include "job/starter.hpp"
@@ -92,7 +92,7 @@ Child::Child(std::vector<std::string> arguments, const std::vector<std::string>&
                                   job::pointers_to(environment).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) fail(ErrorClass::spawn, "cannot run {}: {}", path, std::generic_category().message(error));
+  if (error != 0) fail(ErrorClass::spawn, "cannot run {}: {}", path, base::explain(error));
 }
 
 Child::~Child() {

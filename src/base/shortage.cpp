@@ -1,0 +1,36 @@
+#include "base/shortage.hpp"
+
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/text.hpp"
+
+namespace starling::base {
+namespace {
+
+rlim_t soft_limit(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+}  // namespace
+
+std::string explain(int error_number) {
+  std::string text = std::generic_category().message(error_number);
+  if (error_number == EMFILE) text += format(" (`ulimit -n` is {})", soft_limit(RLIMIT_NOFILE));
+  // A thread whose stack cannot be mapped fails with EAGAIN.
+  if ((error_number == ENOMEM || error_number == EAGAIN) && soft_limit(RLIMIT_AS) != RLIM_INFINITY) {
+    text += format(" (`ulimit -v` is {})", soft_limit(RLIMIT_AS) / 1024);
+  }
+  return text;
+}
+
+const char* lack_of_memory() {
+  return soft_limit(RLIMIT_AS) == RLIM_INFINITY ? "there is not enough memory"
+                                                : "there is not enough memory. See whether `ulimit -v` is too low";
+}
+
+}  // namespace starling::base
