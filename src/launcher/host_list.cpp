@@ -47,7 +47,8 @@ bool is_ipv6(std::string_view text) {
   const bool has_zone = text.find('%') != std::string_view::npos;
   const std::string address(base::take_field(text, '%'));
   in6_addr ignored{};
-  return ::inet_pton(AF_INET6, address.c_str(), &ignored) == 1 && (!has_zone || is_word(text));
+  return address.find('\0') == std::string::npos && ::inet_pton(AF_INET6, address.c_str(), &ignored) == 1 &&
+         (!has_zone || is_word(text));
 }
 
 std::string checked_name(std::string_view name) {

@@ -54,6 +54,8 @@ bool run_host_list(std::string_view bytes) {
 
 Seeds host_list_seeds() { return {"ha,b:4, me@[::1]:2", "nn[01-03,7],gpu,r[1-2]x[8-10]", "c2(x3),1"}; }
 
+Seeds host_list_traps() { return {std::string("h[::1") + '\0' + ";ls]"}; }
+
 /// The words are lines.
 launcher::CommandLine parse_lines(std::string_view text) {
   std::vector<std::string_view> words;
@@ -179,7 +181,7 @@ Seeds assignment_seeds() {
 }
 
 const Registration hostfile_harness({"hostfile", run_hostfile, hostfile_seeds});
-const Registration host_list_harness({"host_list", run_host_list, host_list_seeds});
+const Registration host_list_harness({"host_list", run_host_list, host_list_seeds, host_list_traps});
 const Registration command_line_harness({"command_line", run_command_line, command_line_seeds});
 const Registration daemon_harness({"daemon_messages", run_daemon_messages, daemon_message_seeds});
 const Registration assignment_harness({"assignment", run_assignment, assignment_seeds});
