@@ -1,13 +1,14 @@
 #include "footprint.hpp"
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <limits>
+
+#include "support/checks.hpp"
 
 namespace mpi_test {
 namespace {
@@ -24,24 +25,34 @@ constexpr std::int64_t leeway = std::numeric_limits<std::int32_t>::max();
 constexpr std::int64_t leeway = 1;
 #endif
 
-constexpr std::array<Quantity, std::tuple_size_v<Footprint>> quantities{{{"KiB of heap", 2048 * leeway},
-                                                                         {"KiB resident", 32768 * leeway},
-                                                                         {"descriptors", 6},
-                                                                         {"mappings", 40 * leeway},
-                                                                         {"threads", 2}}};
+constexpr std::array<Quantity, std::tuple_size_v<Footprint>> quantities{{{"KiB of heap", 512 * leeway},
+                                                                         {"KiB resident", 16384 * leeway},
+                                                                         {"descriptors", 1},
+                                                                         {"mappings", 30 * leeway},
+                                                                         {"threads", 1}}};
+
+// malloc_trim cannot shorten the arenas of other threads, which would hold tens of MiB by chance.
+[[maybe_unused]] const int one_arena = ::mallopt(M_ARENA_MAX, 1);
 
 std::int64_t entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
+
+/// Shared pages count in proportion, or a rank would grow with each of its neighbours' rings and windows that it
+/// touches.
+std::int64_t resident_kibibytes() {
+  std::ifstream totals("/proc/self/smaps_rollup");
+  for (std::string word; totals >> word && word != "Pss:";) continue;
+  std::int64_t size = 0;
+  expect(static_cast<bool>(totals >> size));
+  return size;
+}
 
 }  // namespace
 
 Footprint measure_footprint() {
   ::malloc_trim(0);
   const struct mallinfo2 heap = ::mallinfo2();
-  std::int64_t pages = 0;
-  std::int64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> resident_pages;
   std::ifstream maps("/proc/self/maps");
-  return {static_cast<std::int64_t>(heap.uordblks + heap.hblkhd) / 1024, resident_pages * ::getpagesize() / 1024,
+  return {static_cast<std::int64_t>(heap.uordblks + heap.hblkhd) / 1024, resident_kibibytes(),
           entries_in("/proc/self/fd"), std::count(std::istreambuf_iterator<char>(maps), {}, '\n'),
           entries_in("/proc/self/task")};
 }
@@ -57,11 +68,13 @@ std::string describe(const Footprint& footprint) {
 std::string growth_in(std::span<const Footprint> rounds) {
   std::string text;
   for (std::size_t i = 0; i < quantities.size() && rounds.size() >= 8; ++i) {
-    const auto quantity = [i](const Footprint& footprint) { return footprint[i]; };
-    const std::int64_t before = std::ranges::max(rounds.first(rounds.size() / 2), {}, quantity)[i];
-    const std::int64_t after = std::ranges::min(rounds.last(rounds.size() / 4), {}, quantity)[i];
-    if (after <= before + quantities[i].allowance) continue;
-    text += "grew from " + std::to_string(before) + " to " + std::to_string(after) + " " + quantities[i].unit + "\n";
+    const auto least_in = [&](std::size_t quarter) {
+      const std::span part = rounds.subspan(quarter * rounds.size() / 4, rounds.size() / 4);
+      return std::ranges::min(part, {}, [i](const Footprint& footprint) { return footprint[i]; })[i];
+    };
+    if (std::min(least_in(2) - least_in(1), least_in(3) - least_in(2)) <= quantities[i].allowance) continue;
+    text += "grew from " + std::to_string(least_in(1)) + " to " + std::to_string(least_in(3)) + " " +
+            quantities[i].unit + "\n";
   }
   return text;
 }

@@ -1,7 +1,8 @@
 // What a process holds between rounds, when the program has freed all that it made, and whether that keeps growing.
 //
-// Pools and lazy connections grow at first, and with each new peak. So growth is judged by the least of the last
-// quarter of the rounds against the most of their first half, with an allowance.
+// Pools grow at first, and by a step at each new peak, but a leak goes on. So the least that is held in a quarter of
+// the rounds must rise twice, from the second quarter to the third and again to the fourth, each time beyond an
+// allowance.
 #pragma once
 
 #include <array>

@@ -1,6 +1,6 @@
 """Runs random programs for some time, on each transport in turn, and stops and continues their ranks at random.
 
-A job fails by a wrong byte, by growth in what a rank holds, or by finishing no round for two minutes.
+A job fails by a wrong byte, by growth in what a rank holds, or by finishing no round for a long time.
 """
 
 import argparse
@@ -18,8 +18,6 @@ from pathlib import Path
 from jobs import Job, add_common_arguments
 
 TICK = 0.02
-# Counted in ticks, so that time in which this program itself was stopped is left out.
-PATIENCE = round(120 / TICK)
 
 
 def parent_of(process):
@@ -77,11 +75,11 @@ class Meddler:
             os.close(handle)
 
 
-def watch(launcher, log, meddler):
-    """False if the job has hung."""
+def watch(launcher, log, meddler, patience):
+    """False if the job has hung. Silence is counted in ticks, which leaves out any time when this was stopped too."""
     size = silence = 0
     while launcher.poll() is None:
-        if silence == PATIENCE:
+        if silence > patience / TICK:
             return False
         # A rank that is continued wakes up, which would hide a wake-up that was lost.
         if silence < 5 / TICK or meddler.stopped:
@@ -92,7 +90,7 @@ def watch(launcher, log, meddler):
     return True
 
 
-def run(job, seconds, choices):
+def run(job, seconds, patience, choices):
     """The rounds and the stops of a job that passes."""
     with tempfile.TemporaryDirectory(prefix="soak-") as folder:
         log = Path(folder) / "log"
@@ -107,7 +105,7 @@ def run(job, seconds, choices):
             )
         try:
             with contextlib.closing(Meddler(launcher.pid, job.ranks, choices)) as meddler:
-                ended = watch(launcher, log, meddler)
+                ended = watch(launcher, log, meddler, patience)
             if not ended and (command := job.build / "bin/starling").exists():
                 subprocess.run([command, "status", str(launcher.pid)], check=False)
         finally:
@@ -129,6 +127,7 @@ def main():
     add_common_arguments(parser)
     parser.add_argument("minutes", type=float)
     parser.add_argument("--ranks", type=int, default=12, help="the most that a job has")
+    parser.add_argument("--patience", type=float, default=120, help="the seconds that a round may take")
     arguments = parser.parse_args()
     print(f"soak: --seed {arguments.seed}", flush=True)
     choices = random.Random(arguments.seed)
@@ -142,7 +141,7 @@ def main():
         job = Job.draw(arguments.build, transport, arguments.ranks, choices)
         # Many short jobs try many settings, and a few long ones show slow growth.
         length = min(left, seconds * choices.choice([0.01, 0.02, 0.04, 0.12]))
-        results.append(run(job, max(1, round(length)), random.Random(choices.random())))
+        results.append(run(job, max(1, round(length)), arguments.patience, random.Random(choices.random())))
     rounds, stops = map(sum, zip(*results, strict=True))
     print(f"soak: {len(results)} jobs passed, with {rounds} rounds and {stops} stops")
 

@@ -120,6 +120,7 @@ TEST(Footprint, ShowsObjectsAndDescriptorsThatAreKept) {
   }
   const std::string growth = growth_in(footprints);
   expect(growth.find("descriptors") != std::string::npos);
+  expect(growth.find("threads") == std::string::npos);
   const bool heap_is_visible = footprints[0][0] > 0;
   expect(growth.find("heap") != std::string::npos || !heap_is_visible);
   for (MPI_Comm& comm : communicators) MPI_Comm_free(&comm);
