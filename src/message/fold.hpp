@@ -28,6 +28,16 @@ struct Fold {
     reduction->combine(message_is_left ? piece.data() : mine, message_is_left ? mine : piece.data(), result + offset,
                        static_cast<Bytes>(piece.size()));
   }
+
+  /// Part of a message, for a receive that may be a plain one.
+  void store(std::span<const std::byte> piece, const Buffer& room, Bytes offset) const {
+    if (!reduction) {
+      datatype::unpack(piece, room, offset);
+    } else if (!piece.empty()) {
+      // Ranks that disagree about the datatype could send part of an element.
+      apply(piece.first(piece.size() & ~(reduction->unit() - 1)), offset, room.data());
+    }
+  }
 };
 
 }  // namespace starling::message

@@ -29,15 +29,18 @@ struct Tally {
 
 /// What has passed between this process and one peer. Messages count when they start or are matched.
 struct Traffic {
-  enum Protocol : std::uint8_t { eager, rendezvous };
+  enum Protocol : std::uint8_t { eager, rendezvous, board };
 
-  std::array<std::array<Tally, 2>, 4> sent;  ///< By purpose and protocol.
+  std::array<std::array<Tally, 3>, 4> sent;  ///< By purpose and protocol.
   std::array<Tally, 2> received;             ///< By protocol.
 
-  // This process's accesses to the peer's windows, counted while there are readers.
-  static inline constinit std::atomic<int> one_sided_readers = 0;
+  // This process's accesses to the peer's windows.
   Tally one_sided_written;
   Tally one_sided_read;
+
+  /// What needs no message, in a window or on a board, is counted only while there are some.
+  static inline constinit std::atomic<int> readers = 0;
+  static bool has_readers() { return readers.load(std::memory_order_relaxed) > 0; }
 
   [[nodiscard]] Tally sent_by(Protocol protocol) const {
     Tally sum;
@@ -45,7 +48,8 @@ struct Traffic {
     return sum;
   }
   [[nodiscard]] Tally sent_for(Purpose purpose) const {
-    return sent[static_cast<int>(purpose)][eager] + sent[static_cast<int>(purpose)][rendezvous];
+    const auto& by_protocol = sent[static_cast<int>(purpose)];
+    return by_protocol[eager] + by_protocol[rendezvous] + by_protocol[board];
   }
 };
 
@@ -57,7 +61,9 @@ class WaitTimer {
   static inline constinit std::atomic<int> readers = 0;
   static inline constinit std::atomic<std::uint64_t> nanoseconds = 0;  ///< Summed over the threads.
 
-  WaitTimer() : running_(readers.load(std::memory_order_relaxed) > 0 && !on_library_thread) {
+  static bool wanted() { return readers.load(std::memory_order_relaxed) > 0; }
+
+  WaitTimer() : running_(wanted() && !on_library_thread) {
     if (running_) [[unlikely]] {
       start_ = base::Clock::now();
     }

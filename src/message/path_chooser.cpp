@@ -37,8 +37,9 @@ Path PathChooser::choose(Bytes size) {
     return one.cost > 0 && (other.cost == 0 || one.cost < other.cost);
   };
   const auto best = std::ranges::min_element(records, cheaper);
+  if (best->cost == 0) return first_;
   for (Record& record : records) {
-    if (&record == &*best || record.trial_left > 0 || best->cost == 0) continue;
+    if (&record == &*best || record.trial_left > 0) continue;
     const float waste = trial_length * (record.cost / best->cost - 1);
     ++record.idle;
     if (record.idle >= record.patience ||

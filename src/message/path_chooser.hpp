@@ -2,7 +2,8 @@
 //
 // No threshold could: how two copies through the ring compare with the kernel's one depends on the processor and on
 // where the two cores are, and a sender that computes meanwhile cannot take part at all.
-// So each size class uses its fastest path, and tries the others just often enough to cost about 1% of the time.
+// So each size class starts with the likeliest path, then uses its fastest, and tries the others just often enough to
+// cost about 1% of the time.
 #pragma once
 
 #include <array>
@@ -20,6 +21,8 @@ enum class Path : std::uint8_t {
 
 class PathChooser {
  public:
+  explicit PathChooser(Path first) : first_(first) {}
+
   Path choose(Bytes size);
   void record(Path path, Bytes size, double nanoseconds);
 
@@ -29,14 +32,15 @@ class PathChooser {
   struct Record {
     float cost = 0;               ///< Nanoseconds per byte. Zero until it is measured.
     std::uint16_t idle = 0;       ///< Messages since the path was last chosen.
-    std::uint16_t patience = 8;   ///< The most that it rests. This grows, as first trials meet cold memory.
-    std::uint8_t trial_left = 2;  ///< How many more times in a row it is to be chosen.
+    std::uint16_t patience = 32;  ///< The most that it rests. This grows, as first trials meet cold memory.
+    std::uint8_t trial_left = 0;  ///< How many more times in a row it is to be chosen.
     bool stale = true;            ///< The next measurement replaces the cost.
   };
   using SizeClass = std::array<Record, paths>;
 
   SizeClass& class_of(Bytes size);
 
+  Path first_;
   std::array<SizeClass, 6> classes_{};
 };
 

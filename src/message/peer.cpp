@@ -9,7 +9,11 @@ namespace starling::message {
 namespace {
 
 /// Bytes written to one peer before incoming frames get a turn, so that two ranks that exchange both keep moving.
-constexpr Bytes longest_turn = 64 * 1024;
+/// Shorter turns are slower (exchange-1MiB).
+constexpr Bytes longest_turn = 1024 * 1024;
+
+/// A message that would make fewer goes in shorter ones, so that the receiver starts soon (pingpong-64KiB).
+constexpr Bytes fewest_fragments = 4;
 
 // A burst is a series of nonblocking sends with no longer pause than this, which is a few system calls' time. So many
 // of them leave one by one, and after that so many together (net/stream-8B).
@@ -49,9 +53,10 @@ void Peer::return_credit() {
 }
 
 void Peer::pack_bulk(const Buffer& data, Bytes offset, std::span<std::byte> payload) {
-  if (!nearby_) return datatype::pack(data, offset, payload);
-  if (data.contiguous()) return nearby_->bulk_writer().copy({data.data() + offset, payload.size()}, payload.data());
-  nearby_->bulk_writer().fill(payload, [&](std::span<std::byte> to) { datatype::pack(data, offset, to); });
+  transport::shm::BulkWriter* writer = nearby_ ? nearby_->bulk_writer(payload.size()) : nullptr;
+  if (!writer) return datatype::pack(data, offset, payload);
+  if (data.contiguous()) return writer->copy({data.data() + offset, payload.size()}, payload.data());
+  writer->fill(payload, [&](std::span<std::byte> to) { datatype::pack(data, offset, to); });
 }
 
 bool Peer::try_push(FrameKind kind, const transport::Header& header, const Buffer& data) {
@@ -85,6 +90,13 @@ void Peer::send_eager(const Envelope& envelope, Send& send) {
   backlog_.push_back({.kind = FrameKind::eager, .header = to_header(envelope), .send = &send});
   credit_ -= eager_cost(send.data().size());
   if (burst_ <= unhurried_sends || backlog_.size() % sends_together == 0) flush_backlog();
+}
+
+Bytes Peer::try_send_lead(const Buffer& data) {
+  // A lead that is dropped costs more than one that is taken saves.
+  if (!std::exchange(takes_leads, false) || !nearby_ || is_short(data.size()) || !backlog_.empty()) return 0;
+  const Bytes size = eager_limit_;
+  return try_commit(*nearby_, FrameKind::lead, {}, data, 0, size) ? size : 0;
 }
 
 void Peer::send_fragments(const Part& part, Send& send) {
@@ -132,12 +144,21 @@ bool Peer::flush_backlog() {
   return wrote;
 }
 
+Bytes Peer::fragment_of(Bytes message) const {
+  const Bytes best = link_.sizes().fragment;
+  return message >= fewest_fragments * best ? best : std::min(best, eager_limit_);
+}
+
 bool Peer::flush_streams() {
   Bytes written = 0;
   while (!streams_.empty() && written < longest_turn) {
     auto& [send, rest] = streams_.front();
-    const Bytes size = std::min<Bytes>(rest.size, link_.sizes().fragment);
-    if (!try_commit(link_, FrameKind::fragment, to_header(rest), send->data(), rest.offset, size)) break;
+    const Buffer& data = send->data();
+    const Bytes size = std::min(rest.size, fragment_of(data.size()));
+    if (data.size() >= base::beyond_caches && data.contiguous()) {
+      base::prefetch_pages(data.data() + rest.offset + size, std::min(size, rest.size - size));
+    }
+    if (!try_commit(link_, FrameKind::fragment, to_header(rest), data, rest.offset, size)) break;
     written += size;
     rest.offset += size;
     rest.size -= size;

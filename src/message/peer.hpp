@@ -83,6 +83,9 @@ class Peer {
   /// progress, and share a system call with the rest. The first few never wait.
   [[nodiscard]] bool joins_burst() { return !nearby_ && extend_burst(); }
 
+  /// Follows an offer. Returns how many bytes have gone, which is never all.
+  Bytes try_send_lead(const Buffer& data);
+
   // These write what there is room for and queue the rest. A Send is told as its bytes leave.
   void send_eager(const Envelope& envelope, Send& send);
   void send_fragments(const Part& part, Send& send);
@@ -96,7 +99,8 @@ class Peer {
     std::byte* payload = backlog_.empty() ? link_.reserve(size) : nullptr;
     if (!payload) return fill(enqueue(kind, header, size));
     const std::span to(payload, size);
-    nearby_&& size >= transport::shm::BulkWriter::shortest ? nearby_->bulk_writer().fill(to, fill) : fill(to);
+    transport::shm::BulkWriter* bulk_writer = nearby_ ? nearby_->bulk_writer(size) : nullptr;
+    bulk_writer ? bulk_writer->fill(to, fill) : fill(to);
     link_.commit(static_cast<transport::FrameKind>(kind), header, size);
     ++other_frames_sent_;
     if (!nearby_) hold();
@@ -138,6 +142,7 @@ class Peer {
   // Only the thread that reads the transports uses these.
   MessageNumber last_heard = 0;
   std::uint64_t other_frames_heard = 0;
+  std::optional<Ticket> led;  ///< The receive that takes the lead of its last offer.
   Ref<Matcher> last_matcher;  ///< Of its last message, which is most often that of the next (stream-8B).
 
   // What is under way.
@@ -145,10 +150,12 @@ class Peer {
   Tickets<Receive> receives;
   Tickets<Retractable> retractions;
   std::map<MessageNumber, Send*> held_sends;
-  int writes = 0;  ///< Calls of Link::write that have not ended.
+  bool takes_leads = false;  ///< Whether the last offer has been answered, with `ask_rest`.
+  int writes = 0;            ///< Calls of Link::write that have not ended.
 
   // The timing of long messages from this peer.
-  PathChooser paths;
+  PathChooser paths{Path::ring};
+  PathChooser paths_from_heap{Path::split};  ///< Where a direct copy is only a memcpy.
   base::Clock::time_point last_long_message;
 
  private:
@@ -187,6 +194,7 @@ class Peer {
   void hold();
   bool extend_burst();
   bool flush_backlog();
+  [[nodiscard]] Bytes fragment_of(Bytes message) const;
   bool flush_streams();
   bool push();
 

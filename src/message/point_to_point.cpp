@@ -5,12 +5,10 @@
 #include "message/peers.hpp"
 #include "message/progress.hpp"
 #include "message/receive.hpp"
+#include "message/short_receive.hpp"
 
 namespace starling::message {
 namespace {
-
-/// Turns of about 25 ns, during which the other peers go unanswered (pingpong-8B).
-constexpr int watching_turns = 200;
 
 template <typename Kind>
 Ref<Kind> started(Ref<Kind> transfer) {
@@ -33,40 +31,6 @@ Ref<Send> enqueued(Scope& scope, Peer& peer, const Buffer& data, Postmark postma
   auto send = base::make<Send>(&scope, &peer, scope.envelope(postmark), data, mode);
   send->enqueue();
   return send;
-}
-
-/// The short receive, which needs no request. With nothing posted or unexpected, the next frame on the source's ring
-/// is the only thing that could match, unless another thread is about. Nothing is consumed if that turns out to be
-/// anything else.
-[[gnu::always_inline]] inline bool receive_from_ring(Scope& scope, const Buffer& room, Selector selector,
-                                                     Status& status) {
-  // A run of receives that never have to wait must not leave the other peers unanswered for ever.
-  static std::uint8_t calls = 0;
-  if (++calls == 0) advance();
-
-  if (selector.source < 0 || !scope.matcher().empty()) return false;
-  const job::Process sender = scope.peers()[selector.source];
-  Peer& peer = (*peers)[sender];
-  transport::shm::Reader* ring = peer.nearby() ? peer.nearby()->incoming_ring() : nullptr;
-  if (!ring) return false;
-  for (int turns = may_spin() ? watching_turns : 0; !ring->ready(); base::relax()) {
-    if (turns-- == 0) return false;
-  }
-
-  const transport::Frame frame = ring->front(sender);
-  const auto envelope = std::bit_cast<Envelope>(frame.header);
-  const auto size = static_cast<Bytes>(frame.payload.size());
-  if (static_cast<FrameKind>(frame.kind) != FrameKind::eager || envelope.context != scope.context().key() ||
-      envelope.mark.wants_receipt() || (envelope.tag != selector.tag && selector.tag != any_tag) ||
-      size > room.size() || (size < room.size() && !room.contiguous())) {
-    return false;
-  }
-  datatype::unpack(frame.payload, room, 0);
-  peers->transports().shared_memory().pop(*ring);
-  ++peer.last_heard;
-  peer.repay(size);
-  status = {.source = envelope.source, .tag = envelope.tag, .size = size, .mark = envelope.mark};
-  return true;
 }
 
 /// A send and a receive as one request, which has the receive's outcome.
@@ -147,7 +111,11 @@ Outcome receive(Scope& scope, const Buffer& room, int source, int tag) {
     advance();
     return request->wait();
   }
-  if (Status status; receive_from_ring(scope, room, {source, tag}, status)) return {status, nullptr};
+  advance_now_and_then();
+  if (Status status;
+      source >= 0 && receive_from_ring(scope.matcher(), scope.peers()[source], {source, tag}, room, {}, status)) {
+    return {status, nullptr};
+  }
   return start_receive(scope, room, source, tag)->wait();
 }
 

@@ -17,20 +17,34 @@
 
 namespace starling::message {
 
-/// The tasks that are ready, oldest first.
+/// The tasks that are ready, oldest first, and the lookouts that are not.
 class Agenda {
  public:
   [[nodiscard]] bool empty() const { return !first_.load(std::memory_order_relaxed); }
 
+  [[nodiscard]] bool idle() const { return empty() && !lookouts_.load(std::memory_order_relaxed); }
+
   void add(Task& task) {
-    task.next_ = nullptr;
     const base::Lock lock(mutex_);
-    if (empty()) {
-      first_.store(&task, std::memory_order_relaxed);
-    } else {
-      last_->next_ = &task;
+    append(task);
+  }
+
+  void add_lookout(Lookout& lookout) {
+    const base::Lock lock(mutex_);
+    push_lookout(lookout);
+  }
+
+  /// True if any has become ready.
+  bool ask_lookouts(bool about_to_sleep) {
+    if (!lookouts_.load(std::memory_order_relaxed)) return false;
+    const base::Lock lock(mutex_);
+    Task* next = lookouts_.load(std::memory_order_relaxed);
+    lookouts_.store(nullptr, std::memory_order_relaxed);
+    while (next) {
+      auto& lookout = static_cast<Lookout&>(*std::exchange(next, next->next_));
+      lookout.sighted(about_to_sleep) ? append(lookout) : push_lookout(lookout);
     }
-    last_ = &task;
+    return !empty();
   }
 
   /// True if there was any.
@@ -41,6 +55,21 @@ class Agenda {
   }
 
  private:
+  void append(Task& task) {
+    task.next_ = nullptr;
+    if (empty()) {
+      first_.store(&task, std::memory_order_relaxed);
+    } else {
+      last_->next_ = &task;
+    }
+    last_ = &task;
+  }
+
+  void push_lookout(Lookout& lookout) {
+    lookout.next_ = lookouts_.load(std::memory_order_relaxed);
+    lookouts_.store(&lookout, std::memory_order_relaxed);
+  }
+
   Task* take() {
     const base::Lock lock(mutex_);
     Task* task = first_.load(std::memory_order_relaxed);
@@ -51,6 +80,7 @@ class Agenda {
   std::mutex mutex_;
   std::atomic<Task*> first_ = nullptr;
   Task* last_ = nullptr;
+  std::atomic<Task*> lookouts_ = nullptr;
 };
 
 namespace {
@@ -85,6 +115,10 @@ void dispatch(const transport::Frame& frame) {
     case FrameKind::ask:
       if (frame.payload.empty()) return Send::on_ask(sender, part, std::nullopt);
       return Send::on_ask(sender, part, payload_of<transport::RemoteMemory>(frame));
+    case FrameKind::ask_rest:
+      return Send::on_ask_rest(sender, part);
+    case FrameKind::lead:
+      return Receive::on_lead(sender, frame.payload);
     case FrameKind::taken:
       return Send::on_taken(sender, part);
     case FrameKind::fragment:
@@ -101,6 +135,8 @@ void dispatch(const transport::Frame& frame) {
       const auto lock = sender.lock();
       return end_hold(sender, part.offset);
     }
+    case FrameKind::nudge:
+      return;
     case FrameKind::one_sided:
       if (const auto handler = one_sided_handler.load()) return handler(frame);
   }
@@ -108,7 +144,9 @@ void dispatch(const transport::Frame& frame) {
 }
 
 [[gnu::always_inline]] inline bool move_frames(Look look) {
-  bool moved = peers->transports().poll<dispatch>(look != Look::quick, [] { return !agenda.empty(); });
+  const bool sighted = agenda.ask_lookouts(look == Look::last);
+  if (sighted && look == Look::quick) return true;
+  bool moved = sighted | peers->transports().poll<dispatch>(look != Look::quick, [] { return !agenda.empty(); });
   if (peers->busy()) moved |= peers->flush(look == Look::last);
   return moved;
 }
@@ -200,6 +238,17 @@ void Task::schedule() {
   stir();
 }
 
+void Lookout::keep_watch() {
+  agenda.add_lookout(*this);
+  stir();
+}
+
+void nudge(job::Process process) {
+  Peer& peer = (*peers)[process];
+  const auto lock = peer.lock();
+  peer.send_control(FrameKind::nudge, {});
+}
+
 void serve_one_sided(void (*handler)(const transport::Frame& frame)) { one_sided_handler = handler; }
 
 bool advance(Look look) try {
@@ -229,6 +278,6 @@ void poll() {
   if (in_vain % (is_crowded ? polls_for_each_yield : polls_for_each_look) == 0) vigil::attend_while_polling();
 }
 
-bool may_spin() { return !is_crowded && !peers->busy() && agenda.empty(); }
+bool at_leisure() { return !peers->busy() && agenda.idle(); }
 
 }  // namespace starling::message

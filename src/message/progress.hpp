@@ -8,6 +8,7 @@
 #include <functional>
 #include <string>
 
+#include "base/lock.hpp"
 #include "job/host_map.hpp"
 #include "transport/frame.hpp"
 
@@ -51,6 +52,27 @@ class Task {
   Task* next_ = nullptr;
 };
 
+/// A task that waits for other processes of this host to store something in shared memory.
+///
+/// Whoever does so must `nudge` the processes that sleep for it. So a frame is still all that wakes a rank, as
+/// job/supervision.hpp assumes.
+class Lookout : public Task {
+ public:
+  /// Has every turn of progress ask, until it is time to schedule the task.
+  void keep_watch();
+
+ protected:
+  ~Lookout() = default;
+
+ private:
+  friend class Agenda;
+
+  /// It takes no lock. Before a sleep, it first asks for a nudge.
+  [[nodiscard]] virtual bool sighted(bool about_to_sleep) = 0;
+};
+
+void nudge(job::Process process);
+
 /// Who handles the frames of kind one_sided. It may lock any peer and start transfers.
 void serve_one_sided(void (*handler)(const transport::Frame& frame));
 
@@ -62,6 +84,13 @@ enum class Look : std::uint8_t {
 
 /// One turn of the progress loop. True if anything happened.
 bool advance(Look look = Look::quick);
+
+/// For calls that may never have to wait, a run of which must not leave the other peers unanswered for ever.
+inline void advance_now_and_then() {
+  constexpr unsigned calls_for_each_turn = 64;
+  static unsigned calls = 0;
+  if (base::concurrent() || ++calls % calls_for_each_turn == 0) advance();
+}
 
 /// Does what can be done without waiting, for a caller that will return to the user whatever happens.
 void poll();
@@ -85,7 +114,7 @@ std::string transport_names();
 /// Whether there are more ranks than CPUs.
 bool crowded();
 
-/// Whether it is worth watching one ring alone for a moment: there is a CPU to spare, and nothing of ours to write.
-bool may_spin();
+/// Whether progress has nothing to do but to look for frames.
+bool at_leisure();
 
 }  // namespace starling::message

@@ -22,10 +22,6 @@ const base::Setting<LongMessages, 3> long_messages_setting{
     "ring), or straight between the two buffers wherever the layouts and the transport allow."};
 LongMessages long_messages = LongMessages::automatic;
 
-/// Bytes. The start of so long a message would have left the caches by its end, so it is not put there
-/// (pingpong-32MiB).
-constexpr Bytes beyond_caches = 16 << 20;
-
 Selector label_of(const Envelope& envelope) { return {envelope.source, envelope.tag}; }
 
 [[gnu::cold]] std::unique_ptr<base::Error> truncation(Selector label, Bytes size, const Buffer& room) {
@@ -73,7 +69,7 @@ void Receive::start_with(std::unique_ptr<Arrival> arrival) {
   begin();
   Peer& peer = (*peers)[arrival->sender];
   if (const std::optional<Offer>& offer = arrival->offer) {
-    take_offer(peer, arrival->label, arrival->mark, *offer);
+    take_offer(peer, arrival->label, arrival->mark, *offer, Lead::gone);
   } else {
     if (arrival->mark.wants_receipt()) send_receipt(peer, arrival->number);
     take_eager(peer, arrival->label, arrival->mark, arrival->data);
@@ -117,9 +113,15 @@ void Receive::on_eager(Peer& peer, const Envelope& envelope, std::span<const std
 
 void Receive::on_offer(Peer& peer, const Envelope& envelope, const Offer& offer) {
   if (offer.size < 0) fail(ErrorClass::intern, "a frame offers a message of negative size");
+  peer.led.reset();
   Receive* receive = match_or_keep(peer, envelope, offer);
   if (!receive) return announce(Event::message_kept, envelope, offer.size);
-  receive->take_offer(peer, label_of(envelope), envelope.mark, offer);
+  receive->take_offer(peer, label_of(envelope), envelope.mark, offer, Lead::to_come);
+}
+
+void Receive::on_lead(Peer& peer, std::span<const std::byte> payload) {
+  if (const std::optional<Ticket> ticket = std::exchange(peer.led, {}))
+    on_fragment(peer, {.receive = *ticket}, payload);
 }
 
 void Receive::on_fragment(Peer& peer, Part part, std::span<const std::byte> payload) {
@@ -127,10 +129,12 @@ void Receive::on_fragment(Peer& peer, Part part, std::span<const std::byte> payl
   Receive& receive = peer.receives[part.receive];
   part.size = static_cast<Bytes>(payload.size());
   part.require_within(receive.outcome_.status.size, receive.remaining_);
-  if (receive.outcome_.status.size >= beyond_caches && receive.buffer_.contiguous() && !receive.fold_.reduction) {
-    base::streaming_copy(payload, receive.buffer_.data() + part.offset);
+  if (receive.outcome_.status.size >= base::beyond_caches && receive.buffer_.contiguous() && !receive.fold_.reduction) {
+    std::byte* to = receive.buffer_.data() + part.offset;
+    base::prefetch_pages(to + part.size, std::min(part.size, receive.remaining_ - part.size));
+    base::streaming_copy(payload, to);
   } else {
-    receive.store(payload, part.offset);
+    receive.fold_.store(payload, receive.buffer_, part.offset);
   }
   receive.account_for(part.size);
 }
@@ -156,23 +160,14 @@ Bytes Receive::admit(Selector label, Mark mark, Bytes size) {
   return size;
 }
 
-void Receive::store(std::span<const std::byte> piece, Bytes offset) {
-  if (!fold_.reduction) {
-    datatype::unpack(piece, buffer_, offset);
-  } else if (!piece.empty()) {
-    // Ranks that disagree about the datatype could send part of an element.
-    fold_.apply(piece.first(piece.size() & ~(fold_.reduction->unit() - 1)), offset, buffer_.data());
-  }
-}
-
 void Receive::take_eager(Peer& peer, Selector label, Mark mark, std::span<const std::byte> payload) {
   const auto size = static_cast<Bytes>(payload.size());
-  store(payload.first(admit(label, mark, size)), 0);
+  fold_.store(payload.first(admit(label, mark, size)), buffer_, 0);
   peer.repay(size);
   end();
 }
 
-void Receive::take_offer(Peer& peer, Selector label, Mark mark, const Offer& offer) {
+void Receive::take_offer(Peer& peer, Selector label, Mark mark, const Offer& offer, Lead lead) {
   announce(Event::rendezvous_matched, {matcher_.context(), mark, label.source, label.tag}, offer.size);
   const auto lock = peer.lock();
   peer.traffic.received[Traffic::rendezvous].add(offer.size);
@@ -183,13 +178,16 @@ void Receive::take_offer(Peer& peer, Selector label, Mark mark, const Offer& off
   const auto room = [&](Bytes offset, Bytes size) { return std::span(buffer_.data() + offset, size); };
 
   if (offer.address != 0 && &peer == peers->find(job::Process{job::current().rank})) {
-    store({reinterpret_cast<const std::byte*>(offer.address), static_cast<std::size_t>(wanted)}, 0);
+    fold_.store({reinterpret_cast<const std::byte*>(offer.address), static_cast<std::size_t>(wanted)}, buffer_, 0);
     peer.send_control(FrameKind::taken, part(0, offer.size));
-    timed_path_.reset();
     return account_for(wanted);
   }
 
   const std::optional<Bytes> direct_share = choose_own_share(offer);
+  if (!direct_share && lead == Lead::to_come && wanted == offer.size && !peer.is_short(wanted)) {
+    peer.led = ticket_;
+    return peer.send_control(FrameKind::ask_rest, part(0, wanted));
+  }
   Bytes own_share = direct_share.value_or(0);
   if (own_share < wanted) {
     if (direct_share) exposure_ = peer.link().expose(room(own_share, wanted - own_share));
@@ -209,31 +207,32 @@ void Receive::take_offer(Peer& peer, Selector label, Mark mark, const Offer& off
 /// How many bytes this process is to read from the sender's memory, while the sender writes the rest to ours. Nothing
 /// if they are all to come in frames.
 std::optional<Bytes> Receive::choose_own_share(const Offer& offer) {
-  timed_path_.reset();
   if (peer_->is_short(remaining_) || offer.address == 0 || !buffer_.contiguous() || fold_.reduction ||
       long_messages == LongMessages::ring) {
     return std::nullopt;
   }
   if (!peer_->nearby()) return 0;
-  if (!peer_->nearby()->can_copy()) return std::nullopt;
+  const bool mapped = peer_->nearby()->maps(offer.address, remaining_);
+  if (!mapped && !peer_->nearby()->can_copy()) return std::nullopt;
 
-  Path path = Path::split;
+  path_ = Path::split;
   if (long_messages == LongMessages::automatic) {
     matched_at_ = base::Clock::now();
-    timed_path_ = path = peer_->paths.choose(remaining_);
+    chooser_ = mapped ? &peer_->paths_from_heap : &peer_->paths;
+    path_ = chooser_->choose(remaining_);
   }
-  if (path == Path::ring) return std::nullopt;
-  return path == Path::read ? remaining_ : remaining_ / 2 & ~Bytes{63};
+  if (path_ == Path::ring) return std::nullopt;
+  return path_ == Path::read ? remaining_ : remaining_ / 2 & ~Bytes{63};
 }
 
 void Receive::account_for(Bytes size) {
   remaining_ -= size;
   if (remaining_ > 0) return;
-  if (timed_path_) {
+  if (chooser_) {
     // Time spent behind an earlier message says nothing about the path.
     const auto now = base::Clock::now();
     const std::chrono::duration<double, std::nano> taken = now - std::max(matched_at_, peer_->last_long_message);
-    peer_->paths.record(*timed_path_, outcome_.status.size, taken.count());
+    std::exchange(chooser_, nullptr)->record(path_, outcome_.status.size, taken.count());
     peer_->last_long_message = now;
   }
   exposure_.reset();

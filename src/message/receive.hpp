@@ -34,6 +34,7 @@ class Receive final : public Transfer, private Posting {
   // Frames from the sender.
   static void on_eager(Peer& peer, const Envelope& envelope, std::span<const std::byte> payload);
   static void on_offer(Peer& peer, const Envelope& envelope, const Offer& offer);
+  static void on_lead(Peer& peer, std::span<const std::byte> payload);
   static void on_fragment(Peer& peer, Part part, std::span<const std::byte> payload);
   static void on_written(Peer& peer, const Part& part);
 
@@ -41,13 +42,14 @@ class Receive final : public Transfer, private Posting {
   static void configure();
 
  private:
+  enum class Lead : bool { gone, to_come };
+
   static Receive* match_or_keep(Peer& peer, const Envelope& envelope, const auto& content);
 
   std::unique_ptr<Arrival> take_or_post();
   Bytes admit(Selector label, Mark mark, Bytes size);
-  void store(std::span<const std::byte> piece, Bytes offset);
   void take_eager(Peer& peer, Selector label, Mark mark, std::span<const std::byte> payload);
-  void take_offer(Peer& peer, Selector label, Mark mark, const Offer& offer);
+  void take_offer(Peer& peer, Selector label, Mark mark, const Offer& offer, Lead lead);
   std::optional<Bytes> choose_own_share(const Offer& offer);
   void account_for(Bytes size);
 
@@ -58,7 +60,8 @@ class Receive final : public Transfer, private Posting {
   Peer* peer_;
   Ticket ticket_;
   std::unique_ptr<transport::Exposure> exposure_;
-  std::optional<Path> timed_path_;
+  PathChooser* chooser_ = nullptr;  ///< Set if the path is being timed.
+  Path path_;
   base::Clock::time_point matched_at_;
 };
 

@@ -69,6 +69,7 @@ void Send::send_offer(Ticket ticket) {
   const std::uintptr_t address = buffer_.contiguous() ? reinterpret_cast<std::uintptr_t>(buffer_.data()) : 0;
   const Offer offer{.size = buffer_.size(), .address = address, .send = ticket};
   peer_->send_control(FrameKind::offer, to_header(envelope_), std::as_bytes(std::span(&offer, 1)));
+  lead_ = peer_->try_send_lead(buffer_);
 }
 
 void Send::account_for(Bytes size) {
@@ -94,10 +95,24 @@ void Send::on_ask(Peer& peer, const Part& part, std::optional<transport::RemoteM
   if (part.size == 0 || (destination && send.writing_.size > 0)) {
     fail(ErrorClass::intern, "a frame asks for nothing, or for a second write of one message");
   }
+  peer.takes_leads = false;
   if (!destination || !send.buffer_.contiguous()) return peer.send_fragments(part, send);
   send.writing_ = part;
   ++peer.writes;
   peer.link().write({send.buffer_.data() + part.offset, static_cast<std::size_t>(part.size)}, *destination, send);
+}
+
+void Send::on_ask_rest(Peer& peer, Part part) {
+  const auto lock = peer.lock();
+  Send& send = peer.sends[part.send];
+  send.claim(part);
+  if (part.size != send.buffer_.size() || part.size <= send.lead_) {
+    fail(ErrorClass::intern, "a frame asks for the rest of a message, but not for all of it");
+  }
+  peer.takes_leads = true;
+  part.offset = send.lead_;
+  part.size = send.remaining_ -= send.lead_;
+  peer.send_fragments(part, send);
 }
 
 void Send::write_ended(bool succeeded) {

@@ -40,6 +40,7 @@ class Send : public Transfer, private Retractable, private transport::WriteObser
 
   // Frames from the receiver.
   static void on_ask(Peer& peer, const Part& part, std::optional<transport::RemoteMemory> destination);
+  static void on_ask_rest(Peer& peer, Part part);
   static void on_taken(Peer& peer, const Part& part);
 
  private:
@@ -55,6 +56,7 @@ class Send : public Transfer, private Retractable, private transport::WriteObser
   std::optional<Ticket> ticket_;  ///< Held during a rendezvous.
   MessageNumber number_ = 0;
   Bytes unclaimed_ = 0;  ///< Of a rendezvous: neither asked for nor taken.
+  Bytes lead_ = 0;       ///< How much has followed the offer.
   Part writing_;
 };
 

@@ -85,12 +85,14 @@ bool Waiter::rest() {
     base::relax();
     return false;
   }
-  const auto now = base::Clock::now();
-  if (turns_ == spins) {
+  // After a context switch, reading the clock takes as long as a short message does (crowd/ring-8B).
+  constexpr unsigned untimed_yields = 4;
+  if (turns_ == spins + untimed_yields) yielding_since_ = base::Clock::now();
+  if (turns_ <= spins + untimed_yields) {
     ++turns_;
-    yielding_since_ = now;
+  } else if (base::Clock::now() - yielding_since_ >= yielding_time) {
+    return true;
   }
-  if (now - yielding_since_ >= yielding_time) return true;
   ::sched_yield();
   return false;
 }

@@ -10,6 +10,9 @@
 //   ask      the sender is to deliver these: by writing them to the receiver's memory and saying `written`, if that
 //            has been exposed and the transport can, and otherwise as `fragment`s
 //
+// Within a host the sender does not stand idle meanwhile: it follows the offer with the first fragment, as a `lead`. A
+// receive that was waiting and wants fragments takes that, and says `ask_rest`. Otherwise the lead is dropped.
+//
 // Each side is complete when it has no bytes left to account for. No frame ever waits for a match, so whatever is in a
 // ring can always be drained.
 #pragma once
@@ -42,14 +45,17 @@ enum class FrameKind : transport::FrameKind {
 
   // The header is a Part.
   ask,  ///< The payload, if there is one, is the RemoteMemory to write to.
+  ask_rest,
   taken,
-  fragment,  ///< The payload is the data.
+  lead,      ///< The payload is the data.
+  fragment,  ///< The same.
   written,
   retracted,
   too_late,
   credit,
   receipt,  ///< The offset is the number of an eager message that has been matched: see holds.hpp.
 
+  nudge,      ///< It only wakes the receiver: see Lookout.
   one_sided,  ///< For the layer above: see `serve_one_sided`.
 };
 

@@ -13,6 +13,13 @@ namespace {
 
 bool combines(Operator which) { return which != Operator::replace && which != Operator::no_op; }
 
+/// The usual sizes need no call (rma/fetch-add).
+void copy_element(const std::byte* from, std::byte* to, std::size_t size) {
+  if (size == 8) return void(std::memcpy(to, from, 8));
+  if (size == 4) return void(std::memcpy(to, from, 4));
+  std::memcpy(to, from, size);
+}
+
 /// A piece at a time, so that no other origin waits long for the latch.
 void accumulate_at(const Buffer& target, const Access& access, Gate& gate) {
   using datatype::Staging;
@@ -67,10 +74,10 @@ void Update::fetch_and_apply(const Buffer& operand, std::span<std::byte> element
   std::array<std::byte, std::numeric_limits<decltype(element_.size)>::max()> before;
   {
     const std::lock_guard latched(gate);
-    std::memcpy(before.data(), element.data(), element.size());
+    copy_element(element.data(), before.data(), element.size());
     apply(Verb::get_accumulate, {operand.data(), static_cast<std::size_t>(operand.size())}, element);
   }
-  std::memcpy(result, before.data(), element.size());
+  copy_element(before.data(), result, element.size());
 }
 
 void Access::pack_operand(Bytes position, std::span<std::byte> to) const {

@@ -46,8 +46,6 @@ void require_alike(const Buffer& buffer, const char* name, const Buffer& target,
   return offset;
 }
 
-bool counting() { return message::Traffic::one_sided_readers.load(std::memory_order_relaxed) > 0; }
-
 /// Null for a direction in which the call moves nothing.
 [[gnu::noinline]] void count(const Window& window, int rank, const Buffer* written, const Buffer* read) {
   message::Peer& peer = *message::peer_at(window.team(), rank);
@@ -61,7 +59,7 @@ Pending perform(Window& window, const Target& target, Access&& access) {
   const bool empty = access.size() == 0;
   if (!empty) access.target.address = window.flavor() == Flavor::dynamic ? target.displacement : locate(part, target);
   const std::optional<Claim::Kind> claim = window.epochs().admit(target.rank);
-  if (counting()) [[unlikely]] {
+  if (message::Traffic::has_readers()) [[unlikely]] {
     const bool writes = access.verb != Verb::get && access.update.which() != Operator::no_op;
     count(window, target.rank, writes ? &access.data : nullptr, fetches(access.verb) ? &access.target : nullptr);
   }
@@ -99,8 +97,8 @@ Pending accumulate(Window& window, const Target& target, const Buffer& data, con
   return perform(window, target, {.verb = Verb::accumulate, .target = target.buffer, .data = data, .update = update});
 }
 
-Pending get_accumulate(Window& window, const Target& target, const Buffer& data, const Buffer& result,
-                       const datatype::Operation& operation) {
+[[gnu::noinline]] Pending get_accumulate(Window& window, const Target& target, const Buffer& data, const Buffer& result,
+                                         const datatype::Operation& operation) {
   if (target.rank == message::no_process) return {};
   const Update update(operation, target.buffer);
   require_alike(data, "origin_datatype", target.buffer, update);
@@ -110,11 +108,11 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
   return perform(window, target, {Verb::get_accumulate, target.buffer, data, result, nullptr, update});
 }
 
-Pending fetch_and_op(Window& window, const Target& target, const Buffer& data, const Buffer& result,
-                     const datatype::Operation& operation) {
+[[gnu::flatten]] Pending fetch_and_op(Window& window, const Target& target, const Buffer& data, const Buffer& result,
+                                      const datatype::Operation& operation) {
   if (result.type->derived()) fail(ErrorClass::type, "datatype is derived, but it must be predefined");
-  if (target.rank != message::no_process && window.part(target.rank).base && result.contiguous() && !counting())
-      [[likely]] {
+  if (target.rank != message::no_process && window.part(target.rank).base && result.contiguous() &&
+      !message::Traffic::has_readers()) [[likely]] {
     // A counter's latency is all set-up, so it is spared that of the general case (rma/fetch-add).
     const Part& part = window.part(target.rank);
     const Update update(operation, target.buffer);

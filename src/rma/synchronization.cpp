@@ -93,7 +93,7 @@ void leave(Window& window, Gate& gate) {
 /// Like `sync`. But nothing has to be waited for, so it is enough that a run of these polls now and then
 /// (rma/fetch-add).
 void flush_mapped() {
-  constexpr unsigned flushes_for_each_poll = 8;
+  constexpr unsigned flushes_for_each_poll = 32;
   static constinit std::atomic<unsigned> flushes = 0;  // Threads may lose a count, which does no harm.
   const unsigned count = flushes.load(std::memory_order_relaxed);
   flushes.store(count + 1, std::memory_order_relaxed);

@@ -55,7 +55,7 @@ const std::string& file_name() { return base::lasting<FileName>().text; }
 /// The counters never stop. So they are taken off as recording begins, and added as it ends.
 void Recorder::set_running(bool wanted) {
   if (running.exchange(wanted) == wanted) return;
-  message::Traffic::one_sided_readers += wanted ? 1 : -1;
+  message::Traffic::readers += wanted ? 1 : -1;
   if (!wanted) profile.time += Clock::now() - resumed;
   resumed = Clock::now();
   message::peers->for_each([&](const message::Peer& peer) {

@@ -7,6 +7,6 @@ starling_layer(
 
 # Memcheck's client requests are a few instructions that do nothing outside it.
 find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)
-target_include_directories(starling_transport SYSTEM PRIVATE ${VALGRIND_INCLUDE_DIR})
+target_include_directories(starling_transport SYSTEM PUBLIC ${VALGRIND_INCLUDE_DIR})
 
 add_subdirectory(fabric)

@@ -39,6 +39,7 @@ Transports::Transports(const job::Job& job, Choice choice)
                          ? job.memory
                          : static_cast<const base::Descriptor&>(base::make_memory_file("starling")),
                      hosts_.neighbours(job::Process{job.rank}), job::Process{job.rank}, job.crowded) {
+  shm::list_segments_in(shared_memory_.region(shared_memory_.index()).heap);
   if (!hosts_.single_host()) network_ = open_network(job, choice);
   networked_ = network_ != nullptr;
 }

@@ -64,6 +64,11 @@ class Transports {
     return true;
   }
 
+  /// Whether a poll could find anything.
+  [[nodiscard]] bool may_have_frames() const {
+    return networked_.load(std::memory_order_relaxed) || shared_memory_.has_frames();
+  }
+
   /// Follows shm::Endpoint::announce_sleep and a thorough poll that found nothing. It also returns when the
   /// descriptor is readable or the time is up, and may for no reason.
   void sleep(int descriptor, std::chrono::milliseconds limit);

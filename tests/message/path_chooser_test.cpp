@@ -29,22 +29,22 @@ double slowdown(PathChooser& chooser, Bytes size, const Costs& costs, int messag
 
 TEST(PathChooser, SettlesOnTheFastestPath) {
   for (const Costs& costs : {Costs{1, 2, 3}, Costs{3, 1, 2}, Costs{2, 3, 1}}) {
-    PathChooser chooser;
+    PathChooser chooser(Path::ring);
     EXPECT_LT(slowdown(chooser, 1 << 20, costs, 10'000), 1.03);
   }
 }
 
 TEST(PathChooser, FollowsAChangeEitherWay) {
-  PathChooser chooser;
+  PathChooser chooser(Path::ring);
   for (const Costs& costs : {Costs{1, 2, 3}, Costs{4, 2, 3}, Costs{1, 2, 3}}) {
     EXPECT_LT(slowdown(chooser, 1 << 16, costs, 10'000), 1.08);
   }
 }
 
 TEST(PathChooser, KeepsSizesApart) {
-  PathChooser chooser;
-  slowdown(chooser, 1 << 15, {1, 2, 3}, 20);
-  slowdown(chooser, Bytes{1} << 40, {3, 1, 2}, 20);
+  PathChooser chooser(Path::ring);
+  slowdown(chooser, 1 << 15, {1, 2, 3}, 100);
+  slowdown(chooser, Bytes{1} << 40, {3, 1, 2}, 100);
   EXPECT_EQ(chooser.choose(1 << 15), Path::ring);
   EXPECT_EQ(chooser.choose(Bytes{1} << 40), Path::split);
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <list>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -95,6 +96,31 @@ TEST(SharedMemory, NoWakeUpIsLostInARally) {
       if (other == 0) send(endpoint, link, number);
     }
   });
+}
+
+TEST(SharedMemory, AnAnswerGoesInTheCellThatBroughtTheQuestion) {
+  const base::Descriptor memory = base::make_memory_file("test");
+  const auto both = base::make<job::Group>(job::Process{0}, 2);
+  Endpoint first(memory, both, job::Process{0}, false);
+  Endpoint second(memory, both, job::Process{1}, false);
+  Link there(first, 1);
+  Link back(second, 0);
+  // Where the payload was written, and where it was read.
+  const auto pass = [](Link& link, Endpoint& receiver) {
+    std::pair<const std::byte*, const std::byte*> places{link.reserve(1000), nullptr};
+    link.commit(1, {}, 1000);
+    receiver.poll([&](const Frame& frame) { return (places.second = frame.payload.data()) != nullptr; });
+    return places;
+  };
+  for (int round = 0; round < 100; ++round) {
+    const std::byte* question = pass(there, second).second;
+    const std::byte* answer = pass(back, first).first;
+    EXPECT_TRUE(round < 10 || answer == question);
+  }
+  // One way, the cells run out and the ring takes over.
+  std::set<const std::byte*> places;
+  for (int frame = 0; frame < 200; ++frame) places.insert(pass(there, second).second);
+  EXPECT_EQ(places.size(), 200);
 }
 
 TEST(SharedMemory, ADoorbellReachesMoreSleepersThanItsBufferHolds) {

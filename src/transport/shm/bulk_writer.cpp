@@ -37,6 +37,11 @@ void BulkWriter::race(std::span<const std::byte> from, std::byte* payload) {
     word.exchange(0);  // Waits for the stores before it.
     return base::Clock::now();
   };
+  // Neither runner is to wait for the source.
+  for (std::size_t at = 0; at < course; at += cache_line) {
+    for (const volatile std::byte* byte : {&from[at], &from.last(course)[at]}) [[maybe_unused]]
+      const auto read = *byte;
+  }
   const auto start = finish_line();
   base::streaming_copy(from.first(course), payload);
   const auto middle = finish_line();

@@ -5,8 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <bit>
-
 #include "base/error.hpp"
 #include "job/protocol.hpp"
 
@@ -47,14 +45,17 @@ Endpoint::Endpoint(const base::Descriptor& memory, Ref<const job::Group> process
 Ring Endpoint::open_ring(Region& region, std::uint32_t number) const {
   const Ring ring = region.ring(number, crowded_);
   // Otherwise a whole lap of page faults would make the ring look slow. Older kernels refuse, which costs only that.
-  if (ring.data_size == Region::wide) ::madvise(ring.data, ring.data_size, MADV_POPULATE_WRITE);
+  if (ring.data_size == Region::wide) {
+    ::madvise(ring.data, ring.data_size, MADV_POPULATE_WRITE);
+    ::madvise(ring.cells.data(), ring.cells.size_bytes(), MADV_POPULATE_WRITE);
+  }
   return ring;
 }
 
 bool Endpoint::adopt_ring(int sender, const Frame& frame) {
   Reader& reader = readers_[reader_count_++];
   reader = Reader(open_ring(own_, frame.header[0]));
-  rings_by_sender_[sender] = &reader;
+  rings_by_sender_[sender].store(&reader, std::memory_order_release);  // A thread that sends may take its cells.
   return true;
 }
 
@@ -74,13 +75,7 @@ void Endpoint::wake(Region& other) const {
 }
 
 void Endpoint::wake_stalled() {
-  // Pairs with the exchange in Link::announce_stall: either we see the sender's bit, or it sees the space.
-  if (own_.any_stalled.exchange(0, std::memory_order_acq_rel) == 0) return;
-  for (std::size_t word = 0; word * 64 < rings_by_sender_.size(); ++word) {
-    for (std::uint64_t bits = own_.stalled[word].exchange(0, std::memory_order_acq_rel); bits != 0; bits &= bits - 1) {
-      wake(region(static_cast<int>(word * 64) + std::countr_zero(bits)));
-    }
-  }
+  own_.stalled.take_all([&](int index) { wake(region(index)); });
 }
 
 }  // namespace starling::transport::shm

@@ -6,6 +6,7 @@
 // cannot use membarrier, the sender orders itself with an atomic read-modify-write of the presence.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -46,6 +47,11 @@ class Endpoint {
     return any;
   }
 
+  [[nodiscard]] bool has_frames() const {
+    return std::any_of(readers_.begin(), readers_.begin() + reader_count_,
+                       [](const Reader& any) { return any.ready(); });
+  }
+
   void pop(Reader& reader) {
     if (reader.pop()) [[unlikely]] {
       wake_stalled();
@@ -62,9 +68,10 @@ class Endpoint {
 
   // For links.
 
+  [[nodiscard]] int size() const { return processes_->size(); }
   [[nodiscard]] std::uint16_t index() const { return index_; }
   [[nodiscard]] Region& region(int index) const { return static_cast<Region*>(memory_.address())[index]; }
-  [[nodiscard]] Reader* ring_from(int index) const { return rings_by_sender_[index]; }
+  [[nodiscard]] Reader* ring_from(int index) const { return rings_by_sender_[index].load(std::memory_order_acquire); }
   [[nodiscard]] Ring open_ring(Region& region, std::uint32_t number) const;
 
   /// Follows the publication of a frame.
@@ -86,7 +93,7 @@ class Endpoint {
   std::uint32_t reader_count_ = 1;
   std::uint32_t next_reader_ = 0;
   std::array<Reader, 1 + Region::ring_count> readers_;  ///< The inbox, then the rings in use.
-  std::vector<Reader*> rings_by_sender_;
+  std::vector<std::atomic<Reader*>> rings_by_sender_;
 
   Ref<const job::Group> processes_;
   bool crowded_;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/extents.hpp"
@@ -26,6 +27,8 @@ constexpr std::size_t segment_grain = 2 << 20;
 constexpr std::size_t trimming_interval = 64 << 20;
 
 constexpr std::size_t round_up(std::size_t size, std::size_t grain) { return (size + grain - 1) / grain * grain; }
+
+Directory* own_directory = nullptr;
 
 class Heap {
  public:
@@ -83,6 +86,11 @@ class Heap {
     std::byte* start = map_segment(segment);
     if (!start) return false;
     owned_ += size;
+    if (Directory* directory = own_directory) {
+      const std::uint32_t count = directory->count.load(std::memory_order_relaxed);
+      directory->entries.at(count) = {reinterpret_cast<std::uintptr_t>(start), segment};
+      directory->count.store(count + 1, std::memory_order_release);
+    }
     free_.add(reinterpret_cast<std::uintptr_t>(start), size - cache_line);
     return true;
   } catch (const base::Error&) {
@@ -111,6 +119,18 @@ class Heap {
 };
 
 }  // namespace
+
+std::byte* Directory::find(std::uintptr_t address, std::size_t size) const {
+  for (const auto& [start, place] : std::span(entries).first(count.load(std::memory_order_acquire))) {
+    const std::uint64_t offset = address - start;
+    if (offset < place.segment_size && size <= place.segment_size - offset) {
+      return map({place.segment, place.segment_size, offset});
+    }
+  }
+  return nullptr;
+}
+
+void list_segments_in(Directory& directory) { own_directory = &directory; }
 
 Block::Block(std::size_t size, std::size_t alignment) {
   alignment = std::max(alignment, cache_line);

@@ -5,6 +5,8 @@
 // with the logarithm of the memory, and not with the number of blocks.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -18,6 +20,23 @@ struct Place {
 
   explicit operator bool() const { return segment != 0; }
 };
+
+/// Where one process has its own segments, so that others can find what its addresses mean. All zeros is none.
+struct Directory {
+  struct Entry {
+    std::uintptr_t address;
+    Place start;
+  };
+
+  std::atomic<std::uint32_t> count;  ///< Stored with release order, once the entry has been written.
+  std::array<Entry, 32> entries;     ///< Each segment doubles the heap, so these never run out.
+
+  /// The same bytes in this process. Null unless they are all in one segment, and it can be mapped.
+  [[nodiscard]] std::byte* find(std::uintptr_t address, std::size_t size) const;
+};
+
+/// Has this process's segments listed there, from now on. It has none yet.
+void list_segments_in(Directory& directory);
 
 /// From the heap, or from malloc if the process has no neighbours or the heap cannot grow. It is not initialised,
 /// and is aligned to a cache line at least.

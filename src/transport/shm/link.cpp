@@ -3,17 +3,19 @@
 #include <sys/uio.h>
 #include <valgrind/memcheck.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace starling::transport::shm {
 namespace {
 
 /// Frames. More than a program's set-up sends to each peer, so that the rings go to the peers of its main loop.
-constexpr std::uint32_t busy_link = 32;
+constexpr int busy_link = 32;
+constexpr int busy_link_for_each_peer = 4;  ///< With few peers there is little to choose between.
 
 // Up to the first, a handshake would cost more than overlapping the two copies gains (exchange-16KiB). The second is
-// small enough that the receiver starts soon, and large enough that a frame's own cost is slight (pingpong-64KiB).
-constexpr Link::Sizes best_sizes{.eager = 16 * 1024, .fragment = 8 * 1024};
+// long enough for the processor's prefetching to get into its stride (pingpong-1MiB).
+constexpr Link::Sizes best_sizes{.eager = 16 * 1024, .fragment = sizeof(Cell)};
 static_assert(best_sizes.eager <= largest_payload && best_sizes.fragment <= largest_payload);
 
 /// The kernel needs no permission from us, but memcheck cannot see what another process writes.
@@ -48,9 +50,9 @@ Link::Link(Endpoint& endpoint, int index)
       index_(index),
       endpoint_(endpoint),
       region_(endpoint.region(index)),
-      frames_until_claim_(busy_link) {
+      frames_until_claim_(std::min(busy_link, busy_link_for_each_peer * std::max(endpoint.size() - 1, 1))) {
   // Memcheck remembers what was undefined in the bytes that we write, so we never write any that others will reuse.
-  if (to_self()) claimed_ring_ = 0;
+  if (index == endpoint.index()) claimed_ring_ = 0;
 }
 
 std::byte* Link::reserve_in_inbox(std::uint32_t size) {
@@ -66,11 +68,18 @@ std::byte* Link::reserve_in_inbox(std::uint32_t size) {
   return writer_.reserve(size);
 }
 
-void Link::announce_stall() {
-  const int index = endpoint_.index();
-  region_.stalled[index / 64].fetch_or(std::uint64_t{1} << index % 64, std::memory_order_acq_rel);
-  region_.any_stalled.exchange(1, std::memory_order_acq_rel);
+std::byte* Link::reserve_apart(std::uint32_t size) {
+  if (const Reader* incoming = incoming_ring(); incoming && writer_.reserve(0)) cell_ = incoming->cells().take();
+  return cell_ ? cell_ : writer_.reserve(size);
 }
+
+void Link::publish_cell(FrameKind kind, const Header& header, std::uint32_t size) {
+  writer_.publish(kind, header, size, cell_);
+  VALGRIND_MAKE_MEM_DEFINED(cell_, size);  // Memcheck will not see the other process write it next.
+  cell_ = nullptr;
+}
+
+void Link::announce_stall() { region_.stalled.join(endpoint_.index()); }
 
 bool Link::can_copy() {
   if (!can_copy_) {
@@ -82,8 +91,8 @@ bool Link::can_copy() {
 }
 
 bool Link::read(std::uintptr_t from, std::span<std::byte> to) {
-  if (to_self()) {
-    std::memcpy(to.data(), reinterpret_cast<const void*>(from), to.size());
+  if (const std::byte* mapped = region_.heap.find(from, to.size())) {
+    std::memcpy(to.data(), mapped, to.size());
     return true;
   }
   const bool copied = copy_across<::process_vm_readv>(region_.pid, to.data(), from, to.size());
@@ -94,8 +103,9 @@ bool Link::read(std::uintptr_t from, std::span<std::byte> to) {
 std::unique_ptr<Exposure> Link::expose(std::span<std::byte> memory) { return std::make_unique<Exposed>(memory); }
 
 void Link::write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) {
-  if (to_self()) {
-    std::memcpy(reinterpret_cast<void*>(to.address), from.data(), from.size());
+  if (std::byte* mapped = region_.heap.find(to.address, from.size())) {
+    std::memcpy(mapped, from.data(), from.size());
+    VALGRIND_MAKE_MEM_DEFINED(mapped, from.size());  // Memcheck will not see the owner write there.
     return observer.write_ended(true);
   }
   VALGRIND_DISABLE_ERROR_REPORTING;  // Sending a structure's padding is no fault.

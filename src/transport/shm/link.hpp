@@ -21,11 +21,12 @@ class Link final : public transport::Link {
   Link(Endpoint& endpoint, int index);
 
   [[nodiscard]] std::byte* reserve(std::uint32_t size) override {
-    return on_ring_ ? writer_.reserve(size) : reserve_in_inbox(size);
+    if (!on_ring_) return reserve_in_inbox(size);
+    return size <= sizeof(Slot::payload) ? writer_.reserve(size) : reserve_apart(size);
   }
 
   void commit(FrameKind kind, const Header& header, std::uint32_t size) override {
-    writer_.publish(kind, header, size);
+    cell_ ? publish_cell(kind, header, size) : writer_.publish(kind, header, size);
     endpoint_.notify(region_);
     if (on_ring_) writer_.look_ahead();
   }
@@ -36,7 +37,10 @@ class Link final : public transport::Link {
   [[nodiscard]] std::unique_ptr<Exposure> expose(std::span<std::byte> memory) override;
   void write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) override;
 
-  [[nodiscard]] BulkWriter& bulk_writer() { return bulk_writer_; }
+  /// Null unless it is to fill the payload that has just been reserved.
+  [[nodiscard]] BulkWriter* bulk_writer(std::size_t size) {
+    return size < BulkWriter::shortest || cell_ ? nullptr : &bulk_writer_;
+  }
 
   /// Asks to be woken when there is room again. Call it after Endpoint::announce_sleep, then try once more.
   void announce_stall();
@@ -47,14 +51,19 @@ class Link final : public transport::Link {
   /// Whether the kernel lets this process reach the other's memory. Ask only after a frame has come from it.
   [[nodiscard]] bool can_copy();
 
+  /// Whether these bytes of the other's memory are in the heap, so that a copy needs nothing of the kernel.
+  [[nodiscard]] bool maps(std::uintptr_t address, std::size_t size) const { return region_.heap.find(address, size); }
+
   /// False if the copy failed, wholly or in part, after which can_copy is false too.
   [[nodiscard]] bool read(std::uintptr_t from, std::span<std::byte> to);
 
  private:
   std::byte* reserve_in_inbox(std::uint32_t size);
-  [[nodiscard]] bool to_self() const { return index_ == endpoint_.index(); }
+  std::byte* reserve_apart(std::uint32_t size);
+  void publish_cell(FrameKind kind, const Header& header, std::uint32_t size);
 
   Writer writer_;
+  std::byte* cell_ = nullptr;  ///< Of the payload that has been reserved.
   bool on_ring_ = false;
   int index_;
   Endpoint& endpoint_;

@@ -11,11 +11,11 @@
 #include <cstdint>
 
 #include "transport/shm/doorbell.hpp"
+#include "transport/shm/heap.hpp"
 #include "transport/shm/ring.hpp"
+#include "transport/shm/waiting_list.hpp"
 
 namespace starling::transport::shm {
-
-inline constexpr int most_processes = 4096;
 
 /// The last frame from a sender through the inbox. Its header holds the number of the ring that the sender moves to.
 inline constexpr FrameKind switch_over = 0;
@@ -43,17 +43,17 @@ struct alignas(4096) Region {
   std::uint64_t token;           ///< Differs for every process.
   std::uintptr_t token_address;  ///< Where a copy stands in the owner's private memory.
 
+  alignas(contention_distance) Directory heap;
+
   alignas(contention_distance) std::atomic<std::uint32_t> rings_claimed;
 
-  /// The senders that sleep until there is room here: a bit for each, and whether any bit may be set.
-  alignas(contention_distance) std::atomic<std::uint32_t> any_stalled;
-  std::array<std::atomic<std::uint64_t>, most_processes / 64> stalled;
+  alignas(contention_distance) WaitingList stalled;  ///< The senders that sleep until there is room here.
 
   RingMemory<narrow> inbox;  ///< Anyone may write here.
 
   // Each of these has one writer, the first to claim it. The wide ones are claimed first.
-  std::array<RingMemory<narrow>, ring_count - wide_ring_count> narrow_rings;
-  std::array<RingMemory<wide>, wide_ring_count> wide_rings;
+  std::array<RingMemory<narrow, 8>, ring_count - wide_ring_count> narrow_rings;
+  std::array<RingMemory<wide, Cells::most_at_first>, wide_ring_count> wide_rings;
 
   /// Ranks that take turns on a CPU gain nothing from a wide ring, and use only part of it.
   Ring ring(std::uint32_t number, bool crowded) {

@@ -1,16 +1,21 @@
 // Frames from one process to another on the same host. One reader, no locks, and all zeros is an empty ring.
 //
 // Each frame has one slot, a cache line that holds its header and, if it fits, its payload. A longer payload goes in
-// the data area, at a place that both sides work out from the sizes so far. A slot is ready when its lap matches the
-// reader's. The writer publishes the lap last, with release order, so a reader that sees it also sees the frame.
+// a cell (cells.hpp), or else in the data area, at a place that both sides work out from the sizes so far. A slot is
+// ready when its lap matches the reader's. The writer publishes the lap last, with release order, so a reader that sees
+// it also sees the frame.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
 
 #include "transport/frame.hpp"
+#include "transport/shm/cells.hpp"
 
 namespace starling::transport::shm {
 
@@ -23,7 +28,8 @@ struct alignas(cache_line) Slot {
   std::atomic<std::uint8_t> lap;
   FrameKind kind;
   std::uint16_t sender;
-  std::uint32_t size;
+  std::uint16_t size;
+  bool in_cell;  ///< If so, `payload` holds the cell's distance from the slot, which is the same in every process.
   Header header;
   std::array<std::byte, 32> payload;
 };
@@ -51,22 +57,25 @@ struct Slots {
   alignas(contention_distance) std::array<Slot, count> slots;
 };
 
-inline constexpr std::uint32_t largest_payload = 32 * 1024;
+inline constexpr std::uint32_t largest_payload = sizeof(Cell);
 
 /// A ring as it lies in shared memory.
-template <std::uint32_t DataSize>
+template <std::uint32_t DataSize, std::size_t CellCount = 0>
 struct alignas(4096) RingMemory {
+  static_assert(CellCount <= Cells::most_at_first);
+
   /// A payload that starts near the end runs on into the extra space instead of wrapping.
   std::array<std::byte, DataSize + largest_payload> data;
   Slots slots;
+  alignas(CellCount > 0 ? 4096 : 1) std::array<Cell, CellCount> cells;  ///< The reader starts with these.
 };
 
 /// A view of a ring's memory. Both sides may agree to use less of the data area than there is.
 struct Ring {
   Ring() = default;
-  template <std::uint32_t DataSize>
-  explicit Ring(RingMemory<DataSize>& memory, std::uint32_t size = DataSize)
-      : shared(&memory.slots), data(memory.data.data()), data_size(size) {}
+  template <std::uint32_t DataSize, std::size_t CellCount>
+  explicit Ring(RingMemory<DataSize, CellCount>& memory, std::uint32_t size = DataSize)
+      : shared(&memory.slots), data(memory.data.data()), data_size(size), cells(memory.cells) {}
 
   static std::uint8_t lap_at(Position position) { return position.slots / Slots::count + 1; }
   [[nodiscard]] Slot& slot_at(Position position) const { return shared->slots[position.slots % Slots::count]; }
@@ -77,6 +86,7 @@ struct Ring {
   Slots* shared = nullptr;
   std::byte* data = nullptr;
   std::uint32_t data_size = 0;  ///< A power of two.
+  std::span<Cell> cells;
 };
 
 /// Writes a frame in two steps, between which the caller fills in the payload.
@@ -105,10 +115,16 @@ class Writer {
     return ring_.payload_at(position_, size);
   }
 
-  void publish(FrameKind kind, const Header& header, std::uint32_t size) {
+  /// A payload in a cell needs no more room to have been reserved than an empty one.
+  void publish(FrameKind kind, const Header& header, std::uint32_t size, const std::byte* cell = nullptr) {
     const Position position = position_;
-    position_ = position.after(size);
+    position_ = position.after(cell ? 0 : size);
     Slot& slot = ring_.slot_at(position);
+    slot.in_cell = cell != nullptr;
+    if (cell) {
+      const std::ptrdiff_t distance = cell - slot.payload.data();
+      std::memcpy(slot.payload.data(), &distance, sizeof distance);
+    }
     slot.kind = kind;
     slot.sender = sender_;
     slot.size = size;
@@ -145,7 +161,12 @@ class Writer {
 class Reader {
  public:
   Reader() = default;
-  explicit Reader(const Ring& ring) : ring_(ring) {}
+  explicit Reader(const Ring& ring) : ring_(ring), cells_(ring.cells.empty() ? nullptr : std::make_unique<Cells>()) {
+    for (Cell& cell : ring.cells) cells_->keep(cell.data());
+  }
+
+  /// For frames that go the other way. Only a ring with one writer has any.
+  [[nodiscard]] Cells& cells() const { return *cells_; }
 
   [[nodiscard]] bool ready() const {
     return ring_.slot_at(position_).lap.load(std::memory_order_acquire) == Ring::lap_at(position_);
@@ -157,13 +178,16 @@ class Reader {
   /// The oldest frame and its sender's place on the host, once ready() has said that there is one.
   [[nodiscard]] int sender() const { return ring_.slot_at(position_).sender; }
   [[nodiscard]] Frame front(job::Process sender) const {
-    const Slot& slot = ring_.slot_at(position_);
-    return {sender, slot.kind, slot.header, {ring_.payload_at(position_, slot.size), slot.size}};
+    Slot& slot = ring_.slot_at(position_);
+    const std::byte* payload = slot.in_cell ? cell_of(slot) : ring_.payload_at(position_, slot.size);
+    return {sender, slot.kind, slot.header, {payload, slot.size}};
   }
 
   /// Moves past the oldest frame. Space goes back a quarter of the ring at a time; true says that some just did.
   [[nodiscard]] bool pop() {
-    position_ = position_.after(ring_.slot_at(position_).size);
+    Slot& slot = ring_.slot_at(position_);
+    if (slot.in_cell) cells_->keep(cell_of(slot));
+    position_ = position_.after(slot.in_cell ? 0 : slot.size);
     const Position held = position_ - released_;
     if (held.slots < Slots::count / 4 && held.bytes < ring_.data_size / 4) return false;
     released_ = position_;
@@ -172,9 +196,16 @@ class Reader {
   }
 
  private:
+  static std::byte* cell_of(Slot& slot) {
+    std::ptrdiff_t distance = 0;
+    std::memcpy(&distance, slot.payload.data(), sizeof distance);
+    return slot.payload.data() + distance;
+  }
+
   Ring ring_;
   Position position_;
   Position released_;
+  std::unique_ptr<Cells> cells_;
 };
 
 }  // namespace starling::transport::shm
