@@ -62,6 +62,24 @@ Routine gather_on_one_level(Exchange& exchange, const OrInPlace<Buffer>& data, c
   return ring ? circulate(exchange, data, room) : double_runs(exchange, data, room);
 }
 
+/// A round for each piece of a block, which is written once for all to read.
+Routine gather_on_board(Exchange& exchange, const OrInPlace<Buffer>& data, const Blocks& room) {
+  const Board* board = exchange.board();
+  if (!board) co_return co_await gather_on_one_level(exchange, data, room);
+  const Buffer mine = room[exchange.rank()];
+  if (data) exchange.copy(*data, mine);
+  for (Bytes done = 0, size = mine.size(); done == 0 || done < size; done += Board::capacity) {
+    const Bytes piece = std::min(size - done, Board::capacity);
+    datatype::pack(mine, done, board->next_post(piece));
+    exchange.meet({.whole = size, .posted = piece});
+    co_await exchange.step();
+    if (!board->unanimous()) co_return;
+    for (int rank = 0; rank < exchange.size(); ++rank) {
+      if (rank != exchange.rank()) datatype::unpack(board->post_of(rank, piece), room[rank], done);
+    }
+  }
+}
+
 /// Each host's leader collects its ranks' blocks, the leaders share them, and each passes everything round its host.
 /// Only leaders use the network, which for short blocks matters more than the extra copies.
 Routine gather_by_hosts(Exchange& exchange, const OrInPlace<Buffer>& data, const Blocks& room) {
@@ -120,6 +138,9 @@ Routine inter_allgather(Exchange& exchange, const Buffer& data, const Blocks& ro
 
 Routine allgather(Exchange& exchange, const OrInPlace<Buffer>& data, const Blocks& room) {
   if (exchange.inter() && data) return inter_allgather(exchange, *data, room);
+  if (room.regular() && suits_board(exchange, room[0].size()) && exchange.book_board()) {
+    return gather_on_board(exchange, data, room);
+  }
   // Where each host's ranks are consecutive, a ring already takes each block into each host only once.
   const Hierarchy* hosts = exchange.hierarchy();
   const bool by_hosts = hosts && !(hosts->keeps_order() && has_long_blocks(exchange, room));

@@ -1,5 +1,7 @@
+#include "base/streaming_copy.hpp"
 #include "coll/local.hpp"
 #include "coll/reduction_tree.hpp"
+#include "datatype/named_types.hpp"
 
 namespace starling::coll {
 namespace {
@@ -96,6 +98,30 @@ Routine reduce_on_one_level(Exchange& exchange, const Buffer& data, const Buffer
                                                             : reduce_by_doubling(exchange, data, room, reduction);
 }
 
+/// A round for each piece of the data. Each rank's is copied once at most, and the result never.
+Routine reduce_on_board(Exchange& exchange, const Buffer& data, const Buffer& room, const Reduction& reduction) {
+  const Board* board = exchange.board();
+  if (!board) co_return co_await reduce_on_one_level(exchange, data, room, reduction);
+  Packed input(data);
+  Packed output(room);
+  const Span mine = input.load();
+  const Span result = output.bytes();
+  const Bytes size = std::ssize(result);
+  const bool outgrows_caches = size >= base::beyond_caches / exchange.size();  // The ranks share them.
+  Bytes done = 0;
+  do {
+    const Bytes piece =
+        size - done <= Board::capacity ? size - done : Board::capacity - Board::capacity % reduction.unit();
+    exchange.meet({.whole = size, .operand = mine.subspan(done, piece), .reduction = &reduction});
+    co_await exchange.step();
+    if (!board->unanimous()) co_return;
+    const Span part = result.subspan(done, piece);
+    outgrows_caches ? board->reduce_past_caches(part, reduction) : board->reduce_into(part, reduction);
+    done += piece;
+  } while (done < size);
+  output.store();
+}
+
 /// Each host's ranks combine their data, then the hosts do, and each passes the result round.
 Routine reduce_by_hosts(Exchange& exchange, const Buffer& data, const Buffer& room, const Reduction& reduction) {
   Packed input(data);
@@ -124,7 +150,18 @@ Routine allreduce(Exchange& exchange, const OrInPlace<Buffer>& data, const Buffe
   const Buffer& input = data ? *data : room;
   if (exchange.inter()) return inter_allreduce(exchange, input, room, reduction);
   if (hierarchy_for(exchange, reduction)) return reduce_by_hosts(exchange, input, room, reduction);
+  if (suits_board(exchange, room.size()) && reduction.unit() <= Board::capacity && exchange.book_board()) {
+    return reduce_on_board(exchange, input, room, reduction);
+  }
   return reduce_on_one_level(exchange, input, room, reduction);
+}
+
+Routine keep_least(Exchange& exchange, std::span<std::uint64_t> values) {
+  const datatype::Datatype& type = datatype::named_type(datatype::Named::unsigned_long_long);
+  const Reduction least(datatype::named_operation(datatype::Operator::min), type);
+  const Buffer buffer{reinterpret_cast<std::uintptr_t>(values.data()), std::ssize(values), &type};
+  const OrInPlace<Buffer> in_place;
+  co_await allreduce(exchange, in_place, buffer, least);
 }
 
 }  // namespace starling::coll

@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <bit>
 
-#include "coll/collectives.hpp"
+#include "coll/local.hpp"
 
 namespace starling::coll {
 namespace {
@@ -78,14 +79,46 @@ Routine forward_by_bits(Exchange& exchange, const Blocks& data, const Blocks& ro
   for (int place = 0; place < size; ++place) exchange.copy(at(places, place), room[exchange.ahead(rank, -place)]);
 }
 
-}  // namespace
-
-Routine alltoall(Exchange& exchange, const OrInPlace<Blocks>& data, const Blocks& room) {
+Routine swap_in_messages(Exchange& exchange, const OrInPlace<Blocks>& data, const Blocks& room) {
   if (room.regular() && !exchange.inter() && exchange.size() >= fewest_ranks_for_bruck &&
       room[0].size() <= largest_block_for_bruck) {
     return forward_by_bits(exchange, data ? *data : room, room);
   }
   return data ? send_directly(exchange, *data, room) : swap_in_place(exchange, room);
+}
+
+/// In each round a rank posts a piece of every block, and takes its own from every post.
+Routine swap_on_board(Exchange& exchange, const OrInPlace<Blocks>& data, const Blocks& room) {
+  const Board* board = exchange.board();
+  if (!board) co_return co_await swap_in_messages(exchange, data, room);
+  const int ranks = exchange.size();
+  const int rank = exchange.rank();
+  const Blocks& outgoing = data ? *data : room;
+  if (data) exchange.copy(outgoing[rank], room[rank]);
+  const Bytes size = std::min(outgoing[0].size(), room[0].size());
+  const Bytes longest_piece = std::bit_floor<std::uint64_t>(Board::capacity / ranks);
+  for (Bytes done = 0; done == 0 || done < size; done += longest_piece) {
+    const Bytes piece = std::min(size - done, longest_piece);
+    const Span post = board->next_post(ranks * piece);
+    for (int to = 0; to < ranks; ++to) {
+      if (to != rank) datatype::pack(outgoing[to], done, post.subspan(to * piece, piece));
+    }
+    exchange.meet({.whole = size, .posted = piece});
+    co_await exchange.step();
+    if (!board->unanimous()) co_return;
+    for (int from = 0; from < ranks; ++from) {
+      if (from != rank)
+        datatype::unpack(board->post_of(from, ranks * piece).subspan(rank * piece, piece), room[from], done);
+    }
+  }
+}
+
+}  // namespace
+
+Routine alltoall(Exchange& exchange, const OrInPlace<Blocks>& data, const Blocks& room) {
+  const bool on_board =
+      room.regular() && suits_board(exchange, room[0].size() * exchange.size()) && exchange.book_board();
+  return on_board ? swap_on_board(exchange, data, room) : swap_in_messages(exchange, data, room);
 }
 
 }  // namespace starling::coll

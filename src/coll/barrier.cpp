@@ -44,6 +44,12 @@ Routine inter_barrier(Exchange& exchange) {
   co_await local_broadcast(exchange, nothing, 0);
 }
 
+Routine meet_on_board(Exchange& exchange) {
+  if (!exchange.board()) co_return co_await local_barrier(exchange);
+  exchange.meet({});
+  co_await exchange.step();
+}
+
 }  // namespace
 
 Routine local_barrier(Exchange& exchange) {
@@ -51,6 +57,9 @@ Routine local_barrier(Exchange& exchange) {
   return exchange.crowded() && exchange.size() > 2 ? meet_at_first_rank(exchange) : disseminate(exchange);
 }
 
-Routine barrier(Exchange& exchange) { return exchange.inter() ? inter_barrier(exchange) : local_barrier(exchange); }
+Routine barrier(Exchange& exchange) {
+  if (exchange.inter()) return inter_barrier(exchange);
+  return exchange.book_board() ? meet_on_board(exchange) : local_barrier(exchange);
+}
 
 }  // namespace starling::coll

@@ -49,4 +49,20 @@ Routine reduce_scatter(Exchange& exchange, const OrInPlace<Buffer>& data, const 
 Routine reduce_scatter_block(Exchange& exchange, const OrInPlace<Buffer>& data, const Buffer& room,
                              const Reduction& reduction);
 
+/// Whether these arguments show that no rank of an intra-communicator has any data, so that none need wait.
+template <auto Algorithm>
+inline constexpr auto moves_nothing = [](const auto&...) { return false; };
+template <>
+inline constexpr auto moves_nothing<broadcast> = [](const Buffer& buffer, int /*root*/) { return buffer.size() == 0; };
+template <>
+inline constexpr auto moves_nothing<allreduce> =
+    [](const auto& /*data*/, const Buffer& room, const auto& /*reduction*/) { return room.size() == 0; };
+template <>
+inline constexpr auto moves_nothing<alltoall> = [](const OrInPlace<Blocks>& data, const Blocks& room) {
+  return room.regular() && room[0].size() == 0 && (!data || (*data)[0].size() == 0);
+};
+
+/// An allreduce of the library's own numbers, in place.
+Routine keep_least(Exchange& exchange, std::span<std::uint64_t> values);
+
 }  // namespace starling::coll

@@ -4,17 +4,19 @@ namespace starling::coll {
 
 void Exchange::receive_and_combine(int from, const datatype::Reduction& reduction, Span mine, Span result) {
   const message::Fold fold{.reduction = &reduction, .other = mine.data(), .message_is_left = from < rank()};
-  if (message::Fold::suits(reduction)) {
+  // A network carries long data best straight between buffers, and only frames can be folded (net/allreduce-1MiB).
+  constexpr std::size_t longest_folded_from_network = 64 * 1024;
+  if (message::Fold::suits(reduction) && (on_one_host() || result.size() <= longest_folded_from_network)) {
     start_receive(in_group(from), as_buffer(result), fold);
   } else {
     staged_ = std::make_unique<Staged>(fold, result);
-    receive(from, as_buffer(staged_->message.bytes()));
+    receive(from, as_buffer(staged_->message()));
   }
 }
 
 void Exchange::combine_staged() {
   const std::unique_ptr<Staged> staged = std::move(staged_);
-  if (!staged->result.empty()) staged->fold.apply(staged->message.bytes(), 0, staged->result.data());
+  if (!staged->result.empty()) staged->fold.apply(staged->message(), 0, staged->result.data());
 }
 
 void Exchange::copy(const Buffer& from, const Buffer& to) {

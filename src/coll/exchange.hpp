@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "coll/board.hpp"
 #include "coll/hierarchy.hpp"
 #include "coll/routine.hpp"
 #include "coll/scratch.hpp"
@@ -36,7 +37,7 @@ class Exchange {
 
   /// Whether the ranks take turns on one host's CPUs. Then steps cost context switches, and nothing is gained by
   /// sharing work.
-  [[nodiscard]] bool crowded() const { return view_.crowded; }
+  [[nodiscard]] bool crowded() const { return host_crowded_ && on_one_host(); }
 
   /// Null unless there are several hosts and some have several ranks.
   [[nodiscard]] const Hierarchy* hierarchy() const { return view_.hierarchy; }
@@ -44,7 +45,7 @@ class Exchange {
   /// Runs an algorithm on the ranks of this host, or on the hosts' leaders, as if they were the whole group.
   template <typename Algorithm>
   Routine on_host(Algorithm algorithm) {
-    return within(hierarchy()->host(), host_crowded_, algorithm);
+    return within(hierarchy()->host(), true, algorithm);
   }
   template <typename Algorithm>
   Routine among_leaders(int root, Algorithm algorithm) {
@@ -60,6 +61,22 @@ class Exchange {
 
   /// A message from this rank to itself.
   void copy(const Buffer& from, const Buffer& to);
+
+  /// Asks for the ranks' board, before the routine is made. If the answer is yes, the routine may yet find that there
+  /// is none. Either way all ranks end up alike.
+  [[nodiscard]] virtual bool book_board() = 0;
+  [[nodiscard]] virtual Board* board() = 0;
+
+  /// A rank's part in one round on the board.
+  struct Part {
+    Bytes whole = 0;   ///< The size of the whole call's data, on which the ranks must agree.
+    Bytes posted = 0;  ///< How much of its post each other rank is to read.
+    std::span<const std::byte> operand{};
+    const datatype::Reduction* reduction = nullptr;
+  };
+
+  /// The step, which has no transfers, ends with the round. If that is not unanimous, the routine must return.
+  virtual void meet(const Part& part) = 0;
 
   [[nodiscard]] auto step() {
     struct Step {
@@ -79,11 +96,13 @@ class Exchange {
   Exchange(int rank, int size, int remote_size, const Hierarchy* hierarchy, bool host_crowded)
       : view_{.rank = rank,
               .size = size,
-              .crowded = host_crowded && (!hierarchy || hierarchy->host_count() == 1),
+              .on_one_host = !hierarchy || hierarchy->host_count() == 1,
               .hierarchy = hierarchy && hierarchy->has_two_levels() ? hierarchy : nullptr},
         remote_size_(remote_size),
         host_crowded_(host_crowded) {}
   ~Exchange() = default;
+
+  [[nodiscard]] bool on_one_host() const { return view_.on_one_host; }
 
   // By ranks of the whole group, and beyond those, of the remote group.
   virtual void start_send(int to, const Buffer& data) = 0;
@@ -100,27 +119,29 @@ class Exchange {
  private:
   /// A message that is combined only once it is whole.
   struct Staged : base::Pooled {
-    Staged(const message::Fold& how, Span destination)
-        : fold(how), result(destination), message(static_cast<Bytes>(destination.size())) {}
+    Staged(const message::Fold& how, Span destination) : fold(how), result(destination), spare(std::ssize(result)) {}
+
+    /// It waits in the result's place, unless the other operand is there.
+    Span message() { return fold.other == result.data() ? spare.bytes() : result; }
 
     message::Fold fold;
     Span result;
-    Scratch message;
+    Scratch spare;
   };
 
   /// The ranks that the running algorithm takes for the group.
   struct View {
     int rank;
     int size;
-    bool crowded;
+    bool on_one_host;
     const Hierarchy* hierarchy = nullptr;
     const Subgroup* subgroup = nullptr;
   };
 
   template <typename Algorithm>
-  Routine within(const Subgroup subgroup, bool crowded, Algorithm algorithm) {
+  Routine within(const Subgroup subgroup, bool on_one_host, Algorithm algorithm) {
     const View whole = view_;
-    view_ = {subgroup.place, static_cast<int>(subgroup.ranks.size()), crowded, nullptr, &subgroup};
+    view_ = {subgroup.place, static_cast<int>(subgroup.ranks.size()), on_one_host, nullptr, &subgroup};
     co_await algorithm();
     view_ = whole;
   }

@@ -6,6 +6,7 @@
 #include "message/peers.hpp"
 #include "message/receive.hpp"
 #include "message/send.hpp"
+#include "message/short_receive.hpp"
 #include "message/wants.hpp"
 
 namespace starling::coll {
@@ -13,6 +14,8 @@ namespace {
 
 /// Set in a message's source when it crosses an inter-communicator, whose two groups both count from zero.
 constexpr int from_remote_group = 1 << 30;
+
+constexpr std::string_view same_amount = "The ranks' counts and datatypes must describe the same amount of data";
 
 const Hierarchy* hierarchy_of(const Team& team) {
   const job::HostMap& host_map = message::hosts();
@@ -38,21 +41,28 @@ Collective::Collective(const Occasion& occasion, Form form)
       prelude_(occasion.prelude) {}
 
 void Collective::run(Routine routine) {
+  blocking_ = true;
   launch(std::move(routine));
   if (const message::Outcome outcome = wait(); outcome.error) throw base::Error(*outcome.error);
 }
 
 void Collective::launch(Routine routine) {
+  message::advance_now_and_then();
   retain();
-  routine_ = prelude_ ? after_prelude(std::move(routine)) : std::move(routine);
+  launched_ = true;
+  const bool has_preliminaries = prelude_ || (usher_ && !usher_->decided());
+  routine_ = has_preliminaries ? after_preliminaries(std::move(routine)) : std::move(routine);
   waiting_ = routine_.handle();
-  resume();
+  if (!usher_ || usher_->begin_turn(*this)) resume();
 }
 
-Routine Collective::after_prelude(Routine routine) {
-  mark_ = intent_.mark(message::Purpose::prelude);
-  co_await prelude_->run(*this);
-  mark_ = intent_.mark();
+Routine Collective::after_preliminaries(Routine routine) {
+  if (prelude_) {
+    mark_ = intent_.mark(message::Purpose::prelude);
+    co_await prelude_->run(*this);
+    mark_ = intent_.mark();
+  }
+  if (usher_ && !usher_->decided()) co_await usher_->agree(*this);
   co_await routine;
 }
 
@@ -60,12 +70,68 @@ void Collective::resume() {
   while (true) {
     std::exchange(waiting_, {}).resume();
     if (routine_.done()) break;
+    if (meeting_) return keep_watch();
     if (suspend()) return;
   }
   routine_ = {};
+  launched_ = false;
+  if (usher_) leave_board();
   outcome_.error = std::move(error_);
   finish();
   release();
+}
+
+bool Collective::book_board() {
+  // The library's own barriers are there to follow its messages. A later step of an algorithm has no place in the order
+  // of calls.
+  if (launched_ || intent_.kind() < Kind::barrier || inter() || size() == 1 || !on_one_host()) return false;
+  if (persistent() && !own_usher_) own_usher_ = std::make_unique<Usher>();
+  Usher& usher = persistent() ? *own_usher_ : team_.logbook().usher();
+  if (usher.admits()) usher_ = &usher;
+  return usher_ != nullptr;
+}
+
+void Collective::meet(const Part& part) {
+  meeting_ = board();
+  whole_ = part.whole;
+  if (meeting_->arrive({tag_, mark_, whole_}, part.operand, part.reduction)) {
+    meeting_->header().sleepers.take_all([&](int sleeper) { message::nudge(team_.group()[sleeper]); });
+  }
+  if (message::Traffic::has_readers()) count_traffic(part);
+}
+
+bool Collective::sighted(bool about_to_sleep) {
+  if (about_to_sleep) meeting_->header().sleepers.join(rank());
+  return meeting_->complete();
+}
+
+/// A post counts as a message to each rank that reads it, and anything else as one to a neighbour in the tree.
+void Collective::count_traffic(const Part& part) const {
+  const auto count = [&](int to, Bytes bytes) {
+    message::Peer& peer = (*message::peers)[team_.group()[to]];
+    const auto lock = peer.lock();
+    peer.traffic.sent[static_cast<int>(message::Purpose::collective)][message::Traffic::board].add(bytes);
+  };
+  if (part.posted == 0) return count((rank() ^ 1) < size() ? rank() ^ 1 : rank() - 1, std::ssize(part.operand));
+  for (int distance = 1; distance < size(); ++distance) count(ahead(rank(), distance), part.posted);
+}
+
+void Collective::leave_board() {
+  if (meeting_ && !meeting_->unanimous()) report_dissent();
+  meeting_ = nullptr;
+  std::exchange(usher_, nullptr)->end_turn();
+}
+
+void Collective::report_dissent() {
+  meeting_->for_each_arrival(Board::Round::entered, [&](int other, const Board::Call& theirs) {
+    if (theirs.tag != tag_ || theirs.mark != mark_) {
+      team_.logbook().report_mismatch(team_.group()[other], {theirs.tag, theirs.mark}, {tag_, mark_});
+    }
+    if (theirs.size == whole_ || error_) return;
+    error_ = std::make_unique<base::Error>(
+        ErrorClass::truncate, base::format("rank {} has {} bytes where this rank has {}. {}", other,
+                                           base::grouped(theirs.size), base::grouped(whole_), same_amount));
+  });
 }
 
 /// False if the step has ended meanwhile. Otherwise the routine now belongs to whichever thread ends it.
@@ -75,6 +141,14 @@ bool Collective::suspend() {
 }
 
 bool Collective::settled() {
+  if (meeting_) {
+    const auto complete = [&] { return meeting_->complete(); };
+    return may_linger() ? message::linger(complete) : complete();
+  }
+  if (deferred_) {
+    if (!may_linger() || pending_ > 0 || !receive_at_once(*deferred_)) post(*deferred_);
+    deferred_.reset();
+  }
   const base::Lock lock(mutex_);
   return pending_ == 0;
 }
@@ -96,19 +170,45 @@ void Collective::start_send(int to, const Buffer& data) {
   transfer->start();
 }
 
+int Collective::source_of(int from) const {
+  return from < team_.size() ? from : (from - team_.size()) | from_remote_group;
+}
+
 void Collective::start_receive(int from, const Buffer& room, const message::Fold& fold) {
-  const int source = from < team_.size() ? from : (from - team_.size()) | from_remote_group;
-  const auto transfer = base::make<message::Receive>(nullptr, matcher_, message::Selector{source, tag_}, room);
-  transfer->fold_with(fold);
+  if (deferred_) post(*std::exchange(deferred_, {}));
+  if (may_linger() && pending_ == 0) {
+    deferred_.emplace(Wanted{from, room, fold});
+  } else {
+    post({from, room, fold});
+  }
+}
+
+void Collective::post(const Wanted& wanted) {
+  const message::Selector selector{source_of(wanted.from), tag_};
+  const auto transfer = base::make<message::Receive>(nullptr, matcher_, selector, wanted.room);
+  transfer->fold_with(wanted.fold);
   follow(*transfer);
   transfer->start();
 }
 
-void Collective::completed(const message::Outcome& outcome) {
-  // A send's status has no source.
-  if (const message::Status& status = outcome.status; status.source >= 0 && status.mark != mark_) {
-    team_.logbook().report_mismatch(process_of(status.source), status.mark, mark_, tag_);
+bool Collective::receive_at_once(const Wanted& wanted) {
+  const int source = source_of(wanted.from);
+  message::Status status;
+  if (!message::receive_from_ring(matcher_, process_of(source), {source, tag_}, wanted.room, wanted.fold, status)) {
+    return false;
   }
+  check_mark(status);
+  return true;
+}
+
+void Collective::check_mark(const message::Status& status) const {
+  if (status.mark != mark_) {
+    team_.logbook().report_mismatch(process_of(status.source), {tag_, status.mark}, {tag_, mark_});
+  }
+}
+
+void Collective::completed(const message::Outcome& outcome) {
+  if (outcome.status.source >= 0) check_mark(outcome.status);  // A send's status has no source.
   if (outcome.error) note_truncation(outcome.status.source & ~from_remote_group, outcome.status.size);
   if (const base::Lock lock(mutex_); --pending_ > 0 || !std::exchange(suspended_, false)) return;
   schedule();
@@ -130,6 +230,11 @@ void Collective::describe(message::Wants& wants) const {
   matcher_.for_each_posting([&](const message::Posting& posting) {
     if (posting.selector().tag == tag_) awaited.insert(process_of(posting.selector().source));
   });
+  if (const Board* meeting = meeting_) {
+    for (int other = 0; other < size(); ++other) awaited.insert(team_.group()[other]);
+    meeting->for_each_arrival(Board::Round::entered,
+                              [&](int other, const Board::Call& /*call*/) { awaited.erase(team_.group()[other]); });
+  }
 
   // Whom a rank waits for depends on the algorithm, so that must not keep ranks' accounts apart.
   std::string ranks;
@@ -146,10 +251,8 @@ void Collective::note_truncation(int from, Bytes room) {
   const base::Lock lock(mutex_);
   if (error_) return;
   error_ = std::make_unique<base::Error>(
-      ErrorClass::truncate,
-      base::format("rank {} sent more than the {} bytes that this rank expects of it. The ranks' counts and datatypes "
-                   "must describe the same amount of data",
-                   from, base::grouped(room)));
+      ErrorClass::truncate, base::format("rank {} sent more than the {} bytes that this rank expects of it. {}", from,
+                                         base::grouped(room), same_amount));
 }
 
 }  // namespace starling::coll

@@ -41,7 +41,7 @@ struct Occasion {
 
 /// One collective call on a team. The progress loop resumes its routine each time that a step ends, on any
 /// thread but on one at a time.
-class Collective : public message::Request, public Exchange, private message::Task, private message::Observer {
+class Collective : public message::Request, public Exchange, private message::Lookout, private message::Observer {
  public:
   Collective(const Occasion& occasion, Form form);
 
@@ -51,19 +51,38 @@ class Collective : public message::Request, public Exchange, private message::Ta
   [[nodiscard]] bool may_be_abandoned() const final { return false; }
   void describe(message::Wants& wants) const final;
 
+  [[nodiscard]] bool book_board() final;
+  [[nodiscard]] Board* board() final { return usher_->board(); }
+  void meet(const Part& part) final;
+
  protected:
   void launch(Routine routine);
 
  private:
+  struct Wanted {
+    int from;
+    Buffer room;
+    message::Fold fold;
+  };
+
   void start_send(int to, const Buffer& data) final;
   void start_receive(int from, const Buffer& room, const message::Fold& fold) final;
   [[nodiscard]] bool settled() final;
   void note_truncation(int from, Bytes room) final;
   void completed(const message::Outcome& outcome) final;
   void resume() final;
+  [[nodiscard]] bool sighted(bool about_to_sleep) final;
+  [[nodiscard]] bool may_linger() const { return blocking_ && !base::concurrent(); }
+  [[nodiscard]] int source_of(int from) const;
+  void post(const Wanted& wanted);
+  [[nodiscard]] bool receive_at_once(const Wanted& wanted);
+  void check_mark(const message::Status& status) const;
   void follow(message::Transfer& transfer);
   [[nodiscard]] bool suspend();
-  Routine after_prelude(Routine routine);
+  Routine after_preliminaries(Routine routine);
+  void count_traffic(const Part& part) const;
+  void report_dissent();
+  void leave_board();
   [[nodiscard]] job::Process process_of(int source) const;
 
   Team& team_;
@@ -73,6 +92,14 @@ class Collective : public message::Request, public Exchange, private message::Ta
   int tag_;
   Ref<Prelude> prelude_;
   Routine routine_;
+  bool blocking_ = false;
+  bool launched_ = false;
+  std::optional<Wanted> deferred_;  ///< The first receive of a step, which may turn out to need no request.
+
+  Usher* usher_ = nullptr;            ///< Set if this run of the routine has booked the board.
+  std::unique_ptr<Usher> own_usher_;  ///< A persistent collective's.
+  Board* meeting_ = nullptr;          ///< Set once it has entered a round there.
+  Bytes whole_ = 0;                   ///< As that round has it.
 
   std::mutex mutex_;  ///< Guards what follows.
   int pending_ = 0;   ///< Transfers under way.
@@ -132,6 +159,10 @@ auto store(const Occasion& occasion, Form form, Routine (*algorithm)(Exchange&, 
 
 template <auto Algorithm, typename... Arguments>
 void run(const Occasion& occasion, const Arguments&... arguments) {
+  if (moves_nothing<Algorithm>(arguments...) && !occasion.team.inter() && !occasion.prelude) {
+    occasion.team.logbook().enter(Form::blocking, occasion.intent);
+    return;
+  }
   // Another thread may free a datatype meanwhile, and may still hold the collective when this one leaves.
   std::vector<Ref<const base::Object>> kept;
   if (base::concurrent())

@@ -37,6 +37,7 @@ Logbook& Logbook::open(const message::Scope& team) {
 void Logbook::close() {
   auto& all = base::lasting<Logbooks>();
   const base::Lock lock(all.mutex);
+  usher_.reset();
   // The library's own teams may have one context after another.
   if (std::exchange(team_, nullptr)->handle() == 0) {
     all.open.erase(place_);
@@ -46,26 +47,38 @@ void Logbook::close() {
   if (all.closed.size() > most_closed) all.closed.pop_front();
 }
 
-void Logbook::report_mismatch(job::Process other, message::Mark theirs, message::Mark own, int tag) const {
-  if (theirs.detail() == own.detail()) job::abort(1, "STARLING_CHECK must be the same on every rank");
+void Logbook::report_mismatch(job::Process other, Entry theirs, Entry own) const {
+  if (theirs.tag == own.tag && theirs.mark.detail() == own.mark.detail()) {
+    job::abort(1, "STARLING_CHECK must be the same on every rank");
+  }
+  const auto describe = [&](Entry call) {
+    const std::string name = Intent::describe(call.mark, call.tag);
+    const bool out_of_step = theirs.tag != own.tag && theirs.tag >> call_number_bits == own.tag >> call_number_bits;
+    return out_of_step ? base::format("{} as collective number {}", name, call.tag % (1 << call_number_bits) + 1)
+                       : name;
+  };
   const std::string reason = base::format(
       "mismatched collectives on {}: {} called {}, but rank {} called {}. Every rank must make the same collective "
       "calls in the same order. This was found in {}",
-      team_ ? team_->title() : "a communicator that has been freed", job::plain(job::mention(other)),
-      Intent::describe(theirs, tag), job::current().rank, Intent::describe(own, tag),
-      base::describe(base::current_call_site()));
+      team_ ? team_->title() : "a communicator that has been freed", job::plain(job::mention(other)), describe(theirs),
+      job::current().rank, describe(own), base::describe(base::current_call_site()));
   job::abort(1, reason);
 }
 
 void Logbook::inspect_all() {
   auto& all = base::lasting<Logbooks>();
   const base::Lock lock(all.mutex);
-  for (const std::list<Logbook>* books : {&all.open, &all.closed}) {
-    for (const Logbook& book : *books) {
-      const auto held = book.matcher_->lock();
-      book.matcher_->for_each_arrival([&](const message::Arrival& arrival) { book.compare(arrival); });
-    }
+  for (std::list<Logbook>* books : {&all.open, &all.closed}) {
+    for (Logbook& book : *books) book.inspect();
   }
+}
+
+void Logbook::inspect() {
+  const auto held = matcher_->lock();
+  matcher_->for_each_arrival([&](const message::Arrival& arrival) { compare(arrival); });
+  if (!usher_) return;
+  usher_->for_each_waiting(
+      [&](int rank, const Board::Call& call) { compare(team_->peers()[rank], {call.tag, call.mark}); });
 }
 
 void watch_for_mismatches() {

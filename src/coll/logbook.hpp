@@ -11,6 +11,7 @@
 #include <string>
 
 #include "coll/intent.hpp"
+#include "coll/usher.hpp"
 #include "message/matcher.hpp"
 #include "message/scope.hpp"
 
@@ -18,6 +19,11 @@ namespace starling::coll {
 
 class Logbook {
  public:
+  struct Entry {
+    int tag = -1;
+    message::Mark mark;
+  };
+
   /// It is the team's until that calls `close`.
   static Logbook& open(const message::Scope& team);
 
@@ -38,36 +44,33 @@ class Logbook {
     return tag;
   }
 
-  [[noreturn, gnu::cold]] void report_mismatch(job::Process other, message::Mark theirs, message::Mark own,
-                                               int tag) const;
+  [[nodiscard]] Usher& usher() { return *usher_; }
 
-  /// Compares every message that waits for any team.
+  [[noreturn, gnu::cold]] void report_mismatch(job::Process other, Entry theirs, Entry own) const;
+
+  /// Compares every message that waits for any team, and every rank that waits on its board.
   static void inspect_all();
 
   explicit Logbook(const message::Scope& team);
 
  private:
-  struct Entry {
-    int tag = -1;
-    message::Mark mark;
-  };
-
   static constexpr unsigned forms = 3;
   static constexpr unsigned remembered = 8;  ///< Calls of each form.
 
   static unsigned place_of(unsigned tag) { return (tag >> call_number_bits) % forms * remembered + tag % remembered; }
 
-  void compare(const message::Arrival& arrival) const {
-    const Entry& own = recent_[place_of(arrival.label.tag)];
-    if (own.tag == arrival.label.tag && own.mark.detail() != arrival.mark.detail()) {
-      report_mismatch(arrival.sender, arrival.mark, own.mark, own.tag);
-    }
+  void compare(job::Process other, Entry theirs) const {
+    const Entry& own = recent_[place_of(theirs.tag)];
+    if (own.tag == theirs.tag && own.mark.detail() != theirs.mark.detail()) report_mismatch(other, theirs, own);
   }
+  void compare(const message::Arrival& arrival) const { compare(arrival.sender, {arrival.label.tag, arrival.mark}); }
+  void inspect();
 
   Ref<message::Matcher> matcher_;  ///< Its lock guards what follows.
   std::array<std::uint32_t, forms> calls_{};
   std::array<Entry, forms * remembered> recent_{};
   const message::Scope* team_;  ///< Null once it is closed.
+  std::optional<Usher> usher_{std::in_place};
   std::list<Logbook>::iterator place_;
 };
 

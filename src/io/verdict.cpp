@@ -4,18 +4,9 @@
 #include <functional>
 
 #include "coll/forms.hpp"
-#include "datatype/named_types.hpp"
 
 namespace starling::io {
 namespace {
-
-coll::Routine keep_least(coll::Exchange& exchange, std::span<std::uint64_t> values) {
-  const datatype::Datatype& type = datatype::named_type(datatype::Named::unsigned_long_long);
-  const datatype::Reduction least(datatype::named_operation(datatype::Operator::min), type);
-  const Buffer buffer{reinterpret_cast<std::uintptr_t>(values.data()), std::ssize(values), &type};
-  const coll::OrInPlace<Buffer> in_place;
-  co_await coll::allreduce(exchange, in_place, buffer, least);
-}
 
 struct Report {
   ErrorClass error_class{};
@@ -27,7 +18,7 @@ struct Report {
 coll::Routine Verdict::agree(coll::Exchange& exchange, Verdict& verdict) {
   const std::uint64_t own_vote = verdict.failed() ? exchange.rank() : exchange.size();
   std::array<std::uint64_t, 3> least{own_vote, verdict.value_, ~verdict.value_};
-  co_await keep_least(exchange, least);
+  co_await coll::keep_least(exchange, least);
 
   if (const auto culprit = static_cast<int>(least[0]); culprit < exchange.size()) {
     Report report;
@@ -57,7 +48,7 @@ void spread(coll::Team& team, const Buffer& value) { coll::run<coll::broadcast>(
 
 bool unanimous(coll::Team& team, bool condition) {
   std::uint64_t least = condition;
-  coll::run<keep_least>(team, std::span(&least, 1));
+  coll::run<coll::keep_least>(team, std::span(&least, 1));
   return least != 0;
 }
 

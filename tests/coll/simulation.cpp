@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cstdlib>
 #include <deque>
 #include <list>
 #include <map>
@@ -31,6 +32,11 @@ struct Network {
   std::map<int, Bytes> into_host{};
   std::map<std::pair<int, int>, std::list<Half>> waiting{};  ///< By sender and receiver.
   std::vector<std::pair<Half, Half>> matched{};              ///< The data moves at some later time.
+
+  // Ranks reach the board, and see that a round has ended, at some later time too.
+  std::unique_ptr<std::byte[], decltype(&std::free)> board_memory{nullptr, std::free};
+  std::vector<std::function<void()>> on_their_way{};
+  std::vector<Rank*> on_board{};
 };
 
 class Rank final : public Exchange {
@@ -40,6 +46,7 @@ class Rank final : public Exchange {
         self_(rank),
         network_(network),
         routine_(program(*this)) {
+    if (network.board_memory) board_.emplace(network.board_memory.get(), rank, machine.ranks);
     waiting_ = routine_.handle();
     heard.set(rank);
   }
@@ -52,7 +59,7 @@ class Rank final : public Exchange {
 
   void start_send(int to, const Buffer& data) override {
     cost.most_sent += data.size();
-    meet({self_, to}, {this, true, data, {}, clock_, heard});
+    offer({self_, to}, {this, true, data, {}, clock_, heard});
   }
 
   static void transfer(const Half& send, const Half& receive) {
@@ -79,13 +86,36 @@ class Rank final : public Exchange {
 
  private:
   void start_receive(int from, const Buffer& room, const message::Fold& fold) override {
-    meet({from, self_}, {this, false, room, fold, clock_, {}});
+    offer({from, self_}, {this, false, room, fold, clock_, {}});
+  }
+
+  bool book_board() override { return board_.has_value(); }
+  Board* board() override { return board_ ? &*board_ : nullptr; }
+
+  void meet(const Part& part) override {
+    ++pending_;
+    network_.on_their_way.emplace_back([this, part] { arrive(part); });
+  }
+
+  void arrive(const Part& part) {
+    std::vector<Rank*>& arrived = network_.on_board;
+    arrived.push_back(this);
+    const bool ended = board_->arrive({.size = part.whole}, part.operand, part.reduction);
+    ASSERT_EQ(ended, std::ssize(arrived) == size());
+    ASSERT_EQ(arrived.front()->board_->complete(), ended);
+    if (!ended) return;
+    for (Rank* other : std::exchange(arrived, {})) {
+      other->heard.set();
+      other->heard >>= Machine::most_ranks - size();
+      ++other->cost.steps;
+      network_.on_their_way.emplace_back([other] { other->complete_one(); });
+    }
   }
 
   bool settled() override { return pending_ == 0; }
   void note_truncation(int /*from*/, Bytes /*room*/) override { truncated_ = true; }
 
-  void meet(std::pair<int, int> route, const Half& half) {
+  void offer(std::pair<int, int> route, const Half& half) {
     ++pending_;
     ++cost.most_messages;
     std::list<Half>& queue = network_.waiting[route];
@@ -106,6 +136,7 @@ class Rank final : public Exchange {
   bool truncated_ = false;
   int self_;
   Network& network_;
+  std::optional<Board> board_;
   Routine routine_;
   Cost clock_;  ///< When the present step began.
 };
@@ -114,6 +145,11 @@ class Rank final : public Exchange {
 
 Cost simulate(Machine machine, const Program& program) {
   Network network{machine};
+  if (machine.has_board) {
+    network.board_memory.reset(
+        static_cast<std::byte*>(std::aligned_alloc(Board::alignment, Board::size_for(machine.ranks))));
+    Board::prepare(network.board_memory.get(), machine.ranks);
+  }
   std::vector<int> hosts(machine.ranks);
   for (int rank = 0; rank < machine.ranks; ++rank) hosts[rank] = machine.host_of(rank);
   std::deque<Hierarchy> hierarchies;
@@ -121,11 +157,15 @@ Cost simulate(Machine machine, const Program& program) {
   for (int rank = 0; rank < machine.ranks; ++rank)
     ranks.emplace_back(network, rank, machine, hierarchies.emplace_back(hosts, rank), program).resume();
   std::mt19937 random(machine.ranks);
-  while (!network.matched.empty()) {
-    std::swap(network.matched[random() % network.matched.size()], network.matched.back());
-    const auto [send, receive] = network.matched.back();
-    network.matched.pop_back();
-    Rank::transfer(send, receive);
+  const auto take_any = [&](auto& items) {
+    std::swap(items[random() % items.size()], items.back());
+    auto item = std::move(items.back());
+    items.pop_back();
+    return item;
+  };
+  while (!network.matched.empty() || !network.on_their_way.empty()) {
+    if (!network.on_their_way.empty()) take_any(network.on_their_way)();
+    if (!network.matched.empty()) std::apply(Rank::transfer, take_any(network.matched));
   }
 
   EXPECT_TRUE(std::ranges::all_of(ranks, &Rank::succeeded) && network.waiting.empty()) << machine;
@@ -141,7 +181,7 @@ Cost simulate(Machine machine, const Program& program) {
 
 std::ostream& operator<<(std::ostream& stream, const Machine& machine) {
   return stream << machine.ranks << (machine.crowded ? " crowded" : "") << " ranks on " << machine.hosts
-                << (machine.cyclic ? " hosts in turn" : " hosts");
+                << (machine.cyclic ? " hosts in turn" : " hosts") << (machine.has_board ? " with a board" : "");
 }
 
 std::vector<Machine> small_machines() {
@@ -149,6 +189,7 @@ std::vector<Machine> small_machines() {
   for (int ranks = 1; ranks <= 70; ranks += ranks < 20 ? 1 : 25) {
     machines.push_back({.ranks = ranks, .crowded = false});
     machines.push_back({.ranks = ranks, .crowded = true});
+    if (ranks > 1) machines.push_back({.ranks = ranks, .crowded = true, .has_board = true});
     if (ranks > 2)
       machines.push_back({.ranks = ranks, .crowded = ranks % 4 < 2, .hosts = 2 + ranks / 4, .cyclic = ranks % 3 == 0});
   }

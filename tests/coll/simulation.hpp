@@ -19,6 +19,7 @@ struct Machine {
   bool crowded = false;
   int hosts = 1;
   bool cyclic = false;  ///< Ranks are dealt to the hosts in turn. Otherwise they fill them, unevenly if need be.
+  bool has_board = false;
 
   [[nodiscard]] int host_of(int rank) const { return cyclic ? rank % hosts : rank * hosts / ranks; }
 };
@@ -40,7 +41,7 @@ using Program = std::function<Routine(Exchange&)>;
 /// Fails the test if any rank hangs or sees an error.
 Cost simulate(Machine machine, const Program& program);
 
-/// 1 to 20 ranks, and some more, crowded and not, on one host and on several.
+/// 1 to 20 ranks, and some more, crowded and not, with a board and without, on one host and on several.
 std::vector<Machine> small_machines();
 
 using Words = std::vector<std::uint64_t>;

@@ -69,9 +69,35 @@ static void all_threads(void) {
 
 /* Collectives that do not agree. */
 
-static void calls(void) { rank == 0 ? MPI_Bcast(&value, 1, MPI_INT, 0, WORLD) : MPI_Barrier(WORLD); }
+/* After so many, short collectives go through shared memory and not in messages. */
+static void warm_up(void) {
+  for (int turn = 0; turn < (is("warm") ? 50 : 0); ++turn) MPI_Barrier(WORLD);
+}
+
+static void calls(void) {
+  warm_up();
+  rank == 0 ? MPI_Bcast(&value, 1, MPI_INT, 0, WORLD) : MPI_Barrier(WORLD);
+}
+
+static void silent_calls(void) {
+  warm_up();
+  rank == 0 ? MPI_Bcast(&value, 1, MPI_INT, 1, WORLD) : MPI_Barrier(WORLD);
+}
+
+static void forms(void) {
+  warm_up();
+  MPI_Request request = MPI_REQUEST_NULL;
+  rank == 0 ? MPI_Ibarrier(WORLD, &request) : MPI_Barrier(WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void straggler(void) {
+  warm_up();
+  rank == 3 ? MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE) : MPI_Barrier(WORLD);
+}
 
 static void extra_barrier(void) {
+  warm_up();
   if (rank == 0) MPI_Barrier(WORLD);
 }
 
@@ -92,6 +118,7 @@ static void senders(void) {
 static void no_root(void) { MPI_Bcast(&value, 1, MPI_INT, 1 - rank, WORLD); }
 
 static void operations(void) {
+  warm_up();
   MPI_Request request;
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, rank == 0 ? MPI_SUM : MPI_MAX, WORLD, &request);
@@ -182,6 +209,9 @@ int main(int argc, char** argv) {
                                        SCENARIO(held_lock),
                                        SCENARIO(all_threads),
                                        SCENARIO(calls),
+                                       SCENARIO(silent_calls),
+                                       SCENARIO(forms),
+                                       SCENARIO(straggler),
                                        SCENARIO(extra_barrier),
                                        SCENARIO(roots),
                                        SCENARIO(senders),

@@ -131,6 +131,18 @@ def test_mismatched_collectives(_):
     expect(deadlock("no_root"), "to join MPI_Bcast with root 1", "to join MPI_Bcast with root 0")
 
 
+def test_mistakes_in_collectives_that_need_no_messages(_):
+    for scenario, parts in {
+        "calls": ("rank 0 called MPI_Bcast with root 0", "rank 1 called MPI_Barrier"),
+        "silent_calls": ("rank 0 called MPI_Bcast with root 1", "rank 1 called MPI_Barrier"),
+        "extra_barrier": ("rank 0 called MPI_Barrier", "rank 1 called MPI_Finalize"),
+        "forms": ("rank 0 called MPI_Ibarrier", "rank 1 called MPI_Barrier"),
+        "operations": ("rank 0 called MPI_Iallreduce with MPI_SUM", "rank 1 called MPI_Iallreduce with MPI_MAX"),
+    }.items():
+        expect(errors_of(f"mpiexec -n 2 hangs {scenario} warm", 1), "mismatched collectives", *parts)
+    expect(deadlock("straggler warm", ranks=6), "to join MPI_Barrier on MPI_COMM_WORLD, next for rank 3\n")
+
+
 def test_status_shows_each_rank_and_does_not_disturb_it(folder):
     job = start(f"mpiexec -n 6 hangs variety {folder}/go")
     processes = processes_of(job, 6)

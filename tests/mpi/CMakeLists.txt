@@ -20,6 +20,7 @@ add_executable(
   test_mpi
   collective/operation_test.cpp
   collective/random_call_test.cpp
+  collective/repeated_test.cpp
   datatype/corner_test.cpp
   datatype/predefined_test.cpp
   datatype/random_type_test.cpp
@@ -35,6 +36,7 @@ add_executable(
   point_to_point/completion_test.cpp
   point_to_point/flood_test.cpp
   point_to_point/lifetime_test.cpp
+  point_to_point/long_test.cpp
   point_to_point/matching_test.cpp
   point_to_point/probe_test.cpp
   point_to_point/send_test.cpp

@@ -1,0 +1,144 @@
+// Collectives on a communicator that has seen many. Starling then runs some of them in shared memory, without messages.
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "collective/call.hpp"
+#include "support/harness.hpp"
+
+namespace mpi_test {
+namespace {
+
+constexpr int many_calls = 24;
+
+MPI_Comm well_used_world() {
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  for (int call = 0; call < many_calls; ++call) MPI_Barrier(comm);
+  return comm;
+}
+
+std::unique_ptr<Call> call_for_all(MPI_Comm comm, Random& shared) {
+  const std::vector collectives{Collective::allreduce, Collective::allgather, Collective::alltoall};
+  const Collective collective = shared.pick(collectives);
+  return random_call(collective, Roster(comm), shared.pick(std::vector{40, 300, 300, 5000, 600'000}), shared);
+}
+
+void expect_sum(MPI_Comm comm, int term) {
+  int sum = 0;
+  MPI_Allreduce(&term, &sum, 1, MPI_INT, MPI_SUM, comm);
+  expect_equal(sum, term * world_size());
+}
+
+TEST(CollectiveRepeated, PendingCallsKeepTheirOrderFromTheFirst) {
+  Random shared = shared_random();
+  Random own = own_random();
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  std::vector<std::unique_ptr<Call>> calls(150);
+  std::vector<MPI_Request> requests;
+  for (auto& call : calls) {
+    (call = call_for_all(comm, shared))->fill(0);
+    const bool blocking = requests.size() > 50 && shared.one_in(6);
+    requests.push_back(call->make({blocking ? Timing::blocking : Timing::nonblocking}));
+  }
+  MPI_Comm_free(&comm);
+  for (const int i : own.permutation(static_cast<int>(calls.size()))) {
+    SCOPED_TRACE(calls[i]->description);
+    finish(requests[i]);
+    calls[i]->verify(0);
+  }
+}
+
+#if MPI_VERSION >= 4
+TEST(CollectiveRepeated, PersistentOnesStillStartInAnyOrder) {
+  Random shared = shared_random();
+  Random own = own_random();
+  constexpr int size = 8;
+  std::vector<std::unique_ptr<Call>> calls(size);
+  std::vector<MPI_Request> requests;
+  requests.reserve(size);
+  for (auto& call : calls)
+    requests.push_back((call = call_for_all(MPI_COMM_WORLD, shared))->make({Timing::persistent}));
+  for (int round = 0; round < many_calls; ++round) {
+    for (auto& call : calls) call->fill(round);
+    for (const int i : own.permutation(size)) MPI_Start(&requests[i]);
+    expect_sum(MPI_COMM_WORLD, round);
+    MPI_Waitall(size, requests.data(), MPI_STATUSES_IGNORE);
+    for (auto& call : calls) call->verify(round);
+  }
+  for (MPI_Request& request : requests) MPI_Request_free(&request);
+}
+#endif
+
+TEST(CollectiveRepeated, EachLateRankWakesTheOthers) {
+  MPI_Comm comm = well_used_world();
+  for (int late = 0; late < world_size(); ++late) {
+    if (late == world_rank()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    expect_sum(comm, late);
+  }
+  MPI_Comm_free(&comm);
+}
+
+// The ranks free them at different times, so they run out of shared memory for them at different times too.
+TEST(CollectiveRepeated, ManyCommunicatorsComeAndGo) {
+  Random own = own_random();
+  std::vector<MPI_Comm> old;
+  for (int round = 0; round < 3; ++round) {
+    std::vector<MPI_Comm> comms(80);
+    for (MPI_Comm& comm : comms) {
+      comm = well_used_world();
+      for (; !old.empty() && own.one_in(2); old.pop_back()) MPI_Comm_free(&old.back());
+    }
+    for (int term = 0; const MPI_Comm comm : comms) expect_sum(comm, ++term);
+    old.insert(old.end(), comms.begin(), comms.end());
+  }
+  for (MPI_Comm& comm : old) MPI_Comm_free(&comm);
+}
+
+TEST(CollectiveRepeated, UnequalCountsFailAndLeaveTheCommunicatorUsable) {
+  ONLY_ON_STARLING();
+  if (world_size() == 1 || std::getenv("STARLING_CHECK")) GTEST_SKIP();
+  MPI_Comm comm = well_used_world();
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  for (int odd_one = 0; odd_one < world_size(); ++odd_one) {
+    std::array<int, 3> numbers{0, 0, 7};
+    const int code =
+        MPI_Allreduce(MPI_IN_PLACE, numbers.data(), odd_one == world_rank() ? 1 : 2, MPI_INT, MPI_SUM, comm);
+    if (code != MPI_SUCCESS) expect_class(code, MPI_ERR_TRUNCATE);
+    expect(code != MPI_SUCCESS || odd_one != world_rank());
+    expect_equal(numbers[2], 7);
+    expect_sum(comm, odd_one);
+  }
+  MPI_Comm_free(&comm);
+}
+
+// Rank 1 is always the last to arrive, and so never has to wait.
+TEST(CollectiveRepeated, ARankThatNeverWaitsStillMakesProgress) {
+  if (world_size() < 3) GTEST_SKIP();
+  const int rank = world_rank();
+  MPI_Comm pair;
+  MPI_Comm_split(MPI_COMM_WORLD, rank < 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == 1) MPI_Irecv(nullptr, 0, MPI_INT, 2, 0, MPI_COMM_WORLD, &request);
+  if (rank == 2) {
+    MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Ssend(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  }
+  if (rank >= 2) return;
+  for (int call = 0, matched = 0; !matched; ++call) {
+    if (rank == 0 && call == many_calls) MPI_Send(nullptr, 0, MPI_INT, 2, 0, MPI_COMM_WORLD);
+    if (rank == 0) MPI_Iprobe(2, 0, MPI_COMM_WORLD, &matched, MPI_STATUS_IGNORE);
+    if (rank == 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    MPI_Allreduce(MPI_IN_PLACE, &matched, 1, MPI_INT, MPI_MAX, pair);
+    expect(call < 10'000);
+  }
+  if (rank == 0) MPI_Recv(nullptr, 0, MPI_INT, 2, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  finish(request);
+  MPI_Comm_free(&pair);
+}
+
+}  // namespace
+}  // namespace mpi_test
