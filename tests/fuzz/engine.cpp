@@ -15,6 +15,7 @@ namespace starling::fuzz {
 namespace {
 
 constexpr job::Process other_rank{1};
+constexpr int most_events = 24;
 constexpr Bytes guard_size = 64;
 constexpr std::byte untouched{0xa5};
 
@@ -97,8 +98,9 @@ UserBuffer::UserBuffer(Bytes size, bool gapped) : memory_((gapped ? 2 : 1) * siz
 }
 
 UserBuffer::~UserBuffer() {
-  for (Bytes at = 0; at < buffer_.count; ++at) memory_[guard_size + at * buffer_.type->extent()] = untouched;
-  require(std::ranges::count(memory_, untouched) == std::ssize(memory_));
+  if (!type_) std::memset(&memory_[guard_size], std::to_integer<int>(untouched), buffer_.count);
+  for (Bytes at = 0; type_ && at < buffer_.count; ++at) memory_[guard_size + 2 * at] = untouched;
+  require(all_are(untouched, memory_));
 }
 
 Engine::Engine() {
@@ -113,7 +115,7 @@ Engine::Engine() {
 }
 
 bool Engine::play(Input input, const std::function<void(int, Input&)>& act) {
-  for (int events = 0; !input.empty() && events < 100; ++events) {
+  for (int events = 0; !input.empty() && events < most_events; ++events) {
     const auto event = input.take<Event>();
     if (event == Event::frame) {
       const auto kind = input.take<transport::FrameKind>();

@@ -43,6 +43,11 @@ const Harness& find_harness(std::string_view name);
 /// Aborts if a promise is broken.
 void require(bool promise, std::source_location where = std::source_location::current());
 
+/// By memcmp, since a loop that libFuzzer watches would take most of a run's time.
+inline bool all_are(std::byte value, std::span<const std::byte> bytes) {
+  return bytes.empty() || (bytes[0] == value && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
 /// Reads an input as a series of values. Beyond its end there are zeros.
 class Input {
  public:

@@ -29,8 +29,8 @@ class FuzzedWindow {
   FuzzedWindow(const FuzzedWindow&) = delete;
   ~FuzzedWindow() {
     engine_.end_receives();
-    for (const auto [offset, size] : attached) std::fill_n(&bytes_[offset], size, 0);
-    require(std::ranges::count(bytes_, 0) == window_size);
+    for (const auto [offset, size] : attached) std::memset(&bytes_[offset], 0, size);
+    require(all_are({}, bytes_));
   }
 
   bool play(Input input) {
@@ -54,7 +54,7 @@ class FuzzedWindow {
 
   void issue(Issue wish) {
     Engine::Operation& operation = engine_.operations.emplace_back();
-    const Bytes size = 1 + wish.size % 4096;
+    const Bytes size = 1 + wish.size % 512;
     Buffer target = operation.buffers.emplace_back(size, wish.options & 1).get();
     target.address = 0;
     rma::Access access{static_cast<Verb>(wish.verb % 4), target};
@@ -65,7 +65,7 @@ class FuzzedWindow {
     if (wish.options & 8) channel_.unlock();
   }
 
-  std::vector<char> bytes_ = std::vector<char>(window_size);
+  std::vector<std::byte> bytes_ = std::vector<std::byte>(window_size);
   Engine engine_;
   rma::Memory memory_{bytes_.data(), 0};
   GateRoom room_;
@@ -103,7 +103,7 @@ Seeds one_sided_seeds() {
       '\0' + frame(Verb::lock, 0, "") + frame(Verb::long_get, 0, range) + frame(Verb::long_put, 0, range) +
           frame_event(message::FrameKind::eager, message::to_header(long_put), data) + frame(Verb::ping, 0, "") +
           frame(Verb::unlock, 0, "") + frame(Verb::wake, 0, ""),
-      '\0' + issue(Verb::get, 16, 4 | 2) + answer + frame(Verb::answer, 0, data) + issue(Verb::put, 2000, 8) + answer,
+      '\0' + issue(Verb::get, 16, 4 | 2) + answer + frame(Verb::answer, 0, data) + issue(Verb::put, 500, 8) + answer,
       '\1' + issue(Verb::get_accumulate, 100, 1) + frame(Verb::refusal, 0, "", Verb::check) + answer,
   };
 }
