@@ -1,11 +1,11 @@
 #include "message/background.hpp"
 
 #include <pthread.h>
-#include <signal.h>
 
 #include <atomic>
 #include <optional>
 
+#include "base/blocked_signals.hpp"
 #include "base/error.hpp"
 #include "base/setting.hpp"
 #include "message/observation.hpp"
@@ -35,14 +35,9 @@ void start_background_progress() {
   base::allow_threads();
   dismissed = false;
 
-  // It inherits this mask, and so takes none of the program's signals.
-  sigset_t all;
-  sigset_t usual;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &usual);
+  const base::BlockedSignals blocked;  // It inherits this mask, and so takes none of the program's signals.
   pthread_t thread{};
   const int error = ::pthread_create(&thread, nullptr, make_progress, nullptr);
-  ::pthread_sigmask(SIG_SETMASK, &usual, nullptr);
   if (error != 0) base::fail_system("start the progress thread", error);
   progress_thread = thread;
 }
