@@ -49,4 +49,9 @@ foreach(page README.md LICENSE ${pages})
   starling_ship(${PROJECT_SOURCE_DIR}/${page} share/doc/starling/${page})
 endforeach()
 
+# The licences of what is compiled in ask for their notices. Debian looks for those and Starling's own under this name.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/LICENSE)
+file(READ ${PROJECT_SOURCE_DIR}/LICENSE licence)
+starling_ship(copyright.in share/doc/starling/copyright)
+
 include(Packages.cmake)

@@ -13,10 +13,19 @@ class Packages(Workspace):
             f"'{CMAKE.parent}/cpack' --config '{BUILD}/CPackConfig.cmake' -G {kind} -D CPACK_CMAKE_GENERATOR=Ninja"
         )
 
+    def expect_notices(self, folder):
+        text = (folder / "copyright").read_text()
+        self.assertIn((folder / "LICENSE").read_text(), text)
+        parts = re.split(r"^([-\w]+).*\n-{3,}\n", text, flags=re.MULTILINE)
+        notices = dict(zip(parts[1::2], parts[2::2], strict=True))
+        for project in ("CLI11", "fmt", "hwloc", "libbacktrace", "libfabric", "nlohmann-json"):
+            self.assertRegex(notices[project], r"(?s)Copyright .*(Redistribution|Permission).*AS IS", project)
+
     def test_the_tarball_works_after_it_is_moved(self):
         self.pack("TGZ")
         self.shell("tar xf starling-*.tar.gz && mv starling-*/ elsewhere")
         prefix = self.folder / "elsewhere"
+        self.expect_notices(prefix / "share/doc/starling")
         self.assertNotIn(str(BUILD), self.shell("readelf -d elsewhere/bin/* $(find elsewhere/lib -name '*.so*')"))
         self.expect_cmake_to_find(prefix)
         self.assertIn(f", in {prefix}\n", self.shell("starling info", prefix))
@@ -39,6 +48,7 @@ class Packages(Workspace):
         for link in others:
             self.assertIn("starling", link.name)
             self.assertTrue((prefix / link.readlink().relative_to("/opt/starling")).exists(), link)
+        self.expect_notices(root / (root / "usr/share/doc/starling-mpi").readlink().relative_to("/"))
         self.expect_cmake_to_find(prefix)
 
 
