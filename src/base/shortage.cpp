@@ -18,19 +18,21 @@ rlim_t soft_limit(int resource) {
 
 }  // namespace
 
+bool address_space_is_limited() { return soft_limit(RLIMIT_AS) != RLIM_INFINITY; }
+
 std::string explain(int error_number) {
   std::string text = std::generic_category().message(error_number);
   if (error_number == EMFILE) text += format(" (`ulimit -n` is {})", soft_limit(RLIMIT_NOFILE));
   // A thread whose stack cannot be mapped fails with EAGAIN.
-  if ((error_number == ENOMEM || error_number == EAGAIN) && soft_limit(RLIMIT_AS) != RLIM_INFINITY) {
+  if ((error_number == ENOMEM || error_number == EAGAIN) && address_space_is_limited()) {
     text += format(" (`ulimit -v` is {})", soft_limit(RLIMIT_AS) / 1024);
   }
   return text;
 }
 
 const char* lack_of_memory() {
-  return soft_limit(RLIMIT_AS) == RLIM_INFINITY ? "there is not enough memory"
-                                                : "there is not enough memory. See whether `ulimit -v` is too low";
+  return address_space_is_limited() ? "there is not enough memory. See whether `ulimit -v` is too low"
+                                    : "there is not enough memory";
 }
 
 }  // namespace starling::base

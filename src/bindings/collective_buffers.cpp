@@ -15,24 +15,12 @@ Bytes in_bytes(Argument<Count> displacement, const Datatype& type) {
 
 }  // namespace
 
-Argument<Count> total_of(Argument<Count> count, int ranks) {
-  Count total = 0;
-  if (__builtin_mul_overflow(to_count(count), ranks, &total)) {
-    refuse(ErrorClass::count, count.name(), count.value, "so many for each rank are more than 2^63");
-  }
-  return {total, "the count for all ranks together"};
-}
-
 Argument<Count> total_of(const std::vector<Count>& counts) {
   Count total = 0;
   for (const Count count : counts) {
     if (__builtin_add_overflow(total, count, &total)) fail(ErrorClass::count, "recvcounts add up to more than 2^63");
   }
   return {total, "the sum of recvcounts"};
-}
-
-Blocks to_blocks(Argument<const void*> address, Argument<Count> count, Argument<MPI_Datatype> type, int peers) {
-  return Blocks(to_buffer(address, total_of(count, peers), type).slice(0, peers > 0 ? count.value : 0));
 }
 
 template <typename Number, typename Displacement>
@@ -101,14 +89,6 @@ void refuse_one_sided(Name name, const Operation& operation) {
 bool start_together(const Buffer& buffer, const Blocks& blocks) {
   if (blocks.regular()) return start_together(buffer, blocks[0]);
   return std::ranges::any_of(blocks.listed(), [&](const Buffer& block) { return start_together(buffer, block); });
-}
-
-bool start_together(const Blocks& first, const Blocks& second) {
-  const int compared = first.regular() ? 1 : static_cast<int>(first.listed().size());
-  for (int peer = 0; peer < compared; ++peer) {
-    if (start_together(first[peer], second[peer])) return true;
-  }
-  return false;
 }
 
 void refuse_aliased_buffers() {

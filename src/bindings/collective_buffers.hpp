@@ -50,11 +50,20 @@ OrInPlace<Buffer> at_leaves(const void* address, const Communicator& communicato
 }
 
 /// `count` for each of so many ranks.
-Argument<Count> total_of(Argument<Count> count, int ranks);
+[[gnu::always_inline]] inline Argument<Count> total_of(Argument<Count> count, int ranks) {
+  Count total = 0;
+  if (__builtin_mul_overflow(to_count(count), ranks, &total)) {
+    refuse(ErrorClass::count, count.name(), count.value, "so many for each rank are more than 2^63");
+  }
+  return {total, "the count for all ranks together"};
+}
 Argument<Count> total_of(const std::vector<Count>& counts);
 
 // One block for each peer. The w form does not look at the datatype of a block whose count is 0.
-Blocks to_blocks(Argument<const void*> address, Argument<Count> count, Argument<MPI_Datatype> type, int peers);
+[[gnu::always_inline]] inline Blocks to_blocks(Argument<const void*> address, Argument<Count> count,
+                                               Argument<MPI_Datatype> type, int peers) {
+  return Blocks(to_buffer(address, total_of(count, peers), type).slice(0, peers > 0 ? count.value : 0));
+}
 template <typename Number, typename Displacement>
 Blocks to_blocks(Argument<const void*> address, Argument<const Number*> counts,
                  Argument<const Displacement*> displacements, Argument<MPI_Datatype> type, int peers);
@@ -87,7 +96,13 @@ Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& cou
   return first.data() == second.data() && first.size() > 0 && second.size() > 0;
 }
 bool start_together(const Buffer& buffer, const Blocks& blocks);
-bool start_together(const Blocks& first, const Blocks& second);
+[[gnu::always_inline]] inline bool start_together(const Blocks& first, const Blocks& second) {
+  if (first.regular()) return start_together(first[0], second[0]);
+  for (int peer = 0; peer < std::ssize(first.listed()); ++peer) {
+    if (start_together(first[peer], second[peer])) return true;
+  }
+  return false;
+}
 
 [[noreturn, gnu::cold]] void refuse_aliased_buffers();
 

@@ -138,9 +138,7 @@ Routine inter_allgather(Exchange& exchange, const Buffer& data, const Blocks& ro
 
 Routine allgather(Exchange& exchange, const OrInPlace<Buffer>& data, const Blocks& room) {
   if (exchange.inter() && data) return inter_allgather(exchange, *data, room);
-  if (room.regular() && suits_board(exchange, room[0].size()) && exchange.book_board()) {
-    return gather_on_board(exchange, data, room);
-  }
+  if (room.regular() && exchange.book_board(room[0].size())) return gather_on_board(exchange, data, room);
   // Where each host's ranks are consecutive, a ring already takes each block into each host only once.
   const Hierarchy* hosts = exchange.hierarchy();
   const bool by_hosts = hosts && !(hosts->keeps_order() && has_long_blocks(exchange, room));

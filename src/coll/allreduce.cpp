@@ -107,7 +107,8 @@ Routine reduce_on_board(Exchange& exchange, const Buffer& data, const Buffer& ro
   const Span mine = input.load();
   const Span result = output.bytes();
   const Bytes size = std::ssize(result);
-  const bool outgrows_caches = size >= base::beyond_caches / exchange.size();  // The ranks share them.
+  // The ranks share the caches.
+  const bool outgrows_caches = !reduction.calls_user() && size >= base::beyond_caches / exchange.size();
   Bytes done = 0;
   do {
     const Bytes piece =
@@ -150,7 +151,8 @@ Routine allreduce(Exchange& exchange, const OrInPlace<Buffer>& data, const Buffe
   const Buffer& input = data ? *data : room;
   if (exchange.inter()) return inter_allreduce(exchange, input, room, reduction);
   if (hierarchy_for(exchange, reduction)) return reduce_by_hosts(exchange, input, room, reduction);
-  if (suits_board(exchange, room.size()) && reduction.unit() <= Board::capacity && exchange.book_board()) {
+  // Ranks that give a user's function different datatypes would cut the data into different pieces.
+  if ((!reduction.calls_user() || room.size() <= Board::capacity) && exchange.book_board(room.size())) {
     return reduce_on_board(exchange, input, room, reduction);
   }
   return reduce_on_one_level(exchange, input, room, reduction);

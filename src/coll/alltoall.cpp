@@ -116,8 +116,7 @@ Routine swap_on_board(Exchange& exchange, const OrInPlace<Blocks>& data, const B
 }  // namespace
 
 Routine alltoall(Exchange& exchange, const OrInPlace<Blocks>& data, const Blocks& room) {
-  const bool on_board =
-      room.regular() && suits_board(exchange, room[0].size() * exchange.size()) && exchange.book_board();
+  const bool on_board = room.regular() && exchange.book_board(room[0].size() * exchange.size());
   return on_board ? swap_on_board(exchange, data, room) : swap_in_messages(exchange, data, room);
 }
 

@@ -59,7 +59,7 @@ Routine local_barrier(Exchange& exchange) {
 
 Routine barrier(Exchange& exchange) {
   if (exchange.inter()) return inter_barrier(exchange);
-  return exchange.book_board() ? meet_on_board(exchange) : local_barrier(exchange);
+  return exchange.book_board(0) ? meet_on_board(exchange) : local_barrier(exchange);
 }
 
 }  // namespace starling::coll

@@ -2,6 +2,7 @@
 
 #include <valgrind/memcheck.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <memory>
@@ -44,7 +45,7 @@ int Board::first_rank_under(int node) const {
 }
 
 /// A node shares its table with its left child, so that operands combine in place.
-Span Board::place(int node, Bytes size, std::uint32_t round) const {
+Span Board::place(int node, Bytes size, std::uint64_t round) const {
   const auto length = static_cast<std::size_t>(size);
   if (length <= sizeof(Seat::payload)) return {seat(node, round).payload.data(), length};
   return {tables_ + (round % 2 * ranks_ + first_rank_under(node)) * capacity, length};
@@ -71,7 +72,8 @@ bool Board::arrive(const Call& call, std::span<const std::byte> operand, const d
     if (!is_taken(rival)) {
       take_seat(node, call, unanimous, operand);
       // The rival may have come meanwhile. Then whichever is second here sees the other's seat, and goes on.
-      if (seat(node & ~1).contest.exchange(round_, std::memory_order_acq_rel) != round_) return false;
+      const auto claim = static_cast<std::uint16_t>(round_);
+      if (seat(node & ~1).contest.exchange(claim, std::memory_order_acq_rel) != claim) return false;
     }
     unanimous = unanimous && rival.unanimous && rival.call == call;
     if (!unanimous || size == 0) continue;
@@ -90,14 +92,18 @@ bool Board::arrive(const Call& call, std::span<const std::byte> operand, const d
 void Board::reduce_into(Span result, const datatype::Reduction& reduction) const {
   const Bytes size = std::ssize(result);
   if (size == 0) return;
-  reduction.combine(place(left_finalist, size, round_).data(), place(right_finalist, size, round_).data(),
-                    result.data(), size);
+  Span left = place(left_finalist, size, round_);
+  Scratch copy(size);
+  if (reduction.calls_user()) {  // Some such functions write to their input, which other ranks are reading.
+    std::ranges::copy(left, copy.bytes().begin());
+    left = copy.bytes();
+  }
+  reduction.combine(left.data(), place(right_finalist, size, round_).data(), result.data(), size);
 }
 
 void Board::reduce_past_caches(Span result, const datatype::Reduction& reduction) const {
   const Bytes size = std::ssize(result);
   const Bytes step = datatype::Staging::capacity - datatype::Staging::capacity % reduction.unit();
-  if (step == 0) return reduce_into(result, reduction);
   const std::byte* left = place(left_finalist, size, round_).data();
   const std::byte* right = place(right_finalist, size, round_).data();
   datatype::Staging staging;

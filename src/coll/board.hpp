@@ -74,14 +74,14 @@ class Board {
     return place(node_of(rank), size, round_);
   }
   void reduce_into(Span result, const datatype::Reduction& reduction) const;
-  /// The same, for a result that is not worth a place in the caches.
+  /// The same, for a predefined operation and a result that is not worth a place in the caches.
   void reduce_past_caches(Span result, const datatype::Reduction& reduction) const;
 
   enum class Round : std::uint8_t { entered, next };
 
   /// Calls `visit(rank, call)`, once or more, for each rank that has arrived.
   void for_each_arrival(Round which, auto visit) const {
-    const std::uint32_t round = round_ + (which == Round::next ? 1 : 0);
+    const std::uint64_t round = round_ + (which == Round::next ? 1 : 0);
     for (int node = left_finalist; node < 2 * ranks_; ++node) {
       const Seat& taken = seat(node, round);
       if (taken.round.load(std::memory_order_acquire) == round) visit(taken.rank, taken.call);
@@ -91,10 +91,10 @@ class Board {
  private:
   /// Where a rank stops, at a node of the tree. The children of node n are 2n and 2n + 1.
   struct alignas(transport::shm::contention_distance) Seat {
-    std::atomic<std::uint32_t> round;    ///< Stored last, with release order.
-    std::atomic<std::uint32_t> contest;  ///< A left child's: the last round in which either child was taken.
+    std::atomic<std::uint64_t> round;  ///< Stored last, with release order. It may stay as it is for ever.
     Call call;
     std::int32_t rank;
+    std::atomic<std::uint16_t> contest;             ///< A left child's: the last round in which either child was taken.
     bool unanimous;                                 ///< Whether all the ranks below it made this call.
     alignas(32) std::array<std::byte, 96> payload;  ///< Short data, which starts in the same cache line.
 
@@ -110,10 +110,10 @@ class Board {
 
   [[nodiscard]] int node_of(int rank) const;
   [[nodiscard]] int first_rank_under(int node) const;
-  [[nodiscard]] Seat& seat(int node, std::uint32_t round) const { return seats_[2 * node + round % 2]; }
+  [[nodiscard]] Seat& seat(int node, std::uint64_t round) const { return seats_[2 * node + round % 2]; }
   [[nodiscard]] Seat& seat(int node) const { return seat(node, round_); }
   [[nodiscard]] bool is_taken(const Seat& any) const { return any.round.load(std::memory_order_acquire) == round_; }
-  [[nodiscard]] Span place(int node, Bytes size, std::uint32_t round) const;
+  [[nodiscard]] Span place(int node, Bytes size, std::uint64_t round) const;
   void take_seat(int node, const Call& call, bool unanimous, std::span<const std::byte> operand) const;
 
   Header& header_;
@@ -122,7 +122,7 @@ class Board {
   int rank_;
   int ranks_;
   int leaves_;  ///< As in ReductionTree.
-  std::uint32_t round_ = 0;
+  std::uint64_t round_ = 0;
 };
 
 }  // namespace starling::coll

@@ -62,9 +62,9 @@ class Exchange {
   /// A message from this rank to itself.
   void copy(const Buffer& from, const Buffer& to);
 
-  /// Asks for the ranks' board, before the routine is made. If the answer is yes, the routine may yet find that there
-  /// is none. Either way all ranks end up alike.
-  [[nodiscard]] virtual bool book_board() = 0;
+  /// Asks for the ranks' board, before the routine is made, for a call to which each rank brings so many bytes. If the
+  /// answer is yes, the routine may yet find that there is none. Either way all ranks end up alike.
+  [[nodiscard]] virtual bool book_board(Bytes bytes) = 0;
   [[nodiscard]] virtual Board* board() = 0;
 
   /// A rank's part in one round on the board.

@@ -15,6 +15,10 @@ namespace {
 /// Set in a message's source when it crosses an inter-communicator, whose two groups both count from zero.
 constexpr int from_remote_group = 1 << 30;
 
+/// With a CPU for each rank, longer data is better in messages, which are written where the last were read, and whose
+/// reductions are shared out (allreduce-64KiB).
+constexpr Bytes longest_on_board_with_spare_cpus = 256;
+
 constexpr std::string_view same_amount = "The ranks' counts and datatypes must describe the same amount of data";
 
 const Hierarchy* hierarchy_of(const Team& team) {
@@ -47,7 +51,11 @@ void Collective::run(Routine routine) {
 }
 
 void Collective::launch(Routine routine) {
-  message::advance_now_and_then();
+  if (usher_) {
+    message::advance();  // The slowest rank never waits on a board, and its other peers must be answered all the same.
+  } else {
+    message::advance_now_and_then();
+  }
   retain();
   launched_ = true;
   const bool has_preliminaries = prelude_ || (usher_ && !usher_->decided());
@@ -60,9 +68,12 @@ Routine Collective::after_preliminaries(Routine routine) {
   if (prelude_) {
     mark_ = intent_.mark(message::Purpose::prelude);
     co_await prelude_->run(*this);
-    mark_ = intent_.mark();
   }
-  if (usher_ && !usher_->decided()) co_await usher_->agree(*this);
+  if (usher_ && !usher_->decided()) {
+    mark_ = intent_.mark(message::Purpose::internal);
+    co_await usher_->agree(*this);
+  }
+  mark_ = intent_.mark();
   co_await routine;
 }
 
@@ -81,13 +92,13 @@ void Collective::resume() {
   release();
 }
 
-bool Collective::book_board() {
+bool Collective::book_board(Bytes bytes) {
   // The library's own barriers are there to follow its messages. A later step of an algorithm has no place in the order
   // of calls.
   if (launched_ || intent_.kind() < Kind::barrier || inter() || size() == 1 || !on_one_host()) return false;
   if (persistent() && !own_usher_) own_usher_ = std::make_unique<Usher>();
   Usher& usher = persistent() ? *own_usher_ : team_.logbook().usher();
-  if (usher.admits()) usher_ = &usher;
+  if (usher.admits(tag_, crowded() || bytes <= longest_on_board_with_spare_cpus)) usher_ = &usher;
   return usher_ != nullptr;
 }
 

@@ -51,7 +51,7 @@ class Collective : public message::Request, public Exchange, private message::Lo
   [[nodiscard]] bool may_be_abandoned() const final { return false; }
   void describe(message::Wants& wants) const final;
 
-  [[nodiscard]] bool book_board() final;
+  [[nodiscard]] bool book_board(Bytes bytes) final;
   [[nodiscard]] Board* board() final { return usher_->board(); }
   void meet(const Part& part) final;
 

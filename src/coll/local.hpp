@@ -15,14 +15,6 @@ inline const Hierarchy* hierarchy_for(const Exchange& exchange, const Reduction&
   return hierarchy && (hierarchy->keeps_order() || reduction.operation().commutative()) ? hierarchy : nullptr;
 }
 
-/// Whether a call in which each rank brings so many bytes is best made on the board. With a CPU for each rank, longer
-/// data is better in messages, which are written where the last were read, and whose reductions are shared out
-/// (allreduce-64KiB).
-inline bool suits_board(const Exchange& exchange, Bytes size) {
-  constexpr Bytes longest_with_spare_cpus = 256;
-  return exchange.crowded() || size <= longest_with_spare_cpus;
-}
-
 /// On packed data. `result` counts only at the root, and may be `mine`.
 Routine local_reduce(Exchange& exchange, Span mine, Span result, const Reduction& reduction, int root);
 

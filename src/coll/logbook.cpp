@@ -48,7 +48,9 @@ void Logbook::close() {
 }
 
 void Logbook::report_mismatch(job::Process other, Entry theirs, Entry own) const {
-  if (theirs.tag == own.tag && theirs.mark.detail() == own.mark.detail()) {
+  const bool same_call = theirs.tag == own.tag && theirs.mark.detail() == own.mark.detail();
+  if (same_call &&
+      (theirs.mark.purpose() == message::Purpose::prelude || own.mark.purpose() == message::Purpose::prelude)) {
     job::abort(1, "STARLING_CHECK must be the same on every rank");
   }
   const auto describe = [&](Entry call) {
@@ -61,7 +63,8 @@ void Logbook::report_mismatch(job::Process other, Entry theirs, Entry own) const
       "mismatched collectives on {}: {} called {}, but rank {} called {}. Every rank must make the same collective "
       "calls in the same order. This was found in {}",
       team_ ? team_->title() : "a communicator that has been freed", job::plain(job::mention(other)), describe(theirs),
-      job::current().rank, describe(own), base::describe(base::current_call_site()));
+      job::current().rank, same_call ? "it with another amount of data" : describe(own),
+      base::describe(base::current_call_site()));
   job::abort(1, reason);
 }
 
@@ -77,8 +80,13 @@ void Logbook::inspect() {
   const auto held = matcher_->lock();
   matcher_->for_each_arrival([&](const message::Arrival& arrival) { compare(arrival); });
   if (!usher_) return;
-  usher_->for_each_waiting(
-      [&](int rank, const Board::Call& call) { compare(team_->peers()[rank], {call.tag, call.mark}); });
+  usher_->for_each_waiting([&](int rank, const Board::Call& call) {
+    const Entry theirs{call.tag, call.mark};
+    compare(team_->peers()[rank], theirs);
+    if (call.tag == usher_->last_too_long() && call.tag == recent_[place_of(call.tag)].tag) {
+      report_mismatch(team_->peers()[rank], theirs, theirs);
+    }
+  });
 }
 
 void watch_for_mismatches() {

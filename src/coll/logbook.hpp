@@ -46,6 +46,7 @@ class Logbook {
 
   [[nodiscard]] Usher& usher() { return *usher_; }
 
+  /// If the two calls are the same, then only one had little enough data for the board.
   [[noreturn, gnu::cold]] void report_mismatch(job::Process other, Entry theirs, Entry own) const;
 
   /// Compares every message that waits for any team, and every rank that waits on its board.

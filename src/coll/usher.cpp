@@ -44,10 +44,12 @@ Usher::~Usher() {
   if (!board_) return;
   boards_in_use.fetch_sub(1, std::memory_order_relaxed);
   board_->header().users.fetch_sub(1, std::memory_order_release);  // Our reads come before the memory's reuse.
-  if (!memory_) return;
-  auto& vacated = base::lasting<Vacated>();
-  const base::Lock lock(vacated.mutex);
-  vacated.blocks.push_back(std::move(memory_));
+  if (memory_) {
+    auto& vacated = base::lasting<Vacated>();
+    const base::Lock lock(vacated.mutex);
+    vacated.blocks.push_back(std::move(memory_));
+  }
+  free_vacated();
 }
 
 void Usher::end_turn() {

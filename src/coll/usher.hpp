@@ -31,11 +31,16 @@ class Usher {
   Usher& operator=(const Usher&) = delete;
   ~Usher();
 
-  /// Counts a call that could use a board. True if it is to wait for its turn.
-  [[nodiscard]] bool admits() {
+  /// Counts a call of a kind that could use a board. True if it is to wait for its turn. One that is too long counts
+  /// too, so that ranks which once gave unequal amounts still come to agree in the same call.
+  [[nodiscard]] bool admits(int tag, bool short_enough) {
     if (calls_ < calls_before_board) ++calls_;
-    return calls_ == calls_before_board && state_.load(std::memory_order_relaxed) != State::refused;
+    if (!short_enough) too_long_.store(tag, std::memory_order_relaxed);
+    return short_enough && calls_ == calls_before_board && state_.load(std::memory_order_relaxed) != State::refused;
   }
+
+  /// The tag of the last call that had too much data.
+  [[nodiscard]] int last_too_long() const { return too_long_.load(std::memory_order_relaxed); }
 
   /// True if it is the call's turn at once. Otherwise the task is scheduled when it is.
   [[nodiscard]] bool begin_turn(message::Task& call) {
@@ -66,6 +71,7 @@ class Usher {
   static constexpr int calls_before_board = 16;
 
   int calls_ = 0;
+  std::atomic<int> too_long_ = -1;
   std::atomic<State> state_ = State::undecided;
   std::optional<Board> board_;
   std::unique_ptr<transport::shm::Block> memory_;  ///< The first rank's.

@@ -96,7 +96,7 @@ constexpr auto host_options = std::to_array<Option>({
 });
 
 constexpr auto job_options = std::to_array<Option>({
-    {"-ppn, -N, -npernode", "COUNT", "Give every host this many slots",
+    {"-ppn, -N, -npernode, -perhost", "COUNT", "Give every host this many slots",
      [](Parser& parser) { parser.plan.ranks_per_host = parser.count(); }},
     {"--launcher-exec", "COMMAND", "Reach other hosts with this command in place of ssh or srun",
      [](Parser& parser) { parser.set_remote_shell(); }},

@@ -54,7 +54,7 @@ struct Context {
 
 enum class Purpose : std::uint8_t {
   point_to_point,
-  internal,  ///< Such as a window's signals.
+  internal,  ///< Such as a window's signals, or the agreement on a board.
   collective,
   prelude,  ///< A tool's, before a collective.
 };

@@ -106,12 +106,12 @@ Ref<Request> prepare_send(Scope& scope, const Buffer& data, int destination, Pos
 }
 
 Outcome receive(Scope& scope, const Buffer& room, int source, int tag) {
+  if (!base::concurrent()) advance_now_and_then();  // It may run a user's operation, which may start a thread.
   if (base::concurrent()) {
     const Ref<Request> request = start_receive(scope, room, source, tag);
     advance();
     return request->wait();
   }
-  advance_now_and_then();
   if (Status status;
       source >= 0 && receive_from_ring(scope.matcher(), scope.peers()[source], {source, tag}, room, {}, status)) {
     return {status, nullptr};

@@ -247,6 +247,9 @@ void nudge(job::Process process) {
   Peer& peer = (*peers)[process];
   const auto lock = peer.lock();
   peer.send_control(FrameKind::nudge, {});
+  // The caller may not be back for a long time. If this leaves the nudge waiting, the ring has other frames to wake
+  // for.
+  if (peer.has_backlog()) peer.flush();
 }
 
 void serve_one_sided(void (*handler)(const transport::Frame& frame)) { one_sided_handler = handler; }

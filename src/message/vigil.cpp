@@ -94,10 +94,15 @@ void judge_alone(const Waiter& watcher, const Standing& standing) {
   keep_job ? job::print_reason(reason) : job::abort(1, reason);
 }
 
+/// What the inspector looks at can change with no frame, and what it finds says more than a deadlock report.
+void inspect_if_blocked(const Standing& standing) {
+  if (const auto inspect = inspector.load(); inspect && standing.state == Standing::State::blocked) inspect();
+}
+
 void report(const Waiter& watcher, const Standing& standing) {
+  inspect_if_blocked(standing);
   if (std::memcmp(&standing, &watch.reported, sizeof standing) == 0) return;
   const bool newly_blocked = standing.state != std::exchange(watch.reported, standing).state;
-  if (const auto inspect = inspector.load(); inspect && standing.state == Standing::State::blocked) inspect();
   if (job::supervised()) return job::report_standing(standing);
   if (newly_blocked && job::current().size == 1) judge_alone(watcher, standing);
 }
@@ -127,6 +132,7 @@ std::chrono::milliseconds keep(const Waiter& watcher) {
   if (orders.question != 0) {
     const std::string account = watcher.account();
     Standing standing = take_stock(watcher);
+    inspect_if_blocked(standing);
     standing.question = orders.question;
     job::report_standing(standing, account.empty() ? "" : with_arrivals(account));
   }

@@ -10,8 +10,8 @@
 //   ask      the sender is to deliver these: by writing them to the receiver's memory and saying `written`, if that
 //            has been exposed and the transport can, and otherwise as `fragment`s
 //
-// Within a host the sender does not stand idle meanwhile: it follows the offer with the first fragment, as a `lead`. A
-// receive that was waiting and wants fragments takes that, and says `ask_rest`. Otherwise the lead is dropped.
+// Within a host, a receive that was waiting and wants fragments says `ask_rest`. The sender then does not stand idle
+// after its next offer, but follows it with the first fragment, as a `lead`. Any other receive drops the lead.
 //
 // Each side is complete when it has no bytes left to account for. No frame ever waits for a match, so whatever is in a
 // ring can always be drained.

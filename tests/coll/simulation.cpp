@@ -89,7 +89,7 @@ class Rank final : public Exchange {
     offer({from, self_}, {this, false, room, fold, clock_, {}});
   }
 
-  bool book_board() override { return board_.has_value(); }
+  bool book_board(Bytes /*bytes*/) override { return board_.has_value(); }
   Board* board() override { return board_ ? &*board_ : nullptr; }
 
   void meet(const Part& part) override {

@@ -84,6 +84,18 @@ static void silent_calls(void) {
   rank == 0 ? MPI_Bcast(&value, 1, MPI_INT, 1, WORLD) : MPI_Barrier(WORLD);
 }
 
+static void late_call(void) {
+  warm_up();
+  if (rank == 1) sleep(1);
+  rank == 0 ? MPI_Bcast(&value, 1, MPI_INT, 1, WORLD) : MPI_Barrier(WORLD);
+}
+
+/* In the sixteenth call the ranks agree on shared memory. */
+static void amounts(void) {
+  for (int turn = 0; turn < (is("warm") ? 50 : 15); ++turn) MPI_Barrier(WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, large, rank == 0 ? 4 : 400, MPI_INT, MPI_SUM, WORLD);
+}
+
 static void forms(void) {
   warm_up();
   MPI_Request request = MPI_REQUEST_NULL;
@@ -200,30 +212,14 @@ static void crash(void) {
 }
 
 int main(int argc, char** argv) {
-  const struct Scenario scenarios[] = {SCENARIO(ring),
-                                       SCENARIO(wrong_tag),
-                                       SCENARIO(wrong_communicator),
-                                       SCENARIO(long_sends),
-                                       SCENARIO(absentee),
-                                       SCENARIO(many_requests),
-                                       SCENARIO(held_lock),
-                                       SCENARIO(all_threads),
-                                       SCENARIO(calls),
-                                       SCENARIO(silent_calls),
-                                       SCENARIO(forms),
-                                       SCENARIO(straggler),
-                                       SCENARIO(extra_barrier),
-                                       SCENARIO(roots),
-                                       SCENARIO(senders),
-                                       SCENARIO(no_root),
-                                       SCENARIO(operations),
-                                       SCENARIO(late_thread),
-                                       SCENARIO(generalized_with_thread),
-                                       SCENARIO(hopeful),
-                                       SCENARIO(relay),
-                                       SCENARIO(long_message),
-                                       SCENARIO(variety),
-                                       SCENARIO(crash),
-                                       {NULL, NULL}};
+  const struct Scenario scenarios[] = {SCENARIO(ring),         SCENARIO(wrong_tag),   SCENARIO(wrong_communicator),
+                                       SCENARIO(long_sends),   SCENARIO(absentee),    SCENARIO(many_requests),
+                                       SCENARIO(held_lock),    SCENARIO(all_threads), SCENARIO(calls),
+                                       SCENARIO(silent_calls), SCENARIO(late_call),   SCENARIO(amounts),
+                                       SCENARIO(forms),        SCENARIO(straggler),   SCENARIO(extra_barrier),
+                                       SCENARIO(roots),        SCENARIO(senders),     SCENARIO(no_root),
+                                       SCENARIO(operations),   SCENARIO(late_thread), SCENARIO(generalized_with_thread),
+                                       SCENARIO(hopeful),      SCENARIO(relay),       SCENARIO(long_message),
+                                       SCENARIO(variety),      SCENARIO(crash),       {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }

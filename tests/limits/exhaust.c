@@ -162,6 +162,24 @@ static void flood(void) {
   if (rank == 0) MPI_Recv(NULL, 0, MPI_CHAR, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+/// Messages from shared memory must not cost their receivers the address space of all of it.
+static void share(void) {
+  enum { block = 1 << 16, mebibytes = 64 };
+  char* data = NULL;
+  limit_memory(3L * mebibytes);
+  MPI_Alloc_mem(mebibytes << 20, MPI_INFO_NULL, (void*)&data);
+  for (int turn = 0; turn < 4; ++turn) {
+    for (int distance = 1; distance < size; ++distance) {
+      MPI_Sendrecv(data, block, MPI_CHAR, (rank + distance) % size, 0, data + block, block, MPI_CHAR,
+                   (rank + size - distance) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+  }
+  void* volatile more = malloc(3 * mebibytes / 2 << 20);
+  require(more != NULL);
+  free(more);
+  MPI_Free_mem(data);
+}
+
 int main(int argc, char** argv) {
   program = argv[0];
   MPI_Init(&argc, &argv);
@@ -177,6 +195,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "hoard") == 0) hoard(argv[word]);
   }
   if (strcmp(argv[1], "flood") == 0) flood();
+  if (strcmp(argv[1], "share") == 0) share();
   MPI_Finalize();
   return 0;
 }

@@ -81,6 +81,10 @@ def test_messages_that_cannot_be_kept_end_the_job(folder):
     expect(errors_of(f"mpiexec -n 2 {PROGRAM} flood", 1, folder), "rank 0: communication cannot go on: out of memory")
 
 
+def test_messages_leave_the_address_space_to_the_program(folder):
+    assert errors_of(f"mpiexec -n 4 {PROGRAM} share", 0, folder) == ""
+
+
 def test_an_ordinary_user_with_no_home(folder):
     """The build may lie where only root can see it, so a copy is run."""
     for path in ("bin/mpiexec", "lib/libmpi_abi.so.1", "tests/limits/exhaust"):

@@ -14,6 +14,7 @@
 #include "base/lasting.hpp"
 #include "base/lock.hpp"
 #include "base/mapping.hpp"
+#include "base/shortage.hpp"
 #include "job/job.hpp"
 #include "transport/shm/region.hpp"
 
@@ -121,6 +122,8 @@ class Heap {
 }  // namespace
 
 std::byte* Directory::find(std::uintptr_t address, std::size_t size) const {
+  static const bool would_crowd_out_user = base::address_space_is_limited();
+  if (would_crowd_out_user) return nullptr;
   for (const auto& [start, place] : std::span(entries).first(count.load(std::memory_order_acquire))) {
     const std::uint64_t offset = address - start;
     if (offset < place.segment_size && size <= place.segment_size - offset) {

@@ -31,7 +31,8 @@ struct Directory {
   std::atomic<std::uint32_t> count;  ///< Stored with release order, once the entry has been written.
   std::array<Entry, 32> entries;     ///< Each segment doubles the heap, so these never run out.
 
-  /// The same bytes in this process. Null unless they are all in one segment, and it can be mapped.
+  /// The same bytes in this process. Null unless they are all in one segment, and it can be mapped. That lasts until
+  /// the process ends, so it is not done under a limit on address space.
   [[nodiscard]] std::byte* find(std::uintptr_t address, std::size_t size) const;
 };
 

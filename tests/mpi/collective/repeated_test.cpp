@@ -1,7 +1,11 @@
 // Collectives on a communicator that has seen many. Starling then runs some of them in shared memory, without messages.
+#include <unistd.h>
+
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 #include "collective/call.hpp"
@@ -81,6 +85,58 @@ TEST(CollectiveRepeated, EachLateRankWakesTheOthers) {
   MPI_Comm_free(&comm);
 }
 
+/// False if it does not come to hold within a minute. It makes no MPI call.
+bool comes_true(auto condition) {
+  for (int turn = 0; turn < 60'000 && !condition(); ++turn) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return condition();
+}
+
+bool is_asleep(int process) {
+  std::string line;
+  std::getline(std::ifstream("/proc/" + std::to_string(process) + "/stat"), line);
+  return line.find(") S ") != std::string::npos;
+}
+
+// Rank 0 has more sends than fit in a ring, and does not come back to MPI until rank 1 has them all.
+TEST(CollectiveRepeated, SendsThatWaitForRoomHoldNoWakeUpBack) {
+  ONLY_ON_STARLING();
+  MPI_Comm host;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  const bool is_pair = world_size() == 2 && size_of(host) == 2;
+  MPI_Comm_free(&host);
+  if (!is_pair) GTEST_SKIP();
+
+  struct Signals {
+    std::atomic<int> sent, sleeper, received;
+  }* signals = nullptr;
+  MPI_Win win;
+  MPI_Aint size = sizeof *signals;
+  int unit = 1;
+  MPI_Win_allocate_shared(size, unit, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&signals), &win);
+  std::construct_at(signals);
+  MPI_Win_shared_query(win, 0, &size, &unit, static_cast<void*>(&signals));
+  MPI_Comm comm = well_used_world();
+  std::array<MPI_Request, 300> requests{};
+  if (world_rank() == 0) {
+    expect(comes_true([&] { return signals->sleeper < 0; }));
+    for (MPI_Request& request : requests) MPI_Isend(nullptr, 0, MPI_INT, 1, 0, comm, &request);
+    signals->sent = 1;
+    expect(comes_true([&] { return signals->sleeper > 0 && is_asleep(signals->sleeper); }));
+    MPI_Barrier(comm);
+    expect(comes_true([&] { return signals->received == 1; }));
+    MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
+  } else {
+    signals->sleeper = -1;
+    expect(comes_true([&] { return signals->sent == 1; }));
+    signals->sleeper = getpid();
+    MPI_Barrier(comm);
+    for (std::size_t i = 0; i < requests.size(); ++i) MPI_Recv(nullptr, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+    signals->received = 1;
+  }
+  MPI_Comm_free(&comm);
+  MPI_Win_free(&win);
+}
+
 // The ranks free them at different times, so they run out of shared memory for them at different times too.
 TEST(CollectiveRepeated, ManyCommunicatorsComeAndGo) {
   Random own = own_random();
@@ -111,6 +167,40 @@ TEST(CollectiveRepeated, UnequalCountsFailAndLeaveTheCommunicatorUsable) {
     expect_equal(numbers[2], 7);
     expect_sum(comm, odd_one);
   }
+  MPI_Comm_free(&comm);
+}
+
+TEST(CollectiveRepeated, AnEarlyMistakeInCountsSpoilsNoLaterCall) {
+  ONLY_ON_STARLING();
+  if (world_size() != 2 || std::getenv("STARLING_CHECK")) GTEST_SKIP();
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  std::array<int, 100> numbers{};
+  const int code = MPI_Allreduce(MPI_IN_PLACE, numbers.data(), world_rank() == 0 ? 4 : 100, MPI_INT, MPI_SUM, comm);
+  if (world_rank() == 0) expect_class(code, MPI_ERR_TRUNCATE);
+  for (int call = 0; call < many_calls; ++call) expect_sum(comm, call);
+  MPI_Comm_free(&comm);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the standard fixes the signature.
+void add_by_way_of_input(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
+  for (int i = 0; i < *count; ++i)
+    static_cast<int*>(inout)[i] = static_cast<int*>(in)[i] += static_cast<int*>(inout)[i];
+}
+
+TEST(CollectiveRepeated, AUsersFunctionMayWriteToItsInput) {
+  ONLY_ON_STARLING();
+  if (world_size() > 2) GTEST_SKIP();  // In messages, more ranks would send on what the function has spoilt.
+  MPI_Comm comm = well_used_world();
+  MPI_Op add;
+  MPI_Op_create(add_by_way_of_input, 1, &add);
+  for (int call = 0; call < many_calls; ++call) {
+    std::vector<int> numbers(3, call);
+    MPI_Allreduce(MPI_IN_PLACE, numbers.data(), 3, MPI_INT, add, comm);
+    expect(numbers == std::vector(3, call * world_size()));
+  }
+  MPI_Op_free(&add);
   MPI_Comm_free(&comm);
 }
 
