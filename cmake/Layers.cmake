@@ -38,12 +38,16 @@ target_include_directories(starling_options SYSTEM INTERFACE ${FMT_INCLUDE_DIR})
 target_compile_options(starling_options INTERFACE -fvisibility=hidden -fvisibility-inlines-hidden -ffunction-sections
                                                   -fdata-sections)
 
+# In a long text, GCC's usual allowance for inlining runs out before even the smallest functions are done (stream-8B).
+set(inline_in_long_text $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
+
 # Compiles a target's sources as one text. Most of the time goes in reading the same headers for each, and a call from one
 # file to the next can then be inlined. A source that has options of its own stays apart.
 function(starling_join_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # GCC takes what is included for a header, in which a private type would be a mistake.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  target_compile_options(${target} PRIVATE ${inline_in_long_text})
 endfunction()
 
 # starling_layer(NAME SOURCES... [USES LAYERS...]) makes the archive starling_NAME from one folder of src/.

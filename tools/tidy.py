@@ -42,7 +42,9 @@ def read_units(build: Path) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         _compiler, *words = shlex.split(entry["command"])
         flags, output = words[: words.index("-o")], words[words.index("-o") + 1]
-        checked_flags = tuple(flag for flag in flags if not flag.startswith(("-O", "-Wno-subobject-linkage")))
+        checked_flags = tuple(
+            flag for flag in flags if not flag.startswith(("-O", "--param", "-Wno-subobject-linkage"))
+        )
         groups[output.partition(".dir/")[0], checked_flags].extend(parts_of(Path(entry["file"]).resolve()))
     units = [Unit(flags, tuple(sources)) for (_target, flags), sources in groups.items()]
     return sorted(units, key=lambda unit: -sum(source.stat().st_size for source in unit.sources))

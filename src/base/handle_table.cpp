@@ -23,7 +23,7 @@ void HandleTable::grow(Kind kind) {
   }
 }
 
-void HandleTable::recycle(const Object& object) {
+inline void HandleTable::recycle(const Object& object) {
   const Lock lock(mutex_, object.shared());
   const Handle handle = object.handle_;
   constexpr Handle generation_mask = ((1U << generation_bits) - 1) << index_bits;

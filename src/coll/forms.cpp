@@ -47,14 +47,15 @@ Collective::Collective(const Occasion& occasion, Form form)
 void Collective::run(Routine routine) {
   blocking_ = true;
   launch(std::move(routine));
-  if (const message::Outcome outcome = wait(); outcome.error) throw base::Error(*outcome.error);
+  await();
+  if (outcome_.error) throw base::Error(*outcome_.error);
 }
 
 void Collective::launch(Routine routine) {
-  if (usher_) {
-    message::advance();  // The slowest rank never waits on a board, and its other peers must be answered all the same.
-  } else {
+  if (!usher_) {
     message::advance_now_and_then();
+  } else if (base::concurrent() || !message::at_leisure() || message::peers->transports().may_have_frames()) {
+    message::advance();  // The slowest rank never waits on a board, and its other peers must be answered all the same.
   }
   retain();
   launched_ = true;

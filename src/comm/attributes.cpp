@@ -137,8 +137,9 @@ void Attributes::clear() const {
 }
 
 void Attributes::copy_to(const Attributes& duplicate) const {
-  const Ref<const base::Object> keep(holder_);
   const std::vector<Attribute> at_start = LockedList(storage_).copy();
+  if (at_start.empty()) return;
+  const Ref<const base::Object> keep(holder_);
   for (const Attribute& attribute : at_start) {
     const Key& key = *attribute.key;
     const std::optional<void*> value = find(key);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/pool.hpp"
 #include "coll/team.hpp"
 #include "comm/error_handler.hpp"
 #include "comm/groups.hpp"
@@ -15,7 +16,7 @@ namespace starling::comm {
 
 using message::Context;
 
-class Communicator final : public coll::Team, public ErrorSubject {
+class Communicator final : public coll::Team, public ErrorSubject, public base::Pooled {
  public:
   /// `remote_group` is null unless this is an inter-communicator.
   Communicator(Context context, int rank, Ref<const Group> group, const Ref<const Group>& remote_group,
