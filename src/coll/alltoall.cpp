@@ -96,7 +96,7 @@ Routine swap_on_board(Exchange& exchange, const OrInPlace<Blocks>& data, const B
   const Blocks& outgoing = data ? *data : room;
   if (data) exchange.copy(outgoing[rank], room[rank]);
   const Bytes size = std::min(outgoing[0].size(), room[0].size());
-  const Bytes longest_piece = std::bit_floor<std::uint64_t>(Board::capacity / ranks);
+  const auto longest_piece = static_cast<Bytes>(std::bit_floor<std::uint64_t>(Board::capacity / ranks));
   for (Bytes done = 0; done == 0 || done < size; done += longest_piece) {
     const Bytes piece = std::min(size - done, longest_piece);
     const Span post = board->next_post(ranks * piece);

@@ -12,7 +12,7 @@
 
 namespace starling::coll {
 
-std::size_t Board::seats_offset() { return (sizeof(Header) / sizeof(Seat) + 1) * sizeof(Seat); }
+std::size_t Board::seats_offset() { return (sizeof(Header) + alignof(Seat) - 1) & ~(alignof(Seat) - 1); }
 
 std::size_t Board::tables_offset(int ranks) {
   return ((seats_offset() + sizeof(Seat) * 4 * ranks) / alignment + 1) * alignment;

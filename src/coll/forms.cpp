@@ -187,7 +187,8 @@ int Collective::source_of(int from) const {
 }
 
 void Collective::start_receive(int from, const Buffer& room, const message::Fold& fold) {
-  if (deferred_) post(*std::exchange(deferred_, {}));
+  if (deferred_) post(*deferred_);
+  deferred_.reset();
   if (may_linger() && pending_ == 0) {
     deferred_.emplace(Wanted{from, room, fold});
   } else {

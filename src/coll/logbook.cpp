@@ -37,7 +37,7 @@ Logbook& Logbook::open(const message::Scope& team) {
 void Logbook::close() {
   auto& all = base::lasting<Logbooks>();
   const base::Lock lock(all.mutex);
-  usher_.reset();
+  usher_.vacate();
   // The library's own teams may have one context after another.
   if (std::exchange(team_, nullptr)->handle() == 0) {
     all.open.erase(place_);
@@ -79,11 +79,10 @@ void Logbook::inspect_all() {
 void Logbook::inspect() {
   const auto held = matcher_->lock();
   matcher_->for_each_arrival([&](const message::Arrival& arrival) { compare(arrival); });
-  if (!usher_) return;
-  usher_->for_each_waiting([&](int rank, const Board::Call& call) {
+  usher_.for_each_waiting([&](int rank, const Board::Call& call) {
     const Entry theirs{call.tag, call.mark};
     compare(team_->peers()[rank], theirs);
-    if (call.tag == usher_->last_too_long() && call.tag == recent_[place_of(call.tag)].tag) {
+    if (call.tag == usher_.last_too_long() && call.tag == recent_[place_of(call.tag)].tag) {
       report_mismatch(team_->peers()[rank], theirs, theirs);
     }
   });

@@ -44,7 +44,7 @@ class Logbook {
     return tag;
   }
 
-  [[nodiscard]] Usher& usher() { return *usher_; }
+  [[nodiscard]] Usher& usher() { return usher_; }
 
   /// If the two calls are the same, then only one had little enough data for the board.
   [[noreturn, gnu::cold]] void report_mismatch(job::Process other, Entry theirs, Entry own) const;
@@ -71,7 +71,7 @@ class Logbook {
   std::array<std::uint32_t, forms> calls_{};
   std::array<Entry, forms * remembered> recent_{};
   const message::Scope* team_;  ///< Null once it is closed.
-  std::optional<Usher> usher_{std::in_place};
+  Usher usher_;
   std::list<Logbook>::iterator place_;
 };
 

@@ -40,10 +40,11 @@ std::unique_ptr<shm::Block> make_board(int ranks) try {
 
 }  // namespace
 
-Usher::~Usher() {
+void Usher::vacate() {
   if (!board_) return;
   boards_in_use.fetch_sub(1, std::memory_order_relaxed);
   board_->header().users.fetch_sub(1, std::memory_order_release);  // Our reads come before the memory's reuse.
+  board_.reset();
   if (memory_) {
     auto& vacated = base::lasting<Vacated>();
     const base::Lock lock(vacated.mutex);

@@ -29,7 +29,10 @@ class Usher {
   Usher() = default;
   Usher(const Usher&) = delete;
   Usher& operator=(const Usher&) = delete;
-  ~Usher();
+  ~Usher() { vacate(); }
+
+  /// Gives the board up, once there will be no more calls.
+  void vacate();
 
   /// Counts a call of a kind that could use a board. True if it is to wait for its turn. One that is too long counts
   /// too, so that ranks which once gave unequal amounts still come to agree in the same call.

@@ -100,9 +100,9 @@ class Rank final : public Exchange {
   void arrive(const Part& part) {
     std::vector<Rank*>& arrived = network_.on_board;
     arrived.push_back(this);
-    const bool ended = board_->arrive({.size = part.whole}, part.operand, part.reduction);
+    const bool ended = board()->arrive({.size = part.whole}, part.operand, part.reduction);
     ASSERT_EQ(ended, std::ssize(arrived) == size());
-    ASSERT_EQ(arrived.front()->board_->complete(), ended);
+    ASSERT_EQ(arrived.front()->board()->complete(), ended);
     if (!ended) return;
     for (Rank* other : std::exchange(arrived, {})) {
       other->heard.set();

@@ -56,6 +56,8 @@ Seeds message_seeds() {
           frame_event(eager, envelope, "too long"),
       call(Call::receive, {20, 1}) + offered(20) + frame_event(fragment, part(0, 0), "ten bytes.") +
           frame_event(fragment, part(10, 0), "ten bytes."),
+      call(Call::receive, {4000, 1}) + offered(4000) + frame_event(lead, {}, "dropped") + frame_event(nudge, {}),
+      call(Call::send, {3000}) + frame_event(ask_rest, part(0, 3000)) + poll,
       offered(3000) + call(Call::receive, {2000}) + frame_event(written, part(0, 2000)),
       offered(3000) + frame_event(retract, envelope, bytes_of(message::Retraction{})),
       call(Call::send, {3000, 1}) + block + frame_event(ask, part(0, 1000)) + frame_event(taken, part(0, 2000)) +
