@@ -271,14 +271,14 @@ void poll() {
   const unsigned in_vain = polls_in_vain.load(std::memory_order_relaxed) + 1;
   polls_in_vain.store(in_vain, std::memory_order_relaxed);
 
-  // A caller that finds nothing will call again at once, and would keep what it waits for off the CPU. Nobody knows
-  // how many threads there are, so they give way now and then.
-  constexpr unsigned polls_for_each_yield = 16;
-  if (is_crowded || (base::concurrent() && in_vain % polls_for_each_yield == 0)) ::sched_yield();
+  // A caller that finds nothing may call again at once, and keep what it waits for off the CPU. But it may as well have
+  // work to do between calls, and a context switch costs dozens of them (applications/hpcc-8-ranks).
+  constexpr unsigned polls_for_each_yield = 8;
+  if ((is_crowded || base::concurrent()) && in_vain % polls_for_each_yield == 0) ::sched_yield();
 
   // Looking for mpiexec's questions is a system call too.
-  constexpr unsigned polls_for_each_look = 1024;
-  if (in_vain % (is_crowded ? polls_for_each_yield : polls_for_each_look) == 0) vigil::attend_while_polling();
+  const unsigned polls_for_each_look = is_crowded ? 64 : 1024;
+  if (in_vain % polls_for_each_look == 0) vigil::attend_while_polling();
 }
 
 bool at_leisure() { return !peers->busy() && agenda.idle(); }
