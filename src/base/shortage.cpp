@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 #include "base/text.hpp"
@@ -14,6 +16,14 @@ rlim_t soft_limit(int resource) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   ::getrlimit(resource, &limit);
   return limit.rlim_cur;
+}
+
+/// A process that is loaded with no room for a heap has no reserve for exceptions either, so could not even throw.
+[[gnu::constructor(101)]] void require_a_heap() {
+  void* volatile probe = std::malloc(1);
+  if (probe) return std::free(probe);
+  std::fprintf(stderr, "starling: %s\n", lack_of_memory());
+  std::_Exit(1);
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ def test_mpiexec_with_few_descriptors(folder):
 
 def test_mpiexec_with_little_memory(folder):
     command = "sh -c 'ulimit -s 8192; ulimit -v LIMIT; exec mpiexec -n 2 echo output'"
-    sweep(folder, range(4000, 100_000, 500), command, "`ulimit -v`")
+    sweep(folder, [*range(4000, 6000, 40), *range(6000, 100_000, 500)], command, "`ulimit -v`")
 
 
 def test_a_low_soft_limit_does_not_bound_the_peers(folder):

@@ -2,6 +2,7 @@
 #include <span>
 #include <vector>
 
+#include "support/forms.hpp"
 #include "support/harness.hpp"
 
 namespace mpi_test {
