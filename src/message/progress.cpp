@@ -103,6 +103,11 @@ void dispatch(const transport::Frame& frame) {
   const auto envelope = std::bit_cast<Envelope>(frame.header);
   const auto part = std::bit_cast<Part>(frame.header);
   Peer& sender = (*peers)[frame.sender];
+  if (frame.payload.size() > sizeof(transport::shm::Slot::payload)) {
+    // Another thread may have been the last here to write this cell. The other process has since ordered the two, but
+    // ThreadSanitizer cannot see that, in a user's program either.
+    const auto lock = sender.lock();
+  }
   if (!is_message(static_cast<FrameKind>(frame.kind))) ++sender.other_frames_heard;
   switch (static_cast<FrameKind>(frame.kind)) {
     case FrameKind::eager:
