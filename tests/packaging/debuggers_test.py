@@ -74,7 +74,7 @@ class Tools(Workspace):
 
     @needs("valgrind")
     def test_valgrind(self):
-        self.build()
+        self.build("-gdwarf-4")
         command = "mpiexec -n 2 valgrind -q --error-exitcode=9 --leak-check=full --log-file=log.%q{STARLING_RANK}"
         self.shell(f"{command} ./solver overrun", code=9)
         self.assertEqual((self.folder / "log.0").read_text(), "")
