@@ -25,6 +25,10 @@ constexpr double direct_handicap = 2;
 
 }  // namespace
 
+double Passage::nanoseconds(base::Clock::time_point earlier_end, base::Clock::time_point end) const {
+  return std::chrono::duration<double, std::nano>(std::max(own_copy, end - std::max(matched, earlier_end))).count();
+}
+
 PathChooser::SizeClass& PathChooser::class_of(Bytes size) {
   // Below 64 KiB, then by factors of four.
   const std::size_t number = (std::bit_width(static_cast<std::uint64_t>(size) >> 16) + 1) / 2;

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/clock.hpp"
 #include "datatype/datatype.hpp"
 
 namespace starling::message {
@@ -17,6 +18,16 @@ enum class Path : std::uint8_t {
   ring,   ///< The sender copies into the ring while the receiver copies out.
   split,  ///< Each side copies half, straight between their memories.
   read,   ///< The receiver copies it all, and needs nothing more from the sender.
+};
+
+/// The timing of one message, by its receiver.
+struct Passage {
+  base::Clock::time_point matched;
+  base::Clock::duration own_copy{};  ///< Spent in reading the sender's memory.
+
+  /// Time spent behind an earlier message says nothing about the path, except for the receiver's own copy: in a stream
+  /// it makes all of those first, and then the messages end in a burst.
+  double nanoseconds(base::Clock::time_point earlier_end, base::Clock::time_point end) const;
 };
 
 class PathChooser {

@@ -199,6 +199,7 @@ void Receive::take_offer(Peer& peer, Selector label, Mark mark, const Offer& off
   if (own_share > 0 && !peer.nearby()->read(offer.address, room(0, own_share))) {
     peer.send_control(FrameKind::ask, part(0, std::exchange(own_share, 0)));
   }
+  if (chooser_ && own_share > 0) passage_.own_copy = base::Clock::now() - passage_.matched;
   const Bytes taken = own_share + offer.size - wanted;
   if (taken > 0 || offer.size == 0) peer.send_control(FrameKind::taken, part(0, taken));
   account_for(own_share);
@@ -217,7 +218,7 @@ std::optional<Bytes> Receive::choose_own_share(const Offer& offer) {
 
   path_ = Path::split;
   if (long_messages == LongMessages::automatic) {
-    matched_at_ = base::Clock::now();
+    passage_ = {.matched = base::Clock::now()};
     chooser_ = mapped ? &peer_->paths_from_heap : &peer_->paths;
     path_ = chooser_->choose(remaining_);
   }
@@ -229,11 +230,9 @@ void Receive::account_for(Bytes size) {
   remaining_ -= size;
   if (remaining_ > 0) return;
   if (chooser_) {
-    // Time spent behind an earlier message says nothing about the path.
     const auto now = base::Clock::now();
-    const std::chrono::duration<double, std::nano> taken = now - std::max(matched_at_, peer_->last_long_message);
-    std::exchange(chooser_, nullptr)->record(path_, outcome_.status.size, taken.count());
-    peer_->last_long_message = now;
+    const double taken = passage_.nanoseconds(std::exchange(peer_->last_long_message, now), now);
+    std::exchange(chooser_, nullptr)->record(path_, outcome_.status.size, taken);
   }
   exposure_.reset();
   peer_->receives.retire(ticket_);

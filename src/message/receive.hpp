@@ -62,7 +62,7 @@ class Receive final : public Transfer, private Posting {
   std::unique_ptr<transport::Exposure> exposure_;
   PathChooser* chooser_ = nullptr;  ///< Set if the path is being timed.
   Path path_;
-  base::Clock::time_point matched_at_;
+  Passage passage_;
 };
 
 }  // namespace starling::message

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <random>
 
 namespace starling::message {
@@ -47,6 +48,19 @@ TEST(PathChooser, KeepsSizesApart) {
   slowdown(chooser, Bytes{1} << 40, {3, 1, 2}, 100);
   EXPECT_EQ(chooser.choose(1 << 15), Path::ring);
   EXPECT_EQ(chooser.choose(Bytes{1} << 40), Path::split);
+}
+
+base::Clock::time_point at(int nanoseconds) { return base::Clock::time_point(std::chrono::nanoseconds(nanoseconds)); }
+
+TEST(Passage, LastsFromItsMatchOrTheEndOfTheMessageBefore) {
+  const Passage passage{.matched = at(1000), .own_copy = std::chrono::nanoseconds(200)};
+  EXPECT_EQ(passage.nanoseconds(at(500), at(1700)), 700);
+  EXPECT_EQ(passage.nanoseconds(at(1400), at(1700)), 300);
+}
+
+TEST(Passage, StillCostsItsCopyWhenItEndsInABurst) {
+  const Passage passage{.matched = at(1000), .own_copy = std::chrono::nanoseconds(200)};
+  EXPECT_EQ(passage.nanoseconds(at(9000), at(9010)), 200);
 }
 
 }  // namespace
