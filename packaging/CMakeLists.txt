@@ -44,7 +44,7 @@ starling_ship(completions/mpiexec.bash share/bash-completion/completions/mpiexec
 starling_ship(completions/starling.bash share/bash-completion/completions/starling)
 
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/docs/*.md
-     ${PROJECT_SOURCE_DIR}/docs/*.png)
+     ${PROJECT_SOURCE_DIR}/docs/*.png ${PROJECT_SOURCE_DIR}/docs/charts/*.svg)
 foreach(page README.md LICENSE ${pages})
   starling_ship(${PROJECT_SOURCE_DIR}/${page} share/doc/starling/${page})
 endforeach()
