@@ -51,7 +51,7 @@ class Request : public base::Object, public base::Pooled {
   [[nodiscard]] bool generalized() const { return generalized_; }
 
   /// False for a persistent request that has not been started since it was made or last deactivated.
-  [[nodiscard]] bool active() const { return state_.load(std::memory_order_relaxed) != State::inactive; }
+  [[nodiscard]] bool active() const { return state_.load(std::memory_order_acquire) != State::inactive; }
 
   /// Whether the operation has ended and the user has not yet been told.
   [[nodiscard]] bool complete() const { return state_.load(std::memory_order_acquire) == State::complete; }
@@ -67,7 +67,7 @@ class Request : public base::Object, public base::Pooled {
 
   /// Readies a complete persistent request for its next start.
   void deactivate() {
-    state_.store(State::inactive, std::memory_order_relaxed);
+    state_.store(State::inactive, std::memory_order_release);  // For a thread in MPI_Parrived.
     outcome_ = {};
   }
 

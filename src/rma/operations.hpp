@@ -2,6 +2,8 @@
 // or null if they are already. A refused call has done nothing.
 #pragma once
 
+#include <atomic>
+
 #include "rma/window.hpp"
 
 namespace starling::rma {
@@ -32,6 +34,7 @@ Pending compare_and_swap(Window& window, const Target& target, const Buffer& dat
 /// For the request forms.
 inline Pending as_request(Window& window, Pending pending) {
   if (pending) return pending;
+  std::atomic_thread_fence(std::memory_order_acq_rel);  // A get's loads must not see what a later put brings about.
   message::poll();  // The wait will not, and the program may be polling memory that another origin is to change.
   return base::make<message::CompleteRequest>(&window);
 }

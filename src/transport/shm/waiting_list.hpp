@@ -16,7 +16,7 @@ inline constexpr int most_processes = 4096;
 class WaitingList {
  public:
   void join(int index) {
-    words_[index / 64].fetch_or(std::uint64_t{1} << index % 64, std::memory_order_relaxed);
+    words_[index / 64].fetch_or(std::uint64_t{1} << index % 64, std::memory_order_release);
     any_.exchange(1, std::memory_order_release);  // Whoever clears this sees the bit.
     std::atomic_thread_fence(std::memory_order_seq_cst);
   }
