@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "job/command_settings.hpp"
 #include "job/installation.hpp"
+#include "job/stray_variables.hpp"
 #include "wrappers/command.hpp"
 
 namespace starling::wrappers {
@@ -34,7 +35,15 @@ Language language_of([[maybe_unused]] const Words& compiler) {
 #endif
 }
 
+void warn_of_misspelt_setting() {
+  for (const job::StrayVariable& stray : job::stray_variables()) {
+    if (stray.meant != &job::SETTING) continue;
+    std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, stray.warning().c_str());
+  }
+}
+
 int run(const Words& arguments) {
+  warn_of_misspelt_setting();
   const Words compiler = find_compiler();
   Command command = make_command(compiler, job::prefix(), arguments, language_of(compiler));
   if (command.only_show) {

@@ -60,5 +60,10 @@ class BuildSystems(Workspace):
             for wrapper in mpicc mpicxx mpic++ mpifort mpif90 mpif77; do $wrapper -show | cut -d' ' -f1,2; done"""
         self.assertEqual(self.shell(script, self.prefix), "one -a\n" + "two -b\n" * 2 + "three -c\n" * 3)
 
+    def test_a_wrapper_warns_of_its_own_setting_misspelt(self):
+        script = "STARLING_CCC=one STARLING_CXX=two STARLING_CHECK=1 mpicc -show >/dev/null"
+        warning = "mpicc: STARLING_CCC is not a setting, and has no effect. Did you mean STARLING_CC?\n"
+        self.assertEqual(self.shell(script, self.prefix), warning)
+
 
 unittest.main()
