@@ -6,6 +6,12 @@
 namespace starling::coll {
 namespace {
 
+/// The rank that stood for a pair hands the result to the other.
+void share_with_mate(Exchange& exchange, const ReductionTree& tree, Span result) {
+  const Buffer buffer = as_buffer(result);
+  tree.stands_for_leaf() ? exchange.send(tree.mate(), buffer) : exchange.receive(tree.mate(), buffer);
+}
+
 /// Bytes from all ranks together, up to which one of them can collect it all in less than a context switch or two.
 constexpr Bytes most_to_collect = 64 * 1024;
 
@@ -29,8 +35,7 @@ Routine reduce_by_doubling(Exchange& exchange, const Buffer& data, const Buffer&
     mine = result;
   }
   if (tree.paired()) {
-    tree.stands_for_leaf() ? exchange.send(tree.mate(), as_buffer(mine))
-                           : exchange.receive(tree.mate(), as_buffer(mine));
+    share_with_mate(exchange, tree, mine);
     co_await exchange.step();
   }
   output.store(mine);
@@ -52,8 +57,7 @@ Routine reduce_by_halving(Exchange& exchange, const Buffer& data, const Buffer& 
     co_await exchange.step();
   }
   if (tree.paired()) {
-    tree.stands_for_leaf() ? exchange.send(tree.mate(), as_buffer(result))
-                           : exchange.receive(tree.mate(), as_buffer(result));
+    share_with_mate(exchange, tree, result);
     co_await exchange.step();
   }
   output.store();
