@@ -59,13 +59,6 @@ void Peer::pack_bulk(const Buffer& data, Bytes offset, std::span<std::byte> payl
   writer->fill(payload, [&](std::span<std::byte> to) { datatype::pack(data, offset, to); });
 }
 
-bool Peer::try_push(FrameKind kind, const transport::Header& header, const Buffer& data) {
-  if (!try_commit(link_, kind, header, data, 0, data.size())) return false;
-  link_.push();
-  if (link_.holds_frames()) hold();
-  return true;
-}
-
 void Peer::hold() {
   unpushed_ = true;
   peers->mark_busy(*this);
@@ -77,12 +70,12 @@ std::span<std::byte> Peer::enqueue(FrameKind kind, const transport::Header& head
   return backlog_.back().payload;
 }
 
-bool Peer::extend_burst() {
+void Peer::extend_burst() {
   const auto held = lock();
   const auto now = base::Clock::now();
   if (now - std::exchange(last_in_burst_, now) > burst_pause) burst_ = 0;
   peers->mark_busy(*this);  // So that the next turn of progress ends the burst.
-  return ++burst_ > unhurried_sends;
+  ++burst_;
 }
 
 void Peer::send_eager(const Envelope& envelope, Send& send) {
@@ -112,8 +105,12 @@ void Peer::send_written(const Part& part, Send& send) {
 
 void Peer::send_control(FrameKind kind, const transport::Header& header, std::span<const std::byte> payload) {
   const auto size = static_cast<Bytes>(payload.size());
-  if (backlog_.empty() && try_push(kind, header, Buffer::of_bytes(payload.data(), size))) return;
-  std::ranges::copy(payload, enqueue(kind, header, payload.size()).begin());
+  if (backlog_.empty() && try_commit(link_, kind, header, Buffer::of_bytes(payload.data(), size), 0, size)) {
+    link_.push();
+    if (link_.holds_frames()) hold();
+  } else {
+    std::ranges::copy(payload, enqueue(kind, header, payload.size()).begin());
+  }
 }
 
 bool Peer::flush() {

@@ -45,17 +45,15 @@ class Peer {
   /// The same link if the peer is on this host, and otherwise null.
   [[nodiscard]] transport::shm::Link* nearby() { return nearby_ ? &*nearby_ : nullptr; }
 
-  /// The short send. Within a host it allocates nothing, makes no system call and runs no locked instruction. It is
-  /// `no_message` if it cannot be done at once.
+  /// The short send, within a host. On a claimed ring, and without threads, it allocates nothing and runs no locked
+  /// instruction. It is `no_message` if it cannot be done at once, and always over a network: there a frame may leave
+  /// only in part, and needs a Send to wait for the rest.
   [[nodiscard]] MessageNumber try_send_eager(const Envelope& envelope, const Buffer& data) {
+    if (!nearby_) return no_message;
     const auto held = lock();
     const Bytes size = data.size();
     if (!may_send_eager(size) || !backlog_.empty()) return no_message;
-    const transport::Header header = to_header(envelope);
-    if (nearby_ ? !try_commit(*nearby_, FrameKind::eager, header, data, 0, size)
-                : !try_push(FrameKind::eager, header, data)) {
-      return no_message;
-    }
+    if (!try_commit(*nearby_, FrameKind::eager, to_header(envelope), data, 0, size)) return no_message;
     credit_ -= eager_cost(size);
     return count_sent(envelope, Traffic::eager, size);
   }
@@ -73,15 +71,15 @@ class Peer {
   [[nodiscard]] bool is_short(Bytes size) const { return size <= eager_limit_; }
   [[nodiscard]] bool may_send_eager(Bytes size) const { return is_short(size) && eager_cost(size) <= credit_; }
 
-  /// Whether all that try_send_eager took has left this process.
+  /// Whether every frame that the link has taken has left this process.
   [[nodiscard]] bool drained() {
     const auto held = lock();
     return !link_.holds_frames();
   }
 
-  /// Counts a nonblocking send. True if it is so deep in a rapid series that it had better wait for the next turn of
-  /// progress, and share a system call with the rest. The first few never wait.
-  [[nodiscard]] bool joins_burst() { return !nearby_ && extend_burst(); }
+  /// Counts a nonblocking send over a network. One that is deep in a rapid series waits for the next turn of progress,
+  /// and shares a system call with the rest. The first few never wait.
+  void extend_burst();
 
   /// Follows an offer. Returns how many bytes have gone, which is never all.
   Bytes try_send_lead(const Buffer& data);
@@ -189,10 +187,8 @@ class Peer {
   }
 
   void pack_bulk(const Buffer& data, Bytes offset, std::span<std::byte> payload);
-  bool try_push(FrameKind kind, const transport::Header& header, const Buffer& data);
   std::span<std::byte> enqueue(FrameKind kind, const transport::Header& header, std::size_t size);
   void hold();
-  bool extend_burst();
   bool flush_backlog();
   [[nodiscard]] Bytes fragment_of(Bytes message) const;
   bool flush_streams();

@@ -16,9 +16,6 @@ Ref<Kind> started(Ref<Kind> transfer) {
   return transfer;
 }
 
-/// Whether the send is complete once its message has left.
-bool detachable(Postmark postmark, Mode mode) { return mode == Mode::standard && !postmark.mark.wants_receipt(); }
-
 bool lacks_credit(Peer& peer, Bytes size) {
   const auto lock = peer.lock();
   return !peer.may_send_eager(size);
@@ -83,8 +80,7 @@ class SendReceive final : public Request, private Observer {
 void send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode) {
   Peer* peer = peer_at(scope, destination);
   if (!peer) return;
-  if (detachable(postmark, mode) && peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
-    if (!peer->nearby()) wait_until([&] { return peer->drained(); });
+  if (detachable(postmark.mark, mode) && peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
     return;
   }
   enqueued(scope, *peer, data, postmark, mode)->wait();
@@ -93,10 +89,11 @@ void send(Scope& scope, const Buffer& data, int destination, Postmark postmark, 
 Ref<Request> start_send(Scope& scope, const Buffer& data, int destination, Postmark postmark, Mode mode) {
   Peer* peer = peer_at(scope, destination);
   if (!peer) return base::make<CompleteRequest>(&scope);
-  if (detachable(postmark, mode) && !peer->joins_burst()) {
+  if (detachable(postmark.mark, mode)) {
     if (const MessageNumber number = peer->try_send_eager(scope.envelope(postmark), data)) [[likely]] {
       return base::make<DetachedSend>(scope, *peer, postmark.tag, number);
     }
+    if (!peer->nearby()) peer->extend_burst();
   }
   return enqueued(scope, *peer, data, postmark, mode);
 }
@@ -130,7 +127,7 @@ Ref<Request> prepare_receive(Scope& scope, const Buffer& room, int source, int t
 Outcome send_receive(Scope& scope, const Buffer& data, int destination, Postmark postmark, const Buffer& room,
                      int source, int receive_tag) {
   Peer* peer = peer_at(scope, destination);
-  if (!peer || (detachable(postmark, Mode::standard) && peer->try_send_eager(scope.envelope(postmark), data))) {
+  if (!peer || (detachable(postmark.mark, Mode::standard) && peer->try_send_eager(scope.envelope(postmark), data))) {
     return receive(scope, room, source, receive_tag);
   }
   return start_send_receive(scope, data, destination, postmark, room, source, receive_tag)->wait();

@@ -7,8 +7,7 @@ namespace starling::message {
 
 void Send::start() {
   if (peer_) {
-    const bool detachable = mode_ == Mode::standard && !envelope_.mark.wants_receipt();
-    unconfirmed_ = detachable ? peer_->try_send_eager(envelope_, buffer_) : no_message;
+    unconfirmed_ = detachable(envelope_.mark, mode_) ? peer_->try_send_eager(envelope_, buffer_) : no_message;
     if (!unconfirmed_) {
       enqueue();
       return;

@@ -12,6 +12,9 @@ namespace starling::message {
 /// A ready send is a standard one. A buffered send goes through a SendBuffer.
 enum class Mode : std::uint8_t { standard, synchronous };
 
+/// Whether a send is complete once its message has left.
+inline bool detachable(Mark mark, Mode mode) { return mode == Mode::standard && !mark.wants_receipt(); }
+
 class Send : public Transfer, private Retractable, private transport::WriteObserver {
  public:
   /// With no peer, the send completes as it starts.

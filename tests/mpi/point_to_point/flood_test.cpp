@@ -1,6 +1,10 @@
 // More traffic than any queue or ring was sized for.
+#include <cstdlib>
+#include <string_view>
+
 #include "point_to_point/transfer.hpp"
 #include "support/harness.hpp"
+#include "support/tally.hpp"
 
 namespace mpi_test {
 namespace {
@@ -67,6 +71,47 @@ TEST(PointToPointFlood, ManyPostedReceivesAreMatchedInAnyOrder) {
   for (const int tag : own_random().permutation(messages)) MPI_Send(&tag, 1, MPI_INT, next_rank(), tag, MPI_COMM_WORLD);
   MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
   for (int tag = 0; tag < messages; ++tag) expect_equal(received[tag], tag);
+}
+
+/// Rank 0 starts sends until the socket is so full that one does not end at once. While it then stays outside MPI,
+/// rank 1 must be able to receive all those that did.
+void fill_socket_and_leave(int size, auto start_send) {
+  const Tally turns;
+  const Tally ended;
+  if (world_rank() == 0) {
+    const Bytes data = pattern(size, 0);
+    turns.await(1);
+    MPI_Request request = MPI_REQUEST_NULL;
+    for (int done = 1; done;) {
+      start_send(data, &request);
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+      if (done) ended.add();
+      if (done && request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+    }
+    turns.add();
+    turns.await(3);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+  } else {
+    turns.add();
+    turns.await(2);
+    for (int left = ended.count(); left > 0; --left) expect_next(size, 0, 0, 0);
+    turns.add();
+    expect_next(size, 0, 0, 0);
+  }
+}
+
+TEST(PointToPointFlood, ASendThatHasEndedNeedsNoMoreFromItsSender) {
+  const char* transport = std::getenv("STARLING_TRANSPORT");
+  if (world_size() != 2 || !transport || std::string_view(transport) != "tcp") GTEST_SKIP();
+  constexpr int size = 60'000;
+  fill_socket_and_leave(size, [](const Bytes& data, MPI_Request* request) {
+    MPI_Isend(data.data(), size, MPI_BYTE, 1, 0, MPI_COMM_WORLD, request);
+  });
+  fill_socket_and_leave(size, [](const Bytes& data, MPI_Request* request) {
+    MPI_Send_init(data.data(), size, MPI_BYTE, 1, 0, MPI_COMM_WORLD, request);
+    MPI_Start(request);
+  });
 }
 
 int size_from(int sender, int number) { return shared_random().branch(sender).branch(number).magnitude(100'000); }

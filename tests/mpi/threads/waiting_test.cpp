@@ -1,12 +1,9 @@
 // Threads that wait: they block nobody, use no CPU, and are woken. And the library's own progress thread.
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <cstdio>
 #include <ctime>
 
 #include "support/memory.hpp"
+#include "support/tally.hpp"
 #include "threads/threads.hpp"
 
 namespace mpi_test {
@@ -92,40 +89,6 @@ TEST(ThreadsWaiting, IdleThreadsUseNoCpuAndEachIsWoken) {
     }
   });
 }
-
-/// A count that the ranks of one host share without MPI: the length of a file.
-class Tally {
- public:
-  Tally() {
-    if (world_rank() == 0) expect(::close(::mkstemp(path_)) == 0);
-    MPI_Bcast(path_, sizeof path_, MPI_CHAR, 0, MPI_COMM_WORLD);
-  }
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
-  ~Tally() {
-    MPI_Barrier(MPI_COMM_WORLD);
-    if (world_rank() == 0) ::unlink(path_);
-  }
-
-  void add() const {
-    std::FILE* file = std::fopen(path_, "ae");
-    if (!file) fail("cannot open the tally");
-    std::fputc('|', file);
-    std::fclose(file);
-  }
-
-  void await(int count) const {
-    for (int tries = 0; tries < 2000; ++tries) {
-      struct stat facts{};
-      if (::stat(path_, &facts) == 0 && facts.st_size >= count) return;
-      let_others_fall_asleep();
-    }
-    fail("the other ranks did not get on while this one was outside MPI");
-  }
-
- private:
-  char path_[32] = "/tmp/mpi-test-tally-XXXXXX";
-};
 
 /// Rank 0 starts its part first, and then stays outside MPI until all the others have finished theirs.
 void while_rank_0_is_away(const std::function<void(MPI_Request*)>& start) {
