@@ -142,9 +142,7 @@ def test_silence_of_a_stopped_rank_is_not_death(cluster):
 
 
 def test_silence_of_a_suspended_job_is_not_death(cluster):
-    job = Job(
-        cluster, f"set -m; mpiexec --fan-out 1 {CHATTER} & set +m; until [ -e stop ]; do sleep 1; done; wait -f $!"
-    )
+    job = Job(cluster, f"set -m; mpiexec --fan-out 1 {CHATTER} & set +m; until [ -e stop ]; do sleep 1; done; wait $!")
     ranks = job.ranks(4)
     mpiexec = parent_of(parent_of(ranks[0]))
     os.killpg(mpiexec, signal.SIGTSTP)
