@@ -26,3 +26,7 @@ starling_layer(
 # worth vectorising say so; -O3 would only inflate the others.
 set_source_files_properties(reduction_kernels.cpp PROPERTIES COMPILE_OPTIONS
                                                              "-ffp-contract=off;-fopenmp-simd;$<$<CONFIG:Release>:-O2>")
+if(STARLING_SANITIZER)
+  # Clang warns that it cannot vectorise an instrumented loop.
+  set_property(SOURCE reduction_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+endif()
