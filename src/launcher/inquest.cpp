@@ -74,6 +74,9 @@ void Inquest::conclude() {
     if (rank.exited) totals.add(rank.standing, true, +1);
   }
   const Finding finding = judge(totals);
+  // A rank may have answered before another came to a mismatched collective, which it would rather report.
+  const bool proved_before = std::exchange(proved_, finding == Finding::deadlock);
+  if (proved_ && !proved_before) return ask();
   reported_[static_cast<int>(finding)] = true;
   if (finding == Finding::needs_buffering) {
     conclusion_ = {Action::release_sends,
@@ -107,6 +110,8 @@ std::string Inquest::account_of(int rank) const {
   if (known.stopped_at == question_) return "stopped by a signal or a debugger";
   if (known.process_id == 0) return "running, before MPI_Init";
   if (known.standing.state == Standing::State::finished) return "running, after MPI_Finalize";
+  // Finding its source line takes a rank up to a tenth of a second of CPU, which on a crowded host may be too long.
+  if (known.standing.state == Standing::State::blocked) return "waiting in MPI, but has not yet said for what";
   return "running, and not waiting in MPI";
 }
 

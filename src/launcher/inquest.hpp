@@ -93,6 +93,7 @@ class Inquest {
   int question_ = 0;
   bool question_is_new_ = false;
   std::map<int, Answer> answers_;  ///< To the latest question.
+  bool proved_ = false;            ///< Whether the last full set of answers showed a deadlock.
   std::optional<Conclusion> conclusion_;
   std::array<bool, 4> reported_{};  ///< By Finding: each is reported once.
 };

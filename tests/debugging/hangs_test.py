@@ -4,14 +4,11 @@ import os
 import re
 import signal
 import socket
-import threading
 import time
 
 from programs import errors_of, expect, finish, line_of, run_tests, start
 
 RECEIVE = f"in MPI_Recv at {line_of('hangs.c', 'receive')}"
-# The answers to `starling status` can prove a deadlock before any rank has seen the mismatch behind it.
-ASKING_EVERY_JOB = threading.Lock()
 DEADLOCK = "starling: deadlock: every rank is waiting, and no message is on its way.\n"
 
 
@@ -143,15 +140,13 @@ def test_mistakes_in_collectives_that_need_no_messages(_):
         "forms": ("rank 0 called MPI_Ibarrier", "rank 1 called MPI_Barrier"),
         "operations": ("rank 0 called MPI_Iallreduce with MPI_SUM", "rank 1 called MPI_Iallreduce with MPI_MAX"),
     }.items():
-        with ASKING_EVERY_JOB:
-            expect(errors_of(f"mpiexec -n 2 hangs {scenario} warm", 1), "mismatched collectives", *parts)
+        expect(errors_of(f"mpiexec -n 2 hangs {scenario} warm", 1), "mismatched collectives", *parts)
     expect(deadlock("straggler warm", ranks=6), "to join MPI_Barrier on MPI_COMM_WORLD, next for rank 3\n")
 
 
 def test_amounts_of_which_only_one_needs_messages(_):
     for variant in ("warm", "sixteenth"):
-        with ASKING_EVERY_JOB:
-            errors = errors_of(f"mpiexec -n 2 hangs amounts {variant}", 1 if len(os.sched_getaffinity(0)) > 1 else 15)
+        errors = errors_of(f"mpiexec -n 2 hangs amounts {variant}", 1 if len(os.sched_getaffinity(0)) > 1 else 15)
         expect(errors, "MPI_Allreduce", "amount of data")
 
 
@@ -168,8 +163,7 @@ def test_status_shows_each_rank_and_does_not_disturb_it(folder):
         "stopped by a signal or a debugger\n",
         f"  ranks 3-5: {RECEIVE}, waiting for a message from rank 0 with tag 0",
     )
-    with ASKING_EVERY_JOB:
-        expect(finish(start("starling status"), 0)[0], f"job {job.pid}: ")
+    expect(finish(start("starling status"), 0)[0], f"job {job.pid}: ")
     (folder / "go").touch()
     os.kill(processes[2], signal.SIGCONT)
     assert finish(job, 0)[1] == ""

@@ -42,7 +42,18 @@ TEST_F(TwoRanks, AreJudgedByTheirAnswersToTheLatestQuestionAlone) {
   const int second = question_after(blocked(9), blocked(-9));
   EXPECT_EQ(after_answer(0, second, blocked(9)), std::nullopt);
   EXPECT_EQ(after_answer(1, first, blocked(-9)), std::nullopt);
-  EXPECT_EQ(after_answer(1, second, blocked(-9)), Action::end_job);
+  EXPECT_EQ(inquest.take_question(), std::nullopt);
+  EXPECT_EQ(after_answer(1, second, blocked(-9)), std::nullopt);
+  EXPECT_NE(inquest.take_question(), std::nullopt);
+}
+
+TEST_F(TwoRanks, AreAskedOnceMoreWhenTheirAnswersProveADeadlock) {
+  inquest.ask();
+  for (const std::optional<Action> action : {std::optional<Action>(), std::optional(Action::end_job)}) {
+    const int question = inquest.take_question().value_or(0);
+    EXPECT_EQ(after_answer(0, question, blocked()), std::nullopt);
+    EXPECT_EQ(after_answer(1, question, blocked()), action);
+  }
 }
 
 TEST_F(TwoRanks, AreWarnedOnceIfHelpMayCome) {
@@ -71,9 +82,19 @@ TEST_F(TwoRanks, OweAnswersOnlyWhileTheyAreInMpi) {
   EXPECT_TRUE(inquest.answered());
 }
 
+TEST_F(TwoRanks, OneThatIsSlowToAnswerIsStillKnownToWait) {
+  inquest.initialized(0, 100);
+  inquest.initialized(1, 101);
+  inquest.heard(0, blocked(), "");
+  inquest.ask();
+  EXPECT_NE(inquest.status().find("100 on here, waiting in MPI, but"), std::string::npos) << inquest.status();
+  EXPECT_NE(inquest.status().find("101 on here, running"), std::string::npos) << inquest.status();
+}
+
 TEST_F(TwoRanks, OneThatHasFinishedCountsOnlyOnceItHasExited) {
   EXPECT_EQ(question_after(blocked(-3), {.balance = 3, .state = Standing::State::finished}), 0);
   inquest.exited(1);
+  EXPECT_EQ(after_answer(0, inquest.take_question().value_or(0), blocked(-3)), std::nullopt);
   EXPECT_EQ(after_answer(0, inquest.take_question().value_or(0), blocked(-3)), Action::end_job);
 }
 
