@@ -16,7 +16,7 @@ endif()
 
 include(cmake/Layers.cmake)
 
-set(layers base job datatype transport pt2pt coll diagnosis comm io rma spawn topology check tool)
+set(layers base job gpu datatype transport pt2pt coll diagnosis comm io rma spawn topology check tool)
 foreach(folder IN LISTS layers ITEMS bindings bindings/fortran)
   add_subdirectory(src/${folder})
 endforeach()

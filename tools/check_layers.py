@@ -10,6 +10,7 @@ from pathlib import Path
 LEVELS = (
     {"base"},
     {"job"},
+    {"gpu"},
     {"datatype"},
     {"transport"},
     {"progress"},
@@ -23,7 +24,7 @@ LEVELS = (
     {"tool"},
     {"bindings"},
 )
-PROGRAMS = {"launcher": {"job", "base"}, "cli": {"transport", "job", "base"}, "wrappers": {"job", "base"}}
+PROGRAMS = {"launcher": {"job", "base"}, "cli": {"transport", "gpu", "job", "base"}, "wrappers": {"job", "base"}}
 BELOW = {
     folder: set[str]().union(*LEVELS[:height]) for height, level in enumerate(LEVELS) for folder in level
 } | PROGRAMS

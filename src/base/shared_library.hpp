@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include <optional>
 #include <string_view>
 
 #include "base/error.hpp"
@@ -19,15 +20,29 @@ class SharedLibrary {
     throw Error(ErrorClass::other, format_arguments(error_pattern, fmt::make_format_args(reason)));
   }
 
+  /// The library, if something else has loaded it already.
+  static std::optional<SharedLibrary> if_loaded(const char* file) {
+    void* handle = ::dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+    return handle ? std::optional(SharedLibrary(handle, file)) : std::nullopt;
+  }
+
+  /// Null if the library has no such function.
+  template <typename Function>
+  Function* find_optional(const char* name) const {
+    return reinterpret_cast<Function*>(::dlsym(handle_, name));
+  }
+
   /// Throws an Error if the library has no such function.
   template <typename Function>
   Function* find(const char* name) const {
-    void* address = ::dlsym(handle_, name);
-    if (!address) fail(ErrorClass::other, "{} has no {}", file_, name);
-    return reinterpret_cast<Function*>(address);
+    Function* function = find_optional<Function>(name);
+    if (!function) fail(ErrorClass::other, "{} has no {}", file_, name);
+    return function;
   }
 
  private:
+  SharedLibrary(void* handle, const char* file) : file_(file), handle_(handle) {}
+
   const char* file_;
   void* handle_;
 };

@@ -3,9 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "bindings/handles.hpp"
+#include "bindings/locating.hpp"
 #include "bindings/outputs.hpp"
 #include "datatype/buffer.hpp"
 #include "pt2pt/send_buffer.hpp"
@@ -72,9 +72,9 @@ Buffer to_buffer(const void* address, Count count, MPI_Datatype type, const char
 }  // namespace outlined
 
 /// Memory with a size and no datatype, such as packed data.
-[[gnu::always_inline]] inline std::span<std::byte> to_bytes(Argument<const void*> address, Argument<Bytes> size) {
-  const auto length = static_cast<std::size_t>(not_negative(size));
-  return {reinterpret_cast<std::byte*>(buffer_at(address, 0, size, datatype::byte_type()).address), length};
+[[gnu::always_inline]] inline Buffer to_bytes(Argument<const void*> address, Argument<Bytes> size) {
+  not_negative(size);
+  return buffer_at(address, 0, size, datatype::byte_type());
 }
 
 /// The buffer for buffered sends.

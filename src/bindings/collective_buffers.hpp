@@ -119,7 +119,7 @@ Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& cou
 /// True only if the buffers certainly share a byte. Buffers with one address and different datatypes or
 /// displacements may well be disjoint.
 [[gnu::always_inline]] inline bool same_start(const Buffer& first, const Buffer& second) {
-  return first.data() == second.data() && first.size() > 0 && second.size() > 0;
+  return first.start() == second.start() && first.size() > 0 && second.size() > 0;
 }
 bool same_start(const Buffer& buffer, const Blocks& blocks);
 [[gnu::always_inline]] inline bool same_start(const Blocks& first, const Blocks& second) {

@@ -11,6 +11,10 @@ namespace starling::bindings {
 pt2pt::Partitions to_partitions(Argument<const void*> address, Argument<int> partitions, Argument<Count> count,
                                 Argument<MPI_Datatype> type);
 
+inline pt2pt::Partitions located(const pt2pt::Partitions& partitions, const Communicator& communicator) {
+  return {located(partitions.whole, communicator), partitions.count};
+}
+
 /// Throws if the source is MPI_ANY_SOURCE.
 int without_wildcard(int source, const char* parameter);
 

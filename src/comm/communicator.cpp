@@ -40,7 +40,7 @@ Ref<Info> Communicator::hints() const {
   }
   const Session* session = Session::of(group());
   info->set(memory_kinds_key, session ? session->memory_kinds() : provided_memory_kinds());
-  if (asserted_memory_kinds_) info->set(asserted_memory_kinds_key, *asserted_memory_kinds_);
+  asserted_memory_kinds_.report(*info);
   return info;
 }
 
@@ -51,9 +51,7 @@ void Communicator::set_hints(const Info* hints) {
     if (value == "true") assertions_ |= 1U << bit;
     if (value == "false") assertions_ &= ~(1U << bit);
   }
-  if (const auto kinds = find_hint(hints, asserted_memory_kinds_key); kinds && are_known_memory_kinds(*kinds)) {
-    asserted_memory_kinds_ = std::make_unique<std::string>(*kinds);
-  }
+  asserted_memory_kinds_.adopt(hints);
 }
 
 void Communicator::prepare_to_free() {

@@ -3,12 +3,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <string>
 
 #include "base/attribute_store.hpp"
 #include "base/pool.hpp"
 #include "coll/sequence/collective_comm.hpp"
+#include "comm/asserted_memory_kinds.hpp"
 #include "comm/error_handler.hpp"
 #include "comm/groups.hpp"
 #include "comm/info.hpp"
@@ -32,6 +31,7 @@ class Communicator final : public coll::CollectiveComm, public ErrorSubject, pub
   /// Returns the hints that Starling understands, with their values. Other hints are ignored.
   [[nodiscard]] Ref<Info> hints() const;
   void set_hints(const Info* hints);
+  [[nodiscard]] const AssertedMemoryKinds& asserted_memory_kinds() const { return asserted_memory_kinds_; }
 
   pt2pt::SendBuffer& send_buffer() { return send_buffer_; }
 
@@ -51,7 +51,7 @@ class Communicator final : public coll::CollectiveComm, public ErrorSubject, pub
   std::uint8_t assertions_ = 0;  ///< One bit for each mpi_assert_ hint. Guarded by `mutex_`.
   mutable base::AttributeSlot attributes_;
   Ref<const VirtualTopology> topology_;
-  std::unique_ptr<std::string> asserted_memory_kinds_;  ///< Guarded by `mutex_`.
+  AssertedMemoryKinds asserted_memory_kinds_;
   pt2pt::SendBuffer send_buffer_;
 };
 

@@ -5,6 +5,7 @@
 #include "coll/sequence/registry.hpp"
 #include "comm/connected_processes.hpp"
 #include "diagnosis/watchdog.hpp"
+#include "gpu/drivers.hpp"
 #include "progress/engine.hpp"
 #include "progress/progress_thread.hpp"
 #include "pt2pt/drain.hpp"
@@ -50,9 +51,13 @@ constinit Runtime* runtime = nullptr;
 
 void acquire_runtime(job::Model model) {
   const std::lock_guard lock(runtime_mutex);
+  const gpu::LoadWatch load_watch;
   const job::Job& job = job::current();
   if (runtime_users == 0 || model == job::Model::world) job::report_initialized(model);
-  if (!runtime) runtime = new Runtime(job);
+  if (!runtime) {
+    runtime = new Runtime(job);
+    gpu::watch_for_drivers(load_watch);
+  }
   if (runtime_users == 0) runtime->start();
   ++runtime_users;
 }

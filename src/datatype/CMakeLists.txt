@@ -1,4 +1,4 @@
-starling_layer(datatype USES base)
+starling_layer(datatype USES gpu)
 
 # The copy loops take the longest to compile, and their inlining should not depend on the size of the other sources.
 set_source_files_properties(copy_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,25 +4,46 @@
 
 #include "datatype/copy_kernels.hpp"
 #include "datatype/cursor.hpp"
+#include "datatype/device_copy.hpp"
 #include "datatype/staging.hpp"
 
 namespace starling::datatype {
+namespace {
 
-void pack_scattered(const Buffer& from, Bytes offset, std::span<std::byte> to) {
+[[gnu::noinline]] void pack_from_device(const Buffer& from, Bytes offset, std::span<std::byte> to) {
+  StagedReader reader(from, offset, offset + std::ssize(to));
+  for (Bytes done = 0; done < std::ssize(to);) {
+    const std::span piece = reader.read(offset + done);
+    copy_bytes(piece, &to[done]);
+    done += std::ssize(piece);
+  }
+}
+
+[[gnu::noinline]] void unpack_to_device(std::span<const std::byte> from, const Buffer& to, Bytes offset) {
+  StagedWriter writer(to);
+  writer.write(from, offset);
+  writer.finish();
+}
+
+}  // namespace
+
+void pack_indirectly(const Buffer& from, Bytes offset, std::span<std::byte> to) {
+  if (from.device) return pack_from_device(from, offset, to);
   Cursor cursor(from, offset);
   gather(cursor, to);
 }
 
-void unpack_scattered(std::span<const std::byte> from, const Buffer& to, Bytes offset) {
+void unpack_indirectly(std::span<const std::byte> from, const Buffer& to, Bytes offset) {
+  if (to.device) return unpack_to_device(from, to, offset);
   Cursor cursor(to, offset);
   scatter(from, cursor);
 }
 
-void copy(const Buffer& from, const Buffer& to) {
-  const Bytes size = from.size();
+void copy(const Buffer& from, const Buffer& to, Bytes size) {
   if (size == 0) return;
-  if (from.contiguous()) return unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
-  if (to.contiguous()) return pack_scattered(from, 0, {to.data(), static_cast<std::size_t>(size)});
+  if (from.addressable()) return unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
+  if (to.addressable()) return pack_indirectly(from, 0, {to.data(), static_cast<std::size_t>(size)});
+  if (from.device || to.device) return copy_with_device(from, to, size);
 
   Cursor source(from, 0);
   Cursor target(to, 0);

@@ -1,5 +1,8 @@
 // The standard's (address, count, datatype), and copies to and from its packed form, in which the data stands in
 // type-map order with no gaps. Any part of the packed form can be asked for, in any order.
+//
+// `pack`, `unpack` and `copy` are the way to a buffer's bytes, in any kind of memory. They throw a gpu::Error if a
+// GPU's driver fails. Code may touch the bytes itself only if the buffer is `addressable`.
 #pragma once
 
 #include <cstddef>
@@ -11,6 +14,10 @@
 #include "datatype/copy_bytes.hpp"
 #include "datatype/datatype.hpp"
 
+namespace starling::gpu {
+class Device;
+}
+
 namespace starling::datatype {
 
 /// A buffer owns nothing. Its datatype is committed, and count x size does not overflow.
@@ -18,7 +25,11 @@ struct Buffer {
   std::uintptr_t address = 0;  ///< An integer, because MPI_BOTTOM is null and displacements are added to it.
   Count count = 0;
   const Datatype* type = &byte_type();
+  gpu::Device* device = nullptr;  ///< The GPU that has the memory. Null if the CPU can touch it.
 
+  static Buffer of_bytes(std::uintptr_t address, Bytes size, gpu::Device* device) {
+    return {address, size, &byte_type(), device};
+  }
   static Buffer of_bytes(const void* data, Bytes size) {
     return {reinterpret_cast<std::uintptr_t>(data), size, &byte_type()};
   }
@@ -34,42 +45,52 @@ struct Buffer {
   }
 
   [[nodiscard]] Bytes size() const { return count * type->size(); }
-  [[nodiscard]] bool contiguous() const { return type->contiguous(count); }
+  [[nodiscard]] Layout layout() const { return type->shape().layout.continued(count, type->extent()); }
 
-  /// The packed form, if the buffer is contiguous.
-  [[nodiscard]] std::byte* data() const { return reinterpret_cast<std::byte*>(address + type->true_lower_bound()); }
+  /// Whether the packed form is just the memory from `start` on. That says nothing about who can touch it.
+  [[nodiscard]] bool contiguous() const { return type->contiguous(count); }
+  [[nodiscard]] std::uintptr_t start() const { return address + type->true_lower_bound(); }
+
+  /// Whether the CPU can touch the packed form, at `data`.
+  [[nodiscard]] bool addressable() const { return contiguous() && !device; }
+  [[nodiscard]] std::byte* data() const { return reinterpret_cast<std::byte*>(start()); }
 
   /// `length` elements, starting from element `first`.
   [[nodiscard]] Buffer slice(Count first, Count length) const {
-    return {address + static_cast<std::uintptr_t>(first) * type->extent(), length, type};
+    return {address + static_cast<std::uintptr_t>(first) * type->extent(), length, type, device};
   }
+
+  /// Some bytes of a contiguous buffer.
+  [[nodiscard]] Buffer part(Bytes offset, Bytes length) const { return of_bytes(start() + offset, length, device); }
 };
 
-void pack_scattered(const Buffer& from, Bytes offset, std::span<std::byte> to);
-void unpack_scattered(std::span<const std::byte> from, const Buffer& to, Bytes offset);
+// These two are for a buffer that is not addressable.
+void pack_indirectly(const Buffer& from, Bytes offset, std::span<std::byte> to);
+void unpack_indirectly(std::span<const std::byte> from, const Buffer& to, Bytes offset);
 
 /// Fills `to` with the packed form from `offset` on. The range lies within the packed form and may split an element.
 inline void pack(const Buffer& from, Bytes offset, std::span<std::byte> to) {
   if (to.empty()) return;
-  if (from.contiguous()) [[likely]] {
+  if (from.addressable()) [[likely]] {
     copy_bytes({from.data() + offset, to.size()}, to.data());
   } else {
-    pack_scattered(from, offset, to);
+    pack_indirectly(from, offset, to);
   }
 }
 
 /// The reverse of pack. It writes no byte that is not in the type map.
 inline void unpack(std::span<const std::byte> from, const Buffer& to, Bytes offset) {
   if (from.empty()) return;
-  if (to.contiguous()) [[likely]] {
+  if (to.addressable()) [[likely]] {
     copy_bytes(from, to.data() + offset);
   } else {
-    unpack_scattered(from, to, offset);
+    unpack_indirectly(from, to, offset);
   }
 }
 
-/// Copies all of `from` to the start of `to`, which is at least as large and does not overlap it.
-void copy(const Buffer& from, const Buffer& to);
+/// Copies the first `size` bytes of one packed form to the start of another, which does not overlap it.
+void copy(const Buffer& from, const Buffer& to, Bytes size);
+inline void copy(const Buffer& from, const Buffer& to) { copy(from, to, from.size()); }
 
 }  // namespace starling::datatype
 

@@ -1,4 +1,4 @@
-// Copies between the bytes at a cursor and their packed form. No byte outside the runs is read or written.
+// Copies between the host memory at a cursor and its packed form. No byte outside the runs is read or written.
 #pragma once
 
 #include <cstddef>

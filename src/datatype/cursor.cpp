@@ -5,7 +5,7 @@
 namespace starling::datatype {
 
 Cursor::Cursor(const Buffer& buffer, Bytes position) {
-  const Layout whole = buffer.type->shape().layout.continued(buffer.count, buffer.type->extent());
+  const Layout whole = buffer.layout();
   if (whole.list && whole.list->depth > std::ssize(shallow_levels_)) deep_levels_.resize(whole.list->depth);
   levels_end_ = deep_levels_.empty() ? shallow_levels_.data() : deep_levels_.data();
   descend(whole, buffer.address, position);

@@ -1,4 +1,4 @@
-// Walks a buffer's bytes in type-map order, from any position in its packed form.
+// Walks the addresses of a buffer's bytes in type-map order, from any position in its packed form.
 //
 // The cursor returns batches of runs and not single runs, so that the caller chooses a copy loop once for many runs.
 // Seeking to a position takes a division and a binary search on each level of the layout. Nothing here recurses.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "datatype/description.hpp"
+#include "datatype/device_layout.hpp"
 
 namespace starling::datatype {
 
@@ -23,6 +24,7 @@ Datatype::~Datatype() {
   thread_local Description* waiting = nullptr;
   thread_local bool deleting = false;
 
+  DeviceLayout::delete_all(device_layouts_);
   if (!description_) return;
   description_->next_to_delete = std::exchange(waiting, description_);
   if (deleting) return;

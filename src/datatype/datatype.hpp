@@ -24,6 +24,7 @@
 namespace starling::datatype {
 
 class Datatype;
+class DeviceLayout;
 struct Description;
 
 /// A type map without its types. Adding an extent to its lower bound never overflows.
@@ -103,6 +104,9 @@ class Datatype final : public base::Object, public base::Pooled {
   /// Only comm::Attributes uses this.
   [[nodiscard]] base::AttributeSlot& attributes() const { return attributes_; }
 
+  /// Only DeviceLayout uses this.
+  [[nodiscard]] std::atomic<DeviceLayout*>& device_layouts() const { return device_layouts_; }
+
  private:
   static constexpr Count longest_contiguous_count(const Shape& shape) {
     if (!shape.layout.is_run()) return 0;
@@ -120,6 +124,7 @@ class Datatype final : public base::Object, public base::Pooled {
   mutable std::mutex mutex_;  ///< Guards the given name.
   std::unique_ptr<std::string> given_name_;
   mutable base::AttributeSlot attributes_;
+  mutable std::atomic<DeviceLayout*> device_layouts_ = nullptr;  ///< Owned.
 };
 
 /// The standard ABI's handles for datatypes start at MPI_DATATYPE_NULL.

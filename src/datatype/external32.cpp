@@ -9,6 +9,7 @@
 #include "datatype/copy_kernels.hpp"
 #include "datatype/cursor.hpp"
 #include "datatype/numbers.hpp"
+#include "datatype/scratch.hpp"
 #include "datatype/staging.hpp"
 
 namespace starling::datatype {
@@ -84,9 +85,13 @@ void for_each_piece(const Buffer& buffer, Visitor visit) {
 
 }  // namespace
 
+// The conversion is the CPU's work, so the data of a device goes through a packed copy on the host.
+
 void to_external32(const Buffer& from, std::byte* to) {
   if (from.size() == 0) return;
-  Cursor cursor(from, 0);
+  ScratchBuffer on_host(from.size());
+  if (from.device) copy(from, on_host.all());
+  Cursor cursor(from.device ? on_host.all() : from, 0);
   Staging native;
   for_each_piece(from, [&](Count count, const Datatype& basic) {
     gather(cursor, native.first(count * basic.size()));
@@ -97,13 +102,15 @@ void to_external32(const Buffer& from, std::byte* to) {
 
 void from_external32(const std::byte* from, const Buffer& to) {
   if (to.size() == 0) return;
-  Cursor cursor(to, 0);
+  ScratchBuffer on_host(to.size());
+  Cursor cursor(to.device ? on_host.all() : to, 0);
   Staging native;
   for_each_piece(to, [&](Count count, const Datatype& basic) {
     conversion_for(basic).decode(from, native.data(), count * basic.size());
     scatter(native.first(count * basic.size()), cursor);
     from += count * basic.signature().external_size;
   });
+  if (to.device) copy(on_host.all(), to);
 }
 
 }  // namespace starling::datatype

@@ -3,15 +3,14 @@
 #include "base/error.hpp"
 #include "datatype/checked.hpp"
 #include "datatype/external32.hpp"
+#include "datatype/scratch.hpp"
 
 namespace starling::datatype {
 namespace {
 
-/// Returns the next `size` bytes of the user's buffer, and advances the position past them.
-template <typename Byte>
-std::span<Byte> advance(std::span<Byte> packed, Bytes& position, Bytes size) {
-  const char* const argument = std::is_const_v<Byte> ? "insize" : "outsize";
-  const Bytes end = std::ssize(packed);
+/// Returns `size` bytes of the user's buffer from the position on. `argument` is the name of the buffer's size.
+Buffer part_at(const Buffer& packed, const char* argument, Bytes position, Bytes size) {
+  const Bytes end = packed.count;
   if (position < 0 || position > end) {
     fail(ErrorClass::arg, "position is {}, which is outside the buffer ({} = {})", base::grouped(position), argument,
          base::grouped(end));
@@ -20,20 +19,25 @@ std::span<Byte> advance(std::span<Byte> packed, Bytes& position, Bytes size) {
     fail(ErrorClass::truncate, "the data takes {} bytes, but the buffer has {} left ({} = {}, position = {})",
          base::grouped(size), base::grouped(end - position), argument, base::grouped(end), base::grouped(position));
   }
-  position += size;
-  return packed.subspan(position - size, size);
+  return packed.part(position, size);
 }
 
 }  // namespace
 
 Bytes packed_size(Count count, const Datatype& type) { return checked_product(count, type.size()); }
 
-void pack_at(const Buffer& from, std::span<std::byte> packed, Bytes& position) {
-  pack(from, 0, advance(packed, position, from.size()));
+void pack_at(const Buffer& from, const Buffer& packed, Bytes& position) {
+  const Bytes size = from.size();
+  const Buffer to = part_at(packed, "outsize", position, size);
+  to.device ? copy(from, to, size) : pack(from, 0, {to.data(), static_cast<std::size_t>(size)});
+  position += size;
 }
 
-void unpack_at(std::span<const std::byte> packed, Bytes& position, const Buffer& to) {
-  unpack(advance(packed, position, to.size()), to, 0);
+void unpack_at(const Buffer& packed, Bytes& position, const Buffer& to) {
+  const Bytes size = to.size();
+  const Buffer from = part_at(packed, "insize", position, size);
+  from.device ? copy(from, to, size) : unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
+  position += size;
 }
 
 Bytes external_size(std::string_view representation, Count count, const Datatype& type) {
@@ -43,14 +47,20 @@ Bytes external_size(std::string_view representation, Count count, const Datatype
   return checked_product(count, type.signature().external_size);
 }
 
-void pack_external_at(std::string_view representation, const Buffer& from, std::span<std::byte> packed,
-                      Bytes& position) {
-  to_external32(from, advance(packed, position, external_size(representation, from.count, *from.type)).data());
+void pack_external_at(std::string_view representation, const Buffer& from, const Buffer& packed, Bytes& position) {
+  const Buffer to = part_at(packed, "outsize", position, external_size(representation, from.count, *from.type));
+  ScratchBuffer on_host(to.count);
+  to_external32(from, to.device ? on_host.bytes().data() : to.data());
+  if (to.device) copy(on_host.all(), to);
+  position += to.count;
 }
 
-void unpack_external_at(std::string_view representation, std::span<const std::byte> packed, Bytes& position,
-                        const Buffer& to) {
-  from_external32(advance(packed, position, external_size(representation, to.count, *to.type)).data(), to);
+void unpack_external_at(std::string_view representation, const Buffer& packed, Bytes& position, const Buffer& to) {
+  const Buffer from = part_at(packed, "insize", position, external_size(representation, to.count, *to.type));
+  ScratchBuffer on_host(from.count);
+  if (from.device) copy(from, on_host.all());
+  from_external32(from.device ? on_host.bytes().data() : from.data(), to);
+  position += from.count;
 }
 
 }  // namespace starling::datatype

@@ -5,8 +5,6 @@
 // value_too_large.
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string_view>
 
 #include "datatype/buffer.hpp"
@@ -14,14 +12,12 @@
 namespace starling::datatype {
 
 Bytes packed_size(Count count, const Datatype& type);
-void pack_at(const Buffer& from, std::span<std::byte> packed, Bytes& position);
-void unpack_at(std::span<const std::byte> packed, Bytes& position, const Buffer& to);
+void pack_at(const Buffer& from, const Buffer& packed, Bytes& position);
+void unpack_at(const Buffer& packed, Bytes& position, const Buffer& to);
 
 // Any representation but "external32" is an Error of class unsupported_datarep.
 Bytes external_size(std::string_view representation, Count count, const Datatype& type);
-void pack_external_at(std::string_view representation, const Buffer& from, std::span<std::byte> packed,
-                      Bytes& position);
-void unpack_external_at(std::string_view representation, std::span<const std::byte> packed, Bytes& position,
-                        const Buffer& to);
+void pack_external_at(std::string_view representation, const Buffer& from, const Buffer& packed, Bytes& position);
+void unpack_external_at(std::string_view representation, const Buffer& packed, Bytes& position, const Buffer& to);
 
 }  // namespace starling::datatype

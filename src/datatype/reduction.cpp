@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "datatype/device_copy.hpp"
+#include "datatype/device_reduction.hpp"
 #include "datatype/numbers.hpp"
 #include "datatype/reduction_kernels.hpp"
+#include "datatype/scratch.hpp"
 #include "datatype/staging.hpp"
 #include "datatype/user_reduction.hpp"
 
@@ -61,23 +64,35 @@ Reduction::Reduction(const Operation& operation, const Datatype& type)
   if (!kernel_) kernel_ = kernel_for_mismatch(operation, type);
 }
 
+void Reduction::combine(const Buffer& left, const Buffer& right, const Buffer& result) const {
+  const Bytes size = result.size();
+  if (size == 0) return;
+  if (left.addressable() && right.addressable() && result.addressable()) {
+    return combine(left.data(), right.data(), result.data(), size);
+  }
+  if (try_combine_on_device(*this, left, right, result)) return;
+
+  const bool on_host = !left.device && !right.device && !result.device;
+  const Bytes capacity = on_host ? Staging::capacity : StagingBuffers::capacity;
+  const Bytes longest_piece = std::min(size, std::max(capacity - capacity % unit_, unit_));
+  ScratchBuffer left_scratch(longest_piece);
+  ScratchBuffer right_scratch(longest_piece);
+  for (Bytes at = 0; at < size; at += longest_piece) {
+    const std::span left_piece = left_scratch.bytes().first(std::min(longest_piece, size - at));
+    const std::span right_piece = right_scratch.bytes().first(left_piece.size());
+    pack(left, at, left_piece);
+    pack(right, at, right_piece);
+    combine(left_piece.data(), right_piece.data(), right_piece.data(), std::ssize(left_piece));
+    unpack(right_piece, result, at);
+  }
+}
+
 void reduce_local(const Buffer& in, const Buffer& inout, const Operation& operation) {
   const Reduction reduction(operation, *in.type);
-  const Bytes size = in.size();
-  if (size == 0) return;
-  if (reduction.calls_user()) return operation.call_user(in.address, inout.address, in.count, *in.type);
-  if (in.contiguous()) return reduction.combine(in.data(), inout.data(), inout.data(), size);
-
-  Staging left;
-  Staging right;
-  const Bytes longest_piece = Staging::capacity - Staging::capacity % reduction.unit();
-  for (Bytes at = 0; at < size; at += longest_piece) {
-    const Bytes piece = std::min(longest_piece, size - at);
-    pack(in, at, left.first(piece));
-    pack(inout, at, right.first(piece));
-    reduction.combine(left.data(), right.data(), right.data(), piece);
-    unpack(right.first(piece), inout, at);
+  if (reduction.calls_user() && in.size() > 0 && !in.device && !inout.device) {
+    return operation.call_user(in.address, inout.address, in.count, *in.type);
   }
+  reduction.combine(in, inout, inout);
 }
 
 }  // namespace starling::datatype

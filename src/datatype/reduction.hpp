@@ -38,6 +38,10 @@ class Reduction {
     kernel_(left, right, result, size, *this);
   }
 
+  /// The same for the packed forms of buffers of one size, in any kinds of memory. Throws a gpu::Error if a GPU's
+  /// driver fails. A user's function is given host memory.
+  void combine(const Buffer& left, const Buffer& right, const Buffer& result) const;
+
  private:
   const Operation* operation_;
   const Datatype* type_ = nullptr;

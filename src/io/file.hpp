@@ -99,6 +99,8 @@ class File final : public FileOrNull {
   };
   Split& split() { return split_; }
 
+  [[nodiscard]] const comm::AssertedMemoryKinds& asserted_memory_kinds() const { return asserted_memory_kinds_; }
+
  private:
   [[nodiscard]] bool has(AccessMode flag) const { return (static_cast<int>(mode_) & static_cast<int>(flag)) != 0; }
   void check_mode() const;
@@ -119,6 +121,7 @@ class File final : public FileOrNull {
 
   // Only collective calls use these members, and the user must not make two such calls on one file at once.
   Split split_;
+  comm::AssertedMemoryKinds asserted_memory_kinds_;
   bool single_client_ = false;  ///< No other host has the file open, so this host's NFS cache cannot be stale.
   bool locks_chosen_ = false;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "coll/scratch.hpp"
+#include "coll/slice.hpp"
 
 namespace starling::io {
 namespace {
@@ -65,7 +65,7 @@ Bytes read_packed(const Storage& storage, const FileView& view, Bytes position, 
   const ByteRange all{position, position + std::ssize(buffer)};
   if (!view.ascending(all) || view.bounds(all).size() == all.size()) return read_runs(storage, view, position, buffer);
 
-  coll::ScratchBuffer sieve(std::min(staging_size, view.bounds(all).size()));
+  ScratchBuffer sieve(std::min(staging_size, view.bounds(all).size()));
   for (ByteRange rest = all; rest.size() > 0;) {
     const ByteRange part = view.prefix_before(view.offset_of(rest.start) + staging_size, rest);
     const coll::Span target = buffer.subspan(part.start - position, part.size());
@@ -94,7 +94,7 @@ Bytes transfer_independently(Storage& storage, const FileTransfer& transfer, boo
                    : read_packed(storage, *view, positions.start, data);
   }
 
-  coll::ScratchBuffer staging(std::min(staging_size, positions.size()));
+  ScratchBuffer staging(std::min(staging_size, positions.size()));
   Bytes done = 0;
   while (done < positions.size()) {
     const coll::Span part = staging.bytes().first(std::min(staging_size, positions.size() - done));

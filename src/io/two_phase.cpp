@@ -327,7 +327,7 @@ class TwoPhaseRounds {
   std::vector<PeerRequest> peer_requests_;
   std::vector<PeerRequest*> due_peer_requests_;
   ByteRange requested_;  ///< This round's file offsets, from the first requested byte to the last.
-  coll::ScratchBuffer window_;
+  ScratchBuffer window_;
   Coverage coverage_;
 };
 

@@ -84,7 +84,8 @@ void MessageEngine::handle(const transport::Frame& frame) {
       return Receive::on_eager(sender, frame);
     case FrameKind::rts:
       return_withheld_credit(sender);
-      return Receive::on_rts(sender, envelope, payload_of<Rts>(frame));
+      if (frame.payload.size() == sizeof(Rts)) return Receive::on_rts(sender, envelope, payload_of<Rts>(frame));
+      return Receive::on_rts(sender, envelope, payload_of<DeviceRts>(frame));
     case FrameKind::cancel_send:
       return CancellableSend::on_cancel_send(sender, envelope, payload_of<Cancellation>(frame));
     case FrameKind::cts:
@@ -102,6 +103,8 @@ void MessageEngine::handle(const transport::Frame& frame) {
       return Receive::on_fragment(sender, chunk, frame.payload);
     case FrameKind::fin_put:
       return Receive::on_fin_put(sender, chunk);
+    case FrameKind::send_failed:
+      return Receive::on_send_failed(sender, chunk, frame.payload);
     case FrameKind::cancel_succeeded:
     case FrameKind::cancel_failed:
       return CancellableSend::on_answer(sender, chunk.send, kind == FrameKind::cancel_succeeded);

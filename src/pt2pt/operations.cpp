@@ -1,7 +1,8 @@
 #include "pt2pt/operations.hpp"
 
-#include <memory>
+#include <optional>
 
+#include "datatype/scratch.hpp"
 #include "progress/wait.hpp"
 #include "pt2pt/engine.hpp"
 #include "pt2pt/protocols/fast_receive.hpp"
@@ -62,20 +63,21 @@ class SendReceive final : public Request, private TransferObserver {
  private:
   Buffer copy_if_replaced(const Buffer& data, const Buffer& buffer) {
     if (data.address != buffer.address || data.type != buffer.type || data.size() == 0) return data;
-    const auto size = static_cast<std::size_t>(data.size());
-    copy_ = std::make_unique_for_overwrite<std::byte[]>(size);
-    datatype::pack(data, 0, {copy_.get(), size});
-    return Buffer::of_bytes(copy_.get(), data.size());
+    const Buffer copy = copy_.emplace(data.size(), data.device).all();
+    datatype::copy(data, copy);
+    return copy;
   }
 
   void completed(const Outcome& /*half*/) override {
     if (halves_left_.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
     outcome_ = receive_->wait_for_outcome();
+    if (send_->failed()) outcome_.error = send_->wait_for_outcome().error;
+    copy_.reset();
     finish();
     release();
   }
 
-  std::unique_ptr<std::byte[]> copy_;
+  std::optional<ScratchBuffer> copy_;
   Ref<Send> send_;
   Ref<Receive> receive_;
   std::atomic<int> halves_left_ = 2;
@@ -92,6 +94,7 @@ void send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFla
   if (!queued) return;
   progress::retry_refused_frames();
   queued->wait();
+  if (queued->outcome().error) throw base::Error(*queued->outcome().error);
 }
 
 Ref<Request> start_send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFlags tag_and_flags,

@@ -30,11 +30,23 @@ void Partitioned::require_partition(int partition) const {
 
 void Partitioned::begin(std::int64_t steps) {
   retain();
+  if (const base::Lock lock(failure_mutex_); failure_) failure_.reset();
   steps_left_ = steps;
+}
+
+void Partitioned::note_failure(const base::Error& error) {
+  const base::Lock lock(failure_mutex_);
+  if (!failure_) failure_.emplace(error);
+}
+
+void Partitioned::throw_if_failed() {
+  const base::Lock lock(failure_mutex_);
+  if (failure_) throw base::Error(*failure_);
 }
 
 void Partitioned::end_step() {
   if (--steps_left_ > 0) return;
+  if (failure_) outcome_.error = std::make_unique<base::Error>(*failure_);
   finish();
   release();
 }
@@ -87,6 +99,11 @@ void PartitionedSend::ready(std::span<const int> partitions) {
   if (!all_left) progress::advance(progress::Effort::thorough);
 }
 
+void PartitionedSend::completed(const Outcome& outcome) {
+  if (outcome.error) note_failure(*outcome.error);
+  end_step();
+}
+
 /// Starts one step. Returns true if the data left at once.
 bool PartitionedSend::send(int tag, const Buffer& data) {
   const HeaderFlags flags(tag == division_tag ? TrafficClass::internal : TrafficClass::point_to_point);
@@ -125,12 +142,20 @@ void PartitionedReceive::describe(progress::WaitReasons& reasons) const {
 void PartitionedReceive::completed(const Outcome& outcome) {
   if (outcome.status.tag == division_tag) return schedule();
   const int piece = outcome.status.tag - first_partition_tag;
-  if (staging_) {
-    const Bytes offset = offset_of(piece);
-    datatype::unpack(std::span(staging_.get() + offset, outcome.status.size), partitions_.whole, offset);
+  if (outcome.error && is_failure(*outcome.error)) {
+    note_failure(*outcome.error);
+  } else if (staging_) {
+    unpack_piece(piece, outcome.status.size);
   }
   piece_arrived_[piece].store(true, std::memory_order_release);
   end_step();
+}
+
+void PartitionedReceive::unpack_piece(int piece, Bytes size) try {
+  const Bytes offset = offset_of(piece);
+  datatype::unpack(std::span(staging_.get() + offset, size), partitions_.whole, offset);
+} catch (const gpu::Error& error) {
+  note_failure(error);
 }
 
 /// Runs once the division has arrived.
@@ -177,15 +202,18 @@ Buffer PartitionedReceive::buffer_for(std::int64_t piece) const {
   const Bytes size = offset_of(piece + 1) - offset;
   if (size == 0) return {};
   if (staging_) return Buffer::of_bytes(staging_.get() + offset, size);
-  if (whole.contiguous()) return Buffer::of_bytes(whole.data() + offset, size);
+  if (whole.contiguous()) return whole.part(offset, size);
   return whole.slice(offset / whole.type->size(), size / whole.type->size());
 }
 
 bool PartitionedReceive::arrived(int partition) {
   require_partition(partition);
-  if (has(partition)) return true;
-  progress::poll();
-  return has(partition);
+  if (!has(partition)) {
+    progress::poll();
+    if (!has(partition)) return false;
+  }
+  throw_if_failed();
+  return true;
 }
 
 bool PartitionedReceive::has(int partition) const {

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -51,6 +53,10 @@ class Partitioned : public Request, protected TransferObserver {
 
   void begin(std::int64_t steps);
 
+  // A step has lost its data. That is the outcome of this start.
+  void note_failure(const base::Error& error);
+  void throw_if_failed();
+
   /// The request may be gone when this returns.
   void end_step();
 
@@ -60,6 +66,8 @@ class Partitioned : public Request, protected TransferObserver {
  private:
   Ref<const datatype::Datatype> type_;
   std::atomic<std::int64_t> steps_left_ = 0;
+  std::mutex failure_mutex_;
+  std::optional<base::Error> failure_;
 };
 
 class PartitionedSend final : public Partitioned {
@@ -75,7 +83,7 @@ class PartitionedSend final : public Partitioned {
  private:
   void start() override;
   void describe(progress::WaitReasons& reasons) const override;
-  void completed(const Outcome& /*outcome*/) override { end_step(); }
+  void completed(const Outcome& outcome) override;
   bool send(int tag, const Buffer& data);
 
   Peer* peer_;  ///< Null for no_process.
@@ -98,6 +106,7 @@ class PartitionedReceive final : public Partitioned, private progress::Task {
   void resume() override;
   void receive(int tag, const Buffer& buffer);
   void receive_pieces();
+  void unpack_piece(int piece, Bytes size);
   [[nodiscard]] Bytes offset_of(std::int64_t piece) const;
   [[nodiscard]] Buffer buffer_for(std::int64_t piece) const;
   [[nodiscard]] bool has(int partition) const;

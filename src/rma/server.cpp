@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "coll/scratch.hpp"
+#include "coll/slice.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -89,7 +89,7 @@ void Server::access(const WindowPeer& origin, const RmaHeader& header, std::span
                 : opcode == Opcode::compare_and_swap
                     ? std::ssize(operand) == 2 * size && update.which() == Operator::replace
                     : std::ssize(operand) <= size && operand.size() % update.element().size == 0);
-  coll::ScratchBuffer fetched(fetches(opcode) ? size : 0);
+  ScratchBuffer fetched(fetches(opcode) ? size : 0);
   execute({opcode, size, operand, fetched.bytes().data()}, update, region_, iovecs_);
   if (!fetches(opcode)) return;
   origin.send({.opcode = Opcode::reply}, size, [&](coll::Span to) { std::ranges::copy(fetched.bytes(), to.begin()); });

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "base/error.hpp"
-#include "coll/scratch.hpp"
+#include "coll/slice.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -41,7 +41,7 @@ void Update::apply(const Piece& piece, AddressableRegion region, std::span<const
     });
     return;
   }
-  coll::ScratchBuffer scratch(piece.size);
+  ScratchBuffer scratch(piece.size);
   std::byte* packed = scratch.bytes().data();
   const AccumulateLocks::Guard guard(region.locks, span_of(iovecs));
   gather(region.base, iovecs, packed);

@@ -99,6 +99,7 @@ class Window final : public base::Object, public comm::ErrorSubject {
   /// `given` may be null.
   void set_hints(const comm::Info* given);
   [[nodiscard]] Ref<comm::Info> hints() const { return hints_->copy(); }
+  [[nodiscard]] const comm::AssertedMemoryKinds& asserted_memory_kinds() const { return asserted_memory_kinds_; }
 
   /// The storage that comm::Attributes works on.
   [[nodiscard]] base::AttributeSlot& attributes() const { return attributes_; }
@@ -133,6 +134,7 @@ class Window final : public base::Object, public comm::ErrorSubject {
   ExposedMemory memory_;
   Server server_;
   Ref<comm::Info> hints_;
+  comm::AssertedMemoryKinds asserted_memory_kinds_;
   mutable base::AttributeSlot attributes_;
 
   // Guarded by mutex_.

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "coll/scratch.hpp"
+#include "coll/slice.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -20,7 +20,7 @@ void add_copies(CopyBatch& batch, const WorkRequest& request, std::byte* packed)
 }
 
 bool accumulate_at_origin(WorkRequest& request, transport::shm::PeerMemory& memory) {
-  coll::ScratchBuffer scratch(request.size);
+  ScratchBuffer scratch(request.size);
   std::byte* packed = scratch.bytes().data();
   const Update update = request.update();
   StridedIovec storage{};

@@ -218,6 +218,7 @@ class SimulatedRank final : public Exchange {
   }
 
   void note_truncation(int from, Bytes /*capacity*/) override { ADD_FAILURE() << "too much data from rank " << from; }
+  void note_failure(const base::Error& error) override { ADD_FAILURE() << error.what(); }
   void note_disagreement(const Slot& theirs) override { ADD_FAILURE() << "another call in rank " << theirs.rank; }
   void count_sent(int /*reader*/, Bytes size) override { cost.most_sent += size; }
 

@@ -18,23 +18,24 @@ TEST(Packing, ThePositionMovesOnlyOnSuccess) {
   const Buffer all{address_of(&values), 3, &named_type(Named::c_int)};
   Memory packed(17);
   Bytes position = 1;
-  pack_at(all, packed, position);
+  pack_at(all, Buffer::of_values(packed), position);
   EXPECT_EQ(position, 13);
-  EXPECT_ERROR(pack_at(all, packed, position), truncate, "12 bytes, but the buffer has 4 left (outsize = 17");
-  EXPECT_ERROR(unpack_at(packed, position, all), truncate, "insize = 17");
-  EXPECT_ERROR(pack_external_at("external32", all, packed, position), truncate, "12 bytes");
+  EXPECT_ERROR(pack_at(all, Buffer::of_values(packed), position), truncate,
+               "12 bytes, but the buffer has 4 left (outsize = 17");
+  EXPECT_ERROR(unpack_at(Buffer::of_values(packed), position, all), truncate, "insize = 17");
+  EXPECT_ERROR(pack_external_at("external32", all, Buffer::of_values(packed), position), truncate, "12 bytes");
   EXPECT_EQ(position, 13);
-  pack_at(all.slice(0, 1), packed, position);
+  pack_at(all.slice(0, 1), Buffer::of_values(packed), position);
 
   position = 5;
-  unpack_at(packed, position, all);
+  unpack_at(Buffer::of_values(packed), position, all);
   EXPECT_EQ(values, (std::array{2, 3, 1}));
   EXPECT_EQ(position, 17);
 
   position = 18;
-  EXPECT_ERROR(pack_at(all.slice(0, 0), packed, position), arg, "position is 18");
+  EXPECT_ERROR(pack_at(all.slice(0, 0), Buffer::of_values(packed), position), arg, "position is 18");
   position = -1;
-  EXPECT_ERROR(unpack_at(packed, position, all), arg, "position is -1");
+  EXPECT_ERROR(unpack_at(Buffer::of_values(packed), position, all), arg, "position is -1");
 }
 
 TEST(Packing, Sizes) {
@@ -51,14 +52,14 @@ void check_external(Named which, T value, const std::string& hexadecimal) {
   const Datatype& type = named_type(which);
   Memory external(external_size("external32", 1, type));
   Bytes position = 0;
-  pack_external_at("external32", {address_of(&value), 1, &type}, external, position);
+  pack_external_at("external32", {address_of(&value), 1, &type}, Buffer::of_values(external), position);
   std::string text;
   for (const std::byte byte : external) text += base::format("{:02x}", static_cast<int>(byte));
   EXPECT_EQ(text, hexadecimal) << type.name();
 
   T read{};
   position = 0;
-  unpack_external_at("external32", external, position, {address_of(&read), 1, &type});
+  unpack_external_at("external32", Buffer::of_values(external), position, {address_of(&read), 1, &type});
   EXPECT_TRUE(read == value) << type.name();
   EXPECT_EQ(position, std::ssize(external));
 }
@@ -87,7 +88,8 @@ TEST(External32, AnyByteMakesALogicalTrue) {
   const Memory external{std::byte{0x80}, {}, {}, {}};
   int logical = 0;
   Bytes position = 0;
-  unpack_external_at("external32", external, position, {address_of(&logical), 1, &named_type(Named::logical)});
+  unpack_external_at("external32", Buffer::of_values(external), position,
+                     {address_of(&logical), 1, &named_type(Named::logical)});
   EXPECT_EQ(logical, 1);
 }
 
@@ -107,14 +109,14 @@ TEST(External32, RandomDatatypes) {
     }
     Memory external(external_size("external32", laid.buffer.count, *sample.type));
     Bytes position = 0;
-    pack_external_at("external32", laid.buffer, external, position);
+    pack_external_at("external32", laid.buffer, Buffer::of_values(external), position);
     ASSERT_TRUE(external == expected) << sample.text;
 
     Memory target = random.bytes(std::ssize(laid.memory));
     expected = target;
     for (const Bytes place : laid.places) expected[place] = laid.memory[place];
     position = 0;
-    unpack_external_at("external32", external, position, laid.buffer_in(target));
+    unpack_external_at("external32", Buffer::of_values(external), position, laid.buffer_in(target));
     ASSERT_TRUE(target == expected) << sample.text;
   }
 }

@@ -25,7 +25,7 @@ class LayerCheck(unittest.TestCase):
                 "bindings/abi.hpp": '#include <mpi.h>\n#include "tool/variables.hpp"\n#include "base/error.hpp"\n',
                 "transport/shm/ring.cpp": '#include "transport/shm/ring.hpp"\n#include <sys/mman.h>\n',
                 "launcher/main.cpp": '#include "job/job.hpp"\n#include "launcher/options/plan.hpp"\n',
-                "coll/sequence/forms.hpp": '#include "coll/shm/segment.hpp"\n#include "coll/scratch.hpp"\n',
+                "coll/sequence/forms.hpp": '#include "coll/shm/segment.hpp"\n#include "coll/slice.hpp"\n',
             }
         )
         self.assertEqual((result.returncode, result.stderr), (0, ""))

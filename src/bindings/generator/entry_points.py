@@ -60,6 +60,9 @@ class Conversions:
                 return other
         raise TableError(f"{parameter.name} needs an input of kind '{family}'")
 
+    def subject(self) -> str:
+        return next((self.add(each) for each in self.parameters if each.kind.subject), "nullptr")
+
     def length_of(self, array: Parameter) -> str:
         for other in self.parameters:
             if other.name == array.length:
@@ -81,6 +84,7 @@ class Conversions:
                 raise TableError(f"the conversion of {parameter.name} needs its own result")
             self.started.add(parameter.name)
             expression = PLACEHOLDER.sub(expand, parameter.conversion).replace("~", f'"{parameter.name}"')
+            expression = re.sub(r"\^", lambda _: self.subject(), expression)
             self.expressions[parameter.name] = re.sub("#", lambda _: self.length_of(parameter), expression)
         return parameter.name
 

@@ -94,7 +94,7 @@ Coroutine allgather_hierarchical(Exchange& exchange, const OrInPlace<Buffer>& se
     const OrInPlace<Buffer> in_place;
     co_await exchange.among_leaders(0, [&] { return allgather_flat(exchange, in_place, by_host); });
   }
-  const Buffer everything = as_buffer(all.bytes());
+  const Buffer everything = all.all();
   co_await exchange.on_host([&] { return local_broadcast(exchange, everything, 0); });
   for (int rank = 0; rank < exchange.size(); ++rank) exchange.copy(place_of(rank), receive_buffer[rank]);
 }
@@ -114,7 +114,7 @@ Coroutine allgather_inter(Exchange& exchange, const Buffer& send_buffer, const B
     for_each_block([&](int rank, const Buffer& block) { exchange.receive(exchange.remote(rank), block); });
   }
   co_await exchange.step();
-  const Buffer everything = as_buffer(all.bytes());
+  const Buffer everything = all.all();
   co_await local_broadcast(exchange, everything, 0);
   for_each_block([&](int rank, const Buffer& block) { exchange.copy(block, receive_buffer[rank]); });
 }
@@ -123,7 +123,11 @@ Coroutine allgather_inter(Exchange& exchange, const Buffer& send_buffer, const B
 
 Coroutine allgather(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const Blocks& receive_buffer) {
   if (exchange.inter() && send_buffer) return allgather_inter(exchange, *send_buffer, receive_buffer);
-  if (exchange.segment()) return allgather_shm(exchange, send_buffer, receive_buffer);
+  if (exchange.segment()) {
+    return on_device(send_buffer) || on_device(receive_buffer)
+               ? gather_staged(exchange, send_buffer, receive_buffer, std::nullopt)
+               : allgather_shm(exchange, send_buffer, receive_buffer);
+  }
   // Where each host's ranks are consecutive, a ring already takes each block into each host only once.
   const Hierarchy* hosts = exchange.hierarchy();
   const bool by_hosts = hosts && !(hosts->keeps_order() && has_long_blocks(exchange, receive_buffer));

@@ -17,8 +17,8 @@ namespace starling::coll {
 namespace {
 
 /// The rank that represented a pair in the tree sends the result to the other rank of the pair.
-void share_within_pair(Exchange& exchange, const ReductionTree& tree, Span result) {
-  const Buffer buffer = as_buffer(result);
+void share_within_pair(Exchange& exchange, const ReductionTree& tree, Buffer result) {
+  const Buffer buffer = result;
   tree.represents_leaf() ? exchange.send(tree.pair_partner(), buffer) : exchange.receive(tree.pair_partner(), buffer);
 }
 
@@ -29,19 +29,19 @@ constexpr Bytes most_bytes_for_linear = 64 * 1024;
 Coroutine allreduce_recursive_doubling(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
                                        const Reduction& reduction) {
   const ReductionTree tree(exchange);
-  Packed input(send_buffer);
-  Packed output(receive_buffer);
-  ScratchBuffer spare(receive_buffer.size());
-  Span mine = input.load();
+  Packed input(exchange, send_buffer, reduction);
+  Packed output(exchange, receive_buffer, reduction);
+  ScratchBuffer spare(receive_buffer.size(), exchange.place_for(receive_buffer, &reduction));
+  Buffer mine = input.load();
   if (tree.paired()) {
     co_await combine_pair(exchange, tree, mine, output.bytes(), reduction);
     mine = output.bytes();
   }
   for (int bit = 1; bit < tree.leaves() && tree.represents_leaf(); bit *= 2) {
     // What is being sent cannot be overwritten.
-    const Span result = mine.data() == output.bytes().data() ? spare.bytes() : output.bytes();
+    const Buffer result = mine.address == output.bytes().address ? spare.all() : output.bytes();
     exchange.receive_and_combine(tree.partner(bit), reduction, mine, result);
-    exchange.send(tree.partner(bit), as_buffer(mine));
+    exchange.send(tree.partner(bit), mine);
     co_await exchange.step();
     mine = result;
   }
@@ -56,13 +56,13 @@ Coroutine allreduce_recursive_doubling(Exchange& exchange, const Buffer& send_bu
 Coroutine allreduce_rabenseifner(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
                                  const Reduction& reduction) {
   const ReductionTree tree(exchange);
-  Packed input(send_buffer);
-  Packed output(receive_buffer);
-  const Span result = output.bytes();
+  Packed input(exchange, send_buffer, reduction);
+  Packed output(exchange, receive_buffer, reduction);
+  const Buffer result = output.bytes();
   co_await reduce_to_slices(exchange, tree, input.load(), result, reduction);
   for (int bit = tree.leaves() / 2; bit > 0 && tree.represents_leaf(); bit /= 2) {
     const auto slice_of = [&](int leaf) {
-      return as_buffer(ReductionTree::slice(leaf, 2 * bit, receive_buffer.size(), reduction.unit()).of(result));
+      return ReductionTree::slice(leaf, 2 * bit, receive_buffer.size(), reduction.unit()).of(result);
     };
     exchange.receive(tree.partner(bit), slice_of(tree.leaf() ^ bit));
     exchange.send(tree.partner(bit), slice_of(tree.leaf()));
@@ -94,8 +94,8 @@ Coroutine allreduce_linear(Exchange& exchange, const Buffer& send_buffer, const 
 
   const ReductionTree tree(exchange);
   const auto combine = [&](int left, int right) {
-    std::byte* result = all.bytes().data() + left * size;
-    if (size > 0) reduction.combine(result, all.bytes().data() + right * size, result, size);
+    const Buffer result = all.part(left * size, size);
+    exchange.combine(reduction, result, all.part(right * size, size), result);
   };
   for (int pair = 0; pair < exchange.size() - tree.leaves(); ++pair) combine(2 * pair, 2 * pair + 1);
   for (int bit = 1; bit < tree.leaves(); bit *= 2) {
@@ -122,16 +122,16 @@ Coroutine allreduce_flat(Exchange& exchange, const Buffer& send_buffer, const Bu
 /// leader for each slice, and those leaders use the network at the same time.
 Coroutine allreduce_hierarchical(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
                                  const Reduction& reduction) {
-  Packed input(send_buffer);
-  Packed output(receive_buffer);
+  Packed input(exchange, send_buffer, reduction);
+  Packed output(exchange, receive_buffer, reduction);
   const HostSlices slices(*exchange.hierarchy(), receive_buffer.size(), reduction);
   co_await reduce_on_host(exchange, slices, input.load(), output.bytes(), reduction);
   if (const std::optional<int> own = slices.own()) {
-    const Buffer ours = as_buffer(slices[*own].of(output.bytes()));
+    const Buffer ours = slices[*own].of(output.bytes());
     co_await exchange.among_slice_leaders([&] { return allreduce_flat(exchange, ours, ours, reduction); });
   }
   for (int slice = 0; slice < slices.count(); ++slice) {
-    const Buffer result = as_buffer(slices[slice].of(output.bytes()));
+    const Buffer result = slices[slice].of(output.bytes());
     co_await exchange.on_host([&] { return local_broadcast(exchange, result, slices.leader(slice)); });
   }
   output.store();
@@ -139,9 +139,9 @@ Coroutine allreduce_hierarchical(Exchange& exchange, const Buffer& send_buffer, 
 
 Coroutine allreduce_inter(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
                           const Reduction& reduction) {
-  Packed input(send_buffer);
-  Packed output(receive_buffer);
-  const Span result = exchange.rank() == 0 ? output.bytes() : Span();
+  Packed input(exchange, send_buffer, reduction);
+  Packed output(exchange, receive_buffer, reduction);
+  const Buffer result = exchange.rank() == 0 ? output.bytes() : Buffer();
   co_await exchange_reductions(exchange, input.load(), result, reduction);
   if (exchange.rank() == 0) output.store();
   co_await local_broadcast(exchange, receive_buffer, 0);
@@ -155,8 +155,9 @@ Coroutine allreduce(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, co
   if (exchange.inter()) return allreduce_inter(exchange, input, receive_buffer, reduction);
   if (hierarchy_for(exchange, reduction)) return allreduce_hierarchical(exchange, input, receive_buffer, reduction);
   if (reduces_in_segment(exchange, reduction)) {
-    return on_packed(input, receive_buffer,
-                     [&](Span mine, Span result) { return allreduce_shm(exchange, mine, result, reduction); });
+    return on_packed(exchange, input, receive_buffer, reduction, [&](const Buffer& mine, const Buffer& result) {
+      return allreduce_shm(exchange, span_of(mine), span_of(result), reduction);
+    });
   }
   return allreduce_flat(exchange, input, receive_buffer, reduction);
 }

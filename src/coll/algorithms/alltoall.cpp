@@ -45,10 +45,10 @@ Coroutine alltoall_pairwise_in_place(Exchange& exchange, const Blocks& receive_b
     const int partner = exchange.ahead(shift, -exchange.rank());
     const Buffer block = receive_buffer[partner];
     if (partner == exchange.rank() || block.size() == 0) continue;
-    ScratchBuffer outgoing(block.size());
-    datatype::pack(block, 0, outgoing.bytes());
+    ScratchBuffer outgoing(block.size(), exchange.place_for(block));
+    exchange.copy(block, outgoing.all());
     exchange.receive(partner, block);
-    exchange.send(partner, as_buffer(outgoing.bytes()));
+    exchange.send(partner, outgoing.all());
     co_await exchange.step();
   }
 }
@@ -83,7 +83,10 @@ Coroutine alltoall_bruck(Exchange& exchange, const Blocks& send_buffer, const Bl
 }  // namespace
 
 Coroutine alltoall(Exchange& exchange, const OrInPlace<Blocks>& send_buffer, const Blocks& receive_buffer) {
-  if (exchange.segment()) return alltoall_shm(exchange, send_buffer, receive_buffer);
+  if (exchange.segment()) {
+    return on_device(send_buffer) || on_device(receive_buffer) ? alltoall_staged(exchange, send_buffer, receive_buffer)
+                                                               : alltoall_shm(exchange, send_buffer, receive_buffer);
+  }
   if (receive_buffer.regular() && !exchange.inter() && exchange.size() >= fewest_ranks_for_bruck &&
       receive_buffer[0].size() <= largest_block_for_bruck) {
     return alltoall_bruck(exchange, send_buffer ? *send_buffer : receive_buffer, receive_buffer);

@@ -1,6 +1,7 @@
 // A buffer with one block for each rank, as gathers, scatters and all-to-alls take.
 #pragma once
 
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,12 @@ class Blocks {
 
   [[nodiscard]] bool regular() const { return listed_.empty(); }
   [[nodiscard]] const std::vector<Buffer>& listed() const { return listed_; }
+
+  /// The buffers that the blocks are kept as, for the caller that finds out which memory they are in.
+  [[nodiscard]] std::span<Buffer> stored() { return regular() ? std::span(&first_, 1) : std::span(listed_); }
+
+  /// For regular blocks.
+  [[nodiscard]] gpu::Device* device() const { return first_.device; }
 
   Buffer operator[](int rank) const { return regular() ? run(rank, 1) : listed_[rank]; }
 

@@ -27,13 +27,13 @@ Coroutine broadcast_binomial(Exchange& exchange, const Buffer& buffer, int root)
 Coroutine broadcast_scatter_ring_allgather(Exchange& exchange, const Buffer& buffer, int root) {
   const BinomialTree tree(exchange, root);
   const int relative_rank = exchange.ahead(exchange.rank(), -root);
-  Packed packed(buffer);
-  const Span bytes = tree.at_root() ? packed.load() : packed.bytes();
+  Packed packed(exchange, buffer, exchange.place_for(buffer));
+  const Buffer bytes = tree.at_root() ? packed.load() : packed.bytes();
   const auto pieces = [&](int first, int count) {
     const auto start = [&](int piece) {
       return piece == exchange.size() ? bytes.size() : bytes.size() / exchange.size() * piece;
     };
-    return as_buffer(bytes.subspan(start(first), start(first + count) - start(first)));
+    return bytes.part(start(first), start(first + count) - start(first));
   };
 
   if (!tree.at_root()) {
@@ -75,7 +75,7 @@ Coroutine broadcast_inter(Exchange& exchange, const Buffer& buffer, int root) {
 }  // namespace
 
 Coroutine local_broadcast(Exchange& exchange, const Buffer& buffer, int root) {
-  if (exchange.segment()) return broadcast_shm(exchange, buffer, root);
+  if (exchange.segment()) return (on_device(buffer) ? broadcast_staged : broadcast_shm)(exchange, buffer, root);
   if (exchange.hierarchy()) return broadcast_hierarchical(exchange, buffer, root);
   const bool long_data = !exchange.oversubscribed() && exchange.size() >= fewest_ranks_for_ring &&
                          buffer.size() / exchange.size() >= shortest_ring_piece;

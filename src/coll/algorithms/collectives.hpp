@@ -23,6 +23,15 @@ using datatype::Reduction;
 template <typename T>
 using OrInPlace = std::optional<T>;
 
+/// Whether an argument is data on a GPU. Listed blocks, which never use the segment, are not looked at.
+inline bool on_device(const auto& /*argument*/) { return false; }
+inline bool on_device(const Buffer& buffer) { return buffer.device != nullptr; }
+inline bool on_device(const Blocks& blocks) { return blocks.device() != nullptr; }
+template <typename T>
+bool on_device(const OrInPlace<T>& argument) {
+  return argument && on_device(*argument);
+}
+
 /// For MPI_Barrier and MPI_Win_fence this may use the shared-memory segment, and can then overtake earlier frames.
 Coroutine barrier(Exchange& exchange);
 

@@ -5,20 +5,28 @@
 // property here except the rank is equal on all ranks of a group, so it may be used to choose an algorithm. The
 // library's implementation is coll/sequence/collective_request.hpp, and the tests have another that runs the same
 // algorithms on simulated ranks.
+//
+// If a GPU's driver fails, the algorithm carries on, so that no rank hangs. Whatever this rank sends or posts from then
+// on is marked as failed, so every rank whose result depends on it fails too.
 #pragma once
 
+#include <atomic>
 #include <coroutine>
 #include <memory>
 #include <optional>
 
 #include "coll/algorithms/coroutine.hpp"
 #include "coll/algorithms/hierarchy.hpp"
-#include "coll/scratch.hpp"
 #include "coll/shm/segment.hpp"
+#include "coll/slice.hpp"
 #include "pt2pt/protocols/fused_reduction.hpp"
 #include "pt2pt/traffic.hpp"
 
 namespace starling::coll {
+
+/// In bytes. Shorter data goes through the host, since each step on a device costs as much as copying this much there
+/// and back. This is not measured, for want of a machine with several GPUs.
+inline constexpr Bytes shortest_on_device = 128 * 1024;
 
 class Exchange {
  public:
@@ -67,10 +75,20 @@ class Exchange {
 
   /// Receives a rank's operand and combines it with `mine` into `result`, with the lower rank's operand on the left.
   /// `mine` and `result` may be the same memory, but `result` must not be sent in this step. A step may call this once.
-  void receive_and_combine(int from, const datatype::Reduction& reduction, Span mine, Span result);
+  void receive_and_combine(int from, const datatype::Reduction& reduction, const Buffer& mine, const Buffer& result);
+
+  /// result = left op right, as in datatype::Reduction.
+  void combine(const datatype::Reduction& reduction, const Buffer& left, const Buffer& right, const Buffer& result);
 
   /// Copies like a message from this rank to itself, including the check for truncation.
   void copy(const Buffer& from, const Buffer& to);
+
+  /// Where to keep packed data or scratch that goes with a buffer: on its device, or if that is null on the host.
+  [[nodiscard]] gpu::Device* place_for(const Buffer& buffer, const datatype::Reduction* reduction = nullptr) const {
+    return buffer.device && stays_on_device(buffer, reduction) ? buffer.device : nullptr;
+  }
+
+  [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_relaxed); }
 
   /// Returns how many of the `size` bytes that a rank has sent fit the buffer, and checks for truncation.
   [[nodiscard]] Bytes fit(int from, Bytes size, const Buffer& receive_buffer) {
@@ -182,6 +200,17 @@ class Exchange {
   /// end.
   virtual void note_truncation(int from, Bytes capacity) = 0;
 
+  /// Records that data has been lost, here or at a rank that this one has heard from. Any thread may call it.
+  virtual void note_failure(const base::Error& error) = 0;
+  void set_failed(bool failed) { failed_.store(failed, std::memory_order_relaxed); }
+
+  /// Tells the other ranks of the segment of a failure here, or learns of one there.
+  void share_failure() {
+    if (host_segment_ && (failed() || host_segment_->call_has_failed())) [[unlikely]] {
+      fail_in_segment();
+    }
+  }
+
   // These four serve the segment, and take ranks of the segment.
   /// May wait briefly. Returns whether the flag is set.
   [[nodiscard]] virtual bool spin_on(const Flag& flag) = 0;
@@ -203,14 +232,20 @@ class Exchange {
  private:
   /// A message that is combined only once it is whole.
   struct StagedMessage : base::Pooled {
-    StagedMessage(const pt2pt::FusedReduction& how, Span destination)
-        : fused(how), result(destination), spare(std::ssize(result)) {}
+    StagedMessage(const datatype::Reduction& how, const Buffer& own, const Buffer& destination, bool is_left)
+        : reduction(how),
+          mine(own),
+          result(destination),
+          message_is_left(is_left),
+          spare(result.size(), result.device) {}
 
     /// The message is received into the result's memory, unless the other operand is there.
-    Span message() { return fused.other == result.data() ? spare.bytes() : result; }
+    Buffer message() { return mine.address == result.address ? spare.all() : result; }
 
-    pt2pt::FusedReduction fused;
-    Span result;
+    const datatype::Reduction& reduction;
+    Buffer mine;
+    Buffer result;
+    bool message_is_left;
     ScratchBuffer spare;
   };
 
@@ -232,16 +267,22 @@ class Exchange {
              .on_one_host = on_one_host,
              .subgroup = &subgroup,
              .segment = on_one_host ? host_segment_ : nullptr};
+    share_failure();
     co_await algorithm();
+    share_failure();
     view_ = whole;
   }
 
   void combine_staged();
+  [[nodiscard]] bool stays_on_device(const Buffer& buffer, const datatype::Reduction* reduction) const;
+  void fail_here(const base::Error& error);
+  void fail_in_segment();
 
   GroupView view_;
   Segment* host_segment_ = nullptr;
   int remote_size_;
   bool host_oversubscribed_;
+  std::atomic<bool> failed_ = false;
   std::unique_ptr<StagedMessage> staged_;
 };
 

@@ -21,7 +21,7 @@ Coroutine gather_binomial(Exchange& exchange, const Buffer send_buffer, const Bl
     exchange.copy(subtree.part(0, from_root_on * block), receive_buffer.run(root, from_root_on));
     exchange.copy(subtree.part(from_root_on * block, root * block), receive_buffer.run(0, root));
   } else {
-    exchange.send(tree.parent(), as_buffer(subtree.bytes()));
+    exchange.send(tree.parent(), subtree.all());
     co_await exchange.step();
   }
 }
@@ -44,7 +44,11 @@ Coroutine gather_hierarchical(Exchange& exchange, const OrInPlace<Buffer> send_b
 }  // namespace
 
 Coroutine gather(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const Blocks& receive_buffer, int root) {
-  if (exchange.segment()) return gather_shm(exchange, send_buffer, receive_buffer, root);
+  if (exchange.segment()) {
+    return on_device(send_buffer) || on_device(receive_buffer)
+               ? gather_staged(exchange, send_buffer, receive_buffer, root)
+               : gather_shm(exchange, send_buffer, receive_buffer, root);
+  }
   const Bytes block = exchange.rank() == root || !send_buffer ? receive_buffer[0].size() : send_buffer->size();
   if (BlocksByHost::suit(exchange, block)) {
     return gather_hierarchical(exchange, send_buffer ? *send_buffer : receive_buffer[root], receive_buffer, root,

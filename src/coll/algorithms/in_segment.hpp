@@ -47,12 +47,22 @@ Coroutine allreduce_shm(Exchange& exchange, Span mine, Span result, const Reduct
 Coroutine reduce_scatter_shm(Exchange& exchange, Span mine, Span result, std::span<const Bytes> offsets,
                              const Reduction& reduction);
 
-// shm_movement.cpp. The blocks are regular.
+// shm_movement.cpp. The blocks are regular, and all buffers are on the host.
 
 Coroutine broadcast_shm(Exchange& exchange, const Buffer& buffer, int root);
 Coroutine gather_shm(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const Blocks& receive_buffer, int root);
 Coroutine scatter_shm(Exchange& exchange, const Blocks& send_buffer, const OrInPlace<Buffer>& receive_buffer, int root);
 Coroutine allgather_shm(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const Blocks& receive_buffer);
 Coroutine alltoall_shm(Exchange& exchange, const OrInPlace<Blocks>& send_buffer, const Blocks& receive_buffer);
+
+// shm_staging.cpp has the same for buffers on a GPU.
+
+Coroutine broadcast_staged(Exchange& exchange, const Buffer& buffer, int root);
+/// With no root, this is an allgather.
+Coroutine gather_staged(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const Blocks& receive_buffer,
+                        std::optional<int> root);
+Coroutine scatter_staged(Exchange& exchange, const Blocks& send_buffer, const OrInPlace<Buffer>& receive_buffer,
+                         int root);
+Coroutine alltoall_staged(Exchange& exchange, const OrInPlace<Blocks>& send_buffer, const Blocks& receive_buffer);
 
 }  // namespace starling::coll

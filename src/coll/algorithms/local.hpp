@@ -3,28 +3,12 @@
 #pragma once
 
 #include "coll/algorithms/collectives.hpp"
+#include "coll/algorithms/packed.hpp"
 
 namespace starling::coll {
 
 Coroutine local_barrier(Exchange& exchange);
 Coroutine local_broadcast(Exchange& exchange, const Buffer& buffer, int root);
-
-template <typename Algorithm>
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the coroutine outlives its caller's arguments.
-Coroutine pack_and_run(const Buffer send_buffer, const Buffer receive_buffer, const Algorithm algorithm) {
-  Packed input(send_buffer);
-  Packed output(receive_buffer);
-  co_await algorithm(input.load(), output.bytes());
-  output.store();
-}
-
-/// Runs `algorithm(mine, result)` on the buffers' packed forms. Contiguous buffers cost no coroutine of their own.
-template <typename Algorithm>
-Coroutine on_packed(const Buffer& send_buffer, const Buffer& receive_buffer, const Algorithm& algorithm) {
-  if (!send_buffer.contiguous() || !receive_buffer.contiguous())
-    return pack_and_run(send_buffer, receive_buffer, algorithm);
-  return algorithm(Span(send_buffer.data(), send_buffer.size()), Span(receive_buffer.data(), receive_buffer.size()));
-}
 
 /// The hierarchy, if there is one and this operation may be applied by hosts.
 inline const Hierarchy* hierarchy_for(const Exchange& exchange, const Reduction& reduction) {
@@ -33,7 +17,7 @@ inline const Hierarchy* hierarchy_for(const Exchange& exchange, const Reduction&
 }
 
 /// Reduces packed data. `result` is significant only at the root, and may be `mine`.
-Coroutine local_reduce(Exchange& exchange, Span mine, Span result, const Reduction& reduction, int root);
+Coroutine local_reduce(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction, int root);
 
 /// The slices of a reduction across hosts. Short data is one slice.
 class HostSlices {
@@ -67,10 +51,10 @@ class HostSlices {
 
 /// Gives each slice's leader that slice of its host's reduction, at the slice's offset in `result`, which may be
 /// `mine`. At the other ranks `result` may be empty.
-Coroutine reduce_on_host(Exchange& exchange, const HostSlices& slices, Span mine, Span result,
+Coroutine reduce_on_host(Exchange& exchange, const HostSlices& slices, Buffer mine, Buffer result,
                          const Reduction& reduction);
 
 /// Gives rank 0 of each group of an inter-communicator the other group's reduction. `result` is significant only there.
-Coroutine exchange_reductions(Exchange& exchange, Span mine, Span result, const Reduction& reduction);
+Coroutine exchange_reductions(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction);
 
 }  // namespace starling::coll

@@ -10,12 +10,12 @@ constexpr Bytes shortest_slice = 4 * 1024;
 
 /// Binomial tree: log n steps, each with all the data. The root holds the result of each subtree that contains it. The
 /// result of any other subtree is held by that subtree's first leaf.
-Coroutine reduce_binomial(Exchange& exchange, Span mine, Span result, const Reduction& reduction, int root) {
+Coroutine reduce_binomial(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction, int root) {
   const ReductionTree tree(exchange, root);
-  ScratchBuffer partial(static_cast<Bytes>(mine.size()));
-  const auto work = [&] { return exchange.rank() == root ? result : partial.bytes(); };
+  ScratchBuffer partial(mine.size(), mine.device);
+  const auto work = [&] { return exchange.rank() == root ? result : partial.all(); };
   if (tree.paired()) {
-    const Span combined = tree.represents_leaf() ? work() : Span();
+    const Buffer combined = tree.represents_leaf() ? work() : Buffer();
     co_await combine_pair(exchange, tree, mine, combined, reduction);
     if (!tree.represents_leaf()) co_return;
     mine = combined;
@@ -28,7 +28,7 @@ Coroutine reduce_binomial(Exchange& exchange, Span mine, Span result, const Redu
   for (int bit = 1; bit < tree.leaves(); bit *= 2) {
     const int other = holder(tree.leaf() ^ bit, bit);
     if (holder(tree.leaf(), 2 * bit) == other) {
-      exchange.send(other, as_buffer(mine));
+      exchange.send(other, mine);
       co_await exchange.step();
       co_return;
     }
@@ -36,19 +36,19 @@ Coroutine reduce_binomial(Exchange& exchange, Span mine, Span result, const Redu
     co_await exchange.step();
     mine = work();
   }
-  if (mine.data() != result.data()) exchange.copy(as_buffer(mine), as_buffer(result));
+  if (mine.address != result.address) exchange.copy(mine, result);
 }
 
 /// Recursive halving, after which the root collects the slices: log n + 1 steps, and twice the data through the root.
-Coroutine reduce_halving_gather(Exchange& exchange, Span mine, Span result, const Reduction& reduction, int root) {
+Coroutine reduce_halving_gather(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction, int root) {
   const ReductionTree tree(exchange, root);
-  const auto size = static_cast<Bytes>(mine.size());
-  ScratchBuffer partial(size);
-  const Span work = exchange.rank() == root ? result : partial.bytes();
+  const Bytes size = mine.size();
+  ScratchBuffer partial(size, mine.device);
+  const Buffer work = exchange.rank() == root ? result : partial.all();
   co_await reduce_to_slices(exchange, tree, mine, work, reduction);
 
   const auto slice_of = [&](int leaf) {
-    return as_buffer(ReductionTree::slice(leaf, tree.leaves(), size, reduction.unit()).of(work));
+    return ReductionTree::slice(leaf, tree.leaves(), size, reduction.unit()).of(work);
   };
   if (exchange.rank() == root) {
     for (int leaf = 0; leaf < tree.leaves(); ++leaf) {
@@ -61,10 +61,10 @@ Coroutine reduce_halving_gather(Exchange& exchange, Span mine, Span result, cons
 }
 
 /// A reduce within each host, and then one among the hosts' leaders.
-Coroutine reduce_hierarchical(Exchange& exchange, Span mine, Span result, const Reduction& reduction, int root) {
+Coroutine reduce_hierarchical(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction, int root) {
   const Hierarchy& hosts = *exchange.hierarchy();
-  ScratchBuffer partial(hosts.is_leader(root) ? static_cast<Bytes>(mine.size()) : 0);
-  const Span ours = exchange.rank() == root ? result : partial.bytes();
+  ScratchBuffer partial(hosts.is_leader(root) ? mine.size() : 0, mine.device);
+  const Buffer ours = exchange.rank() == root ? result : partial.all();
   co_await exchange.on_host([&] { return local_reduce(exchange, mine, ours, reduction, hosts.leader(root)); });
   if (!hosts.is_leader(root)) co_return;
   co_await exchange.among_leaders(root,
@@ -72,70 +72,77 @@ Coroutine reduce_hierarchical(Exchange& exchange, Span mine, Span result, const 
 }
 
 /// The same for long data, with a leader for each slice. The leaders on the root's host then send it their slices.
-Coroutine reduce_hierarchical_in_slices(Exchange& exchange, const HostSlices slices, Span mine, Span result,
+Coroutine reduce_hierarchical_in_slices(Exchange& exchange, const HostSlices slices, Buffer mine, Buffer result,
                                         const Reduction& reduction, int root) {
   const Hierarchy& hosts = *exchange.hierarchy();
   const bool at_root = exchange.rank() == root;
   const std::optional<int> own = slices.own();
-  ScratchBuffer partial(own ? std::ssize(mine) : 0);
-  const Span ours = at_root ? result : partial.bytes();
+  ScratchBuffer partial(own ? mine.size() : 0, mine.device);
+  const Buffer ours = at_root ? result : partial.all();
   co_await reduce_on_host(exchange, slices, mine, ours, reduction);
   if (own) {
-    const Span part = slices[*own].of(ours);
+    const Buffer part = slices[*own].of(ours);
     co_await exchange.among_slice_leaders(
         [&] { return local_reduce(exchange, part, part, reduction, hosts.host_of(root)); });
-    if (!at_root && hosts.host_of(root) == hosts.host_of(exchange.rank())) exchange.send(root, as_buffer(part));
+    if (!at_root && hosts.host_of(root) == hosts.host_of(exchange.rank())) exchange.send(root, part);
   }
   for (int slice = 0; at_root && slice < slices.count(); ++slice) {
-    if (slice != own) exchange.receive(hosts.host()[slices.leader(slice)], as_buffer(slices[slice].of(result)));
+    if (slice != own) exchange.receive(hosts.host()[slices.leader(slice)], slices[slice].of(result));
   }
   co_await exchange.step();
+}
+
+Coroutine reduce_in_segment(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
+                            const Reduction& reduction, int root) {
+  return on_packed(exchange, send_buffer, receive_buffer, reduction,
+                   [&exchange, &reduction, root](const Buffer& mine, const Buffer& result) {
+                     return reduce_shm(exchange, span_of(mine), span_of(result), reduction, root);
+                   });
 }
 
 Coroutine reduce_inter(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
                        const std::optional<Reduction>& reduction, int root) {
   if (root == root_here) exchange.receive(exchange.remote(0), receive_buffer);
-  ScratchBuffer ours(exchange.rank() == 0 ? send_buffer.size() : 0);
+  ScratchBuffer ours(exchange.rank() == 0 ? send_buffer.size() : 0, exchange.place_for(send_buffer));
   if (root >= 0 && reduction) {
-    Packed input(send_buffer);
-    co_await local_reduce(exchange, input.load(), ours.bytes(), *reduction, 0);
-    if (exchange.rank() == 0) exchange.send(exchange.remote(root), as_buffer(ours.bytes()));
+    Packed input(exchange, send_buffer, *reduction);
+    co_await local_reduce(exchange, input.load(), ours.all(), *reduction, 0);
+    if (exchange.rank() == 0) exchange.send(exchange.remote(root), ours.all());
   }
   co_await exchange.step();
 }
 
 }  // namespace
 
-Coroutine reduce_on_host(Exchange& exchange, const HostSlices& slices, Span mine, Span result,
+Coroutine reduce_on_host(Exchange& exchange, const HostSlices& slices, Buffer mine, Buffer result,
                          const Reduction& reduction) {
   for (int slice = 0; slice < slices.count(); ++slice) {
-    const Span part = slice == slices.own() ? slices[slice].of(result) : Span();
+    const Buffer part = slice == slices.own() ? slices[slice].of(result) : Buffer();
     co_await exchange.on_host(
         [&] { return local_reduce(exchange, slices[slice].of(mine), part, reduction, slices.leader(slice)); });
   }
 }
 
-Coroutine local_reduce(Exchange& exchange, Span mine, Span result, const Reduction& reduction, int root) {
-  if (reduces_in_segment(exchange, reduction)) return reduce_shm(exchange, mine, result, reduction, root);
+Coroutine local_reduce(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction, int root) {
+  if (reduces_in_segment(exchange, reduction)) return reduce_in_segment(exchange, mine, result, reduction, root);
   if (const Hierarchy* hosts = hierarchy_for(exchange, reduction)) {
-    const HostSlices slices(*hosts, std::ssize(mine), reduction);
+    const HostSlices slices(*hosts, mine.size(), reduction);
     return slices.count() > 1 ? reduce_hierarchical_in_slices(exchange, slices, mine, result, reduction, root)
                               : reduce_hierarchical(exchange, mine, result, reduction, root);
   }
   // Halving shares the work out but adds to it, which is no gain to two ranks or to ranks that share CPUs.
   const int leaves = ReductionTree(exchange).leaves();
-  const bool long_data =
-      !exchange.oversubscribed() && leaves > 2 && static_cast<Bytes>(mine.size()) / leaves >= shortest_slice;
+  const bool long_data = !exchange.oversubscribed() && leaves > 2 && mine.size() / leaves >= shortest_slice;
   return long_data ? reduce_halving_gather(exchange, mine, result, reduction, root)
                    : reduce_binomial(exchange, mine, result, reduction, root);
 }
 
-Coroutine exchange_reductions(Exchange& exchange, Span mine, Span result, const Reduction& reduction) {
-  ScratchBuffer ours(exchange.rank() == 0 ? static_cast<Bytes>(mine.size()) : 0);
-  co_await local_reduce(exchange, mine, ours.bytes(), reduction, 0);
+Coroutine exchange_reductions(Exchange& exchange, Buffer mine, Buffer result, const Reduction& reduction) {
+  ScratchBuffer ours(exchange.rank() == 0 ? mine.size() : 0, mine.device);
+  co_await local_reduce(exchange, mine, ours.all(), reduction, 0);
   if (exchange.rank() != 0) co_return;
-  exchange.send(exchange.remote(0), as_buffer(ours.bytes()));
-  exchange.receive(exchange.remote(0), as_buffer(result));
+  exchange.send(exchange.remote(0), ours.all());
+  exchange.receive(exchange.remote(0), result);
   co_await exchange.step();
 }
 
@@ -143,8 +150,10 @@ Coroutine reduce(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const
                  const std::optional<Reduction>& reduction, int root) {
   const Buffer& input = send_buffer ? *send_buffer : receive_buffer;
   if (exchange.inter() || !reduction) return reduce_inter(exchange, input, receive_buffer, reduction, root);
-  return on_packed(input, exchange.rank() == root ? receive_buffer : Buffer(),
-                   [&exchange, &its_reduction = *reduction, root](Span mine, Span result) {
+  const Buffer output = exchange.rank() == root ? receive_buffer : Buffer();
+  if (reduces_in_segment(exchange, *reduction)) return reduce_in_segment(exchange, input, output, *reduction, root);
+  return on_packed(exchange, input, output, *reduction,
+                   [&exchange, &its_reduction = *reduction, root](const Buffer& mine, const Buffer& result) {
                      return local_reduce(exchange, mine, result, its_reduction, root);
                    });
 }

@@ -14,15 +14,15 @@ Coroutine reduce_scatter_halving(Exchange& exchange, const Buffer send_buffer, c
   const int rank = exchange.rank();
   const Bytes total = offsets.back();
   const auto block_of = [&](int owner) { return Slice{offsets[owner], offsets[owner + 1] - offsets[owner]}; };
-  Packed input(send_buffer);
-  Packed output(receive_buffer);
-  ScratchBuffer work(total);
+  Packed input(exchange, send_buffer, reduction);
+  Packed output(exchange, receive_buffer, reduction);
+  ScratchBuffer work(total, exchange.place_for(send_buffer, &reduction));
 
   if (exchange.inter()) {
-    const Span theirs = rank == 0 ? work.bytes() : Span();
+    const Buffer theirs = rank == 0 ? work.all() : Buffer();
     co_await exchange_reductions(exchange, input.load(), theirs, reduction);
     for (int owner = 0; rank == 0 && owner < exchange.size(); ++owner) {
-      const Buffer block = as_buffer(block_of(owner).of(theirs));
+      const Buffer block = block_of(owner).of(theirs);
       owner == 0 ? exchange.copy(block, receive_buffer) : exchange.send(owner, block);
     }
     if (rank != 0) exchange.receive(0, receive_buffer);
@@ -35,19 +35,19 @@ Coroutine reduce_scatter_halving(Exchange& exchange, const Buffer send_buffer, c
   }
 
   const ReductionTree tree(exchange);
-  co_await reduce_to_slices(exchange, tree, input.load(), work.bytes(), reduction);
+  co_await reduce_to_slices(exchange, tree, input.load(), work.all(), reduction);
   const auto slice_of = [&](int leaf) { return ReductionTree::slice(leaf, tree.leaves(), total, reduction.unit()); };
   const Slice held = slice_of(tree.leaf());
   for (int owner = 0; tree.represents_leaf() && owner < exchange.size(); ++owner) {
     const Slice part = overlap(held, block_of(owner));
-    if (part.size > 0 && owner != rank) exchange.send(owner, as_buffer(part.of(work.bytes())));
+    if (part.size > 0 && owner != rank) exchange.send(owner, part.of(work.all()));
   }
   for (int leaf = 0; leaf < tree.leaves(); ++leaf) {
     const Slice part = overlap(slice_of(leaf), block_of(rank));
     if (part.size <= 0) continue;
-    const Buffer place = as_buffer(output.bytes().subspan(part.offset - offsets[rank], part.size));
+    const Buffer place = output.bytes().part(part.offset - offsets[rank], part.size);
     const int holder = tree.rank_of(leaf);
-    holder == rank ? exchange.copy(as_buffer(part.of(work.bytes())), place) : exchange.receive(holder, place);
+    holder == rank ? exchange.copy(part.of(work.all()), place) : exchange.receive(holder, place);
   }
   co_await exchange.step();
   output.store();
@@ -65,9 +65,9 @@ Coroutine reduce_scatter_blocks(Exchange& exchange, const OrInPlace<Buffer>& sen
   if (!reduces_in_segment(exchange, reduction)) {
     return reduce_scatter_halving(exchange, input, receive_buffer, std::move(offsets), reduction);
   }
-  return pack_and_run(input, receive_buffer,
-                      [&exchange, &reduction, starts = std::move(offsets)](Span mine, Span result) {
-                        return reduce_scatter_shm(exchange, mine, result, starts, reduction);
+  return pack_and_run(exchange, input, receive_buffer, reduction,
+                      [&exchange, &reduction, starts = std::move(offsets)](const Buffer& mine, const Buffer& result) {
+                        return reduce_scatter_shm(exchange, span_of(mine), span_of(result), starts, reduction);
                       });
 }
 

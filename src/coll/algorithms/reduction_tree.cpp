@@ -20,17 +20,17 @@ bool ReductionTree::use_halving(Bytes size) const {
   return leaves_ > 1 && size >= (leaves_ == 2 ? shortest_for_two : shortest);
 }
 
-Coroutine combine_pair(Exchange& exchange, const ReductionTree& tree, Span mine, Span result,
+Coroutine combine_pair(Exchange& exchange, const ReductionTree& tree, Buffer mine, Buffer result,
                        const datatype::Reduction& reduction) {
   if (tree.represents_leaf()) {
     exchange.receive_and_combine(tree.pair_partner(), reduction, mine, result);
   } else {
-    exchange.send(tree.pair_partner(), as_buffer(mine));
+    exchange.send(tree.pair_partner(), mine);
   }
   co_await exchange.step();
 }
 
-Coroutine reduce_to_slices(Exchange& exchange, const ReductionTree& tree, Span mine, Span work,
+Coroutine reduce_to_slices(Exchange& exchange, const ReductionTree& tree, Buffer mine, Buffer work,
                            const datatype::Reduction& reduction) {
   if (tree.paired()) {
     co_await combine_pair(exchange, tree, mine, work, reduction);
@@ -38,12 +38,12 @@ Coroutine reduce_to_slices(Exchange& exchange, const ReductionTree& tree, Span m
   }
   if (!tree.represents_leaf()) co_return;
 
-  const auto size = static_cast<Bytes>(mine.size());
+  const Bytes size = mine.size();
   for (int bit = 1; bit < tree.leaves(); bit *= 2, mine = work) {
     const auto kept = ReductionTree::slice(tree.leaf(), 2 * bit, size, reduction.unit());
     const auto given = ReductionTree::slice(tree.leaf() ^ bit, 2 * bit, size, reduction.unit());
     exchange.receive_and_combine(tree.partner(bit), reduction, kept.of(mine), kept.of(work));
-    exchange.send(tree.partner(bit), as_buffer(given.of(mine)));
+    exchange.send(tree.partner(bit), given.of(mine));
     co_await exchange.step();
   }
 }

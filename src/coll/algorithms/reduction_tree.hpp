@@ -54,13 +54,13 @@ class ReductionTree {
 
 /// Both ranks of a pair call this. The one that represents the leaf gets the pair's combination in `result`, which may
 /// be `mine`.
-Coroutine combine_pair(Exchange& exchange, const ReductionTree& tree, Span mine, Span result,
+Coroutine combine_pair(Exchange& exchange, const ReductionTree& tree, Buffer mine, Buffer result,
                        const datatype::Reduction& reduction);
 
 /// Recursive halving: log n steps, in which a rank sends the data once in all. Afterwards each rank that represents a
 /// leaf has that leaf's final slice of the reduction, at the slice's offset in `work`. `work` may be `mine`. The tree
 /// must have at least two leaves.
-Coroutine reduce_to_slices(Exchange& exchange, const ReductionTree& tree, Span mine, Span work,
+Coroutine reduce_to_slices(Exchange& exchange, const ReductionTree& tree, Buffer mine, Buffer work,
                            const datatype::Reduction& reduction);
 
 }  // namespace starling::coll

@@ -16,7 +16,7 @@ Coroutine scatter_binomial(Exchange& exchange, const Blocks& send_buffer, const 
     exchange.copy(send_buffer.run(root, from_root_on), subtree.part(0, from_root_on * block));
     exchange.copy(send_buffer.run(0, root), subtree.part(from_root_on * block, root * block));
   } else {
-    exchange.receive(tree.parent(), as_buffer(subtree.bytes()));
+    exchange.receive(tree.parent(), subtree.all());
     co_await exchange.step();
   }
   tree.for_each_child(
@@ -44,7 +44,11 @@ Coroutine scatter_hierarchical(Exchange& exchange, const Blocks& send_buffer, co
 }  // namespace
 
 Coroutine scatter(Exchange& exchange, const Blocks& send_buffer, const OrInPlace<Buffer>& receive_buffer, int root) {
-  if (exchange.segment()) return scatter_shm(exchange, send_buffer, receive_buffer, root);
+  if (exchange.segment()) {
+    return on_device(send_buffer) || on_device(receive_buffer)
+               ? scatter_staged(exchange, send_buffer, receive_buffer, root)
+               : scatter_shm(exchange, send_buffer, receive_buffer, root);
+  }
   const Bytes block = exchange.rank() == root || !receive_buffer ? send_buffer[0].size() : receive_buffer->size();
   if (BlocksByHost::suit(exchange, block))
     return scatter_hierarchical(exchange, send_buffer, receive_buffer, root, block);

@@ -14,6 +14,10 @@ enum class SegmentUse : std::uint8_t {
   /// The data is long. If the host has just two of the ranks and a CPU for each, messages are faster: they are written
   /// to the memory from which the last ones were read (transport/shm/cells.hpp), and long ones may be copied only once.
   unless_pair,
+  /// The same, for data that is so long that messages are faster too if it is on a GPU.
+  unless_on_device,
+  /// And at this rank it is. No other rank need say the same: see Segment::note_long_device_data.
+  on_device_here,
 };
 
 /// The most bytes that each of a pair of ranks passes to the other through the segment (allreduce-512B, alltoall-512B).
@@ -23,11 +27,14 @@ inline constexpr Bytes longest_exchange_of_pair = 512;
 /// habits/bcast-4KiB).
 inline constexpr Bytes longest_one_way_of_pair = 2048;
 
+inline SegmentUse for_long(Bytes size) {
+  return size < shortest_on_device ? SegmentUse::unless_pair : SegmentUse::unless_on_device;
+}
 inline SegmentUse for_exchange(Bytes size) {
-  return size <= longest_exchange_of_pair ? SegmentUse::always : SegmentUse::unless_pair;
+  return size <= longest_exchange_of_pair ? SegmentUse::always : for_long(size);
 }
 inline SegmentUse for_one_way(Bytes size) {
-  return size <= longest_one_way_of_pair ? SegmentUse::always : SegmentUse::unless_pair;
+  return size <= longest_one_way_of_pair ? SegmentUse::always : for_long(size);
 }
 
 /// A function of the algorithm's arguments. In the v and w forms no rank knows all the sizes, so they use messages.
@@ -80,5 +87,11 @@ template <>
 inline constexpr auto segment_use<reduce_scatter> =
     [](const auto& /*send_buffer*/, const Buffer& receive_buffer, const std::vector<Count>& counts,
        const Reduction& /*reduction*/) { return for_exchange(std::ranges::max(counts) * receive_buffer.type->size()); };
+
+template <auto Algorithm>
+SegmentUse segment_use_of(const auto&... arguments) {
+  const SegmentUse use = segment_use<Algorithm>(arguments...);
+  return use == SegmentUse::unless_on_device && (on_device(arguments) || ...) ? SegmentUse::on_device_here : use;
+}
 
 }  // namespace starling::coll

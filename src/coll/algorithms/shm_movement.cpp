@@ -175,7 +175,7 @@ Coroutine broadcast_shm(Exchange& exchange, const Buffer& buffer, int root) {
     } else {
       const std::span<const std::byte> data = posts.of(links.parent.rank, 0, piece);
       if (!links.children.empty()) {
-        std::ranges::copy(data, posts.own(0, piece).begin());
+        datatype::copy_bytes(data, posts.own(0, piece).data());
         exchange.post(round);
       }
       datatype::unpack(data.first(std::clamp<Bytes>(exchange.fit(root, size, buffer) - done, 0, piece)), buffer, done);

@@ -1,7 +1,6 @@
 // Reduce, allreduce and reduce-scatter in the segment: the choice of algorithm, and the algorithms for long data. They
 // differ only in which part of the total each rank wants.
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "base/streaming_copy.hpp"
@@ -69,7 +68,7 @@ class SlicedPiece {
         published_(segment_.posts(Segment::fan_in, Segment::fan_in_capacity)) {
     const Slice kept = own_slice(tree_.levels().front().whole);
     for (const Slice given : {Slice{0, kept.offset}, Slice{kept.end(), std::ssize(operand_) - kept.end()}}) {
-      std::ranges::copy(operand_.subspan(given.offset, given.size), published_.own(given.offset, given.size).begin());
+      datatype::copy_bytes(operand_.subspan(given.offset, given.size), published_.own(given.offset, given.size).data());
     }
   }
 
@@ -126,8 +125,7 @@ class SlicedPiece {
       const int holder = from.holder_of(at);
       const Slice held = from.of(holder);
       const Bytes size = std::min(held.end(), wanted.end()) - at;
-      std::memcpy(result + (at - wanted.offset), published_.of(tree_.rank_at(holder), at - held.offset, size).data(),
-                  size);
+      datatype::copy_bytes(published_.of(tree_.rank_at(holder), at - held.offset, size), result + (at - wanted.offset));
       at += size;
     }
   }

@@ -103,11 +103,13 @@ void CollectiveRequest::run(const CollectiveCall& call, const BoundAlgorithm& al
   }
   coroutine_.reset();
   if (segment_manager_) {
+    share_failure();
     set_segment(nullptr);
     segment_manager_->pass_on();
   }
   if (error_) [[unlikely]] {
     outcome_.error = std::move(error_);
+    set_failed(false);
   }
   finish();
   return true;
@@ -119,7 +121,7 @@ void CollectiveRequest::run(const CollectiveCall& call, const BoundAlgorithm& al
   progress::serve_peers(/*reads_no_frames=*/segment_manager_ != nullptr);
   retain();
   Segment* const acquired = segment_manager_ && !precheck_ ? segment_manager_->try_acquire() : nullptr;
-  if (acquired) use_segment(acquired);
+  if (acquired) use_segment(acquired, algorithm.use());
   const bool can_start = acquired || (!segment_manager_ && !precheck_);
   coroutine_ = can_start ? algorithm(*this) : after_preliminaries(algorithm);
   waiting_ = coroutine_.handle();
@@ -160,11 +162,15 @@ Coroutine CollectiveRequest::after_preliminaries(const BoundAlgorithm algorithm)
     co_await setup;
   }
   flags_ = identity_.flags();
-  if (segment_manager_) use_segment(segment_manager_->segment());
+  if (segment_manager_) use_segment(segment_manager_->segment(), algorithm.use());
   co_await algorithm(*this);
 }
 
-[[gnu::always_inline]] inline void CollectiveRequest::use_segment(Segment* segment) {
+[[gnu::always_inline]] inline void CollectiveRequest::use_segment(Segment* segment, SegmentUse use) {
+  if (use >= SegmentUse::unless_on_device && segment) {
+    if (segment->has_had_long_device_data()) return;
+    if (use == SegmentUse::on_device_here) segment->note_long_device_data();
+  }
   set_segment(segment);
   if (segment) segment->begin_call(tag_, flags_);
 }
@@ -230,11 +236,24 @@ void CollectiveRequest::start_send(int to, const Buffer& data) {
   pt2pt::Peer& peer = pt2pt::peer_of(local ? comm_.group()[to] : comm_.peer_group()[to - comm_.size()]);
   const pt2pt::Envelope envelope{matcher_.context(), flags_, local ? comm_.rank() : comm_.rank() | from_remote_group,
                                  tag_};
+  if (failed()) [[unlikely]] {
+    return send_failure(peer.process(), envelope, data);
+  }
   pt2pt::post_send(peer, envelope, data, pt2pt::SendMode::standard, [&] {
     auto transfer = base::make<pt2pt::Send>(nullptr, &peer, envelope, data);
     track(*transfer);
     return transfer;
   });
+}
+
+[[gnu::noinline]] void CollectiveRequest::send_failure(job::Process receiver, const pt2pt::Envelope& envelope,
+                                                       const Buffer& data) {
+  const auto transfer = base::make<pt2pt::Send>(nullptr, &pt2pt::peer_of(receiver), envelope, data);
+  track(*transfer);
+  transfer->start_failed([this] {
+    const base::Lock lock(mutex_);
+    return *error_;
+  }());
 }
 
 int CollectiveRequest::source_of(int from) const {
@@ -277,7 +296,11 @@ void CollectiveRequest::check_flags(const request::Status& status) const {
 
 void CollectiveRequest::completed(const request::Outcome& outcome) {
   if (outcome.status.source >= 0) check_flags(outcome.status);  // A send's status has no source.
-  if (outcome.error) note_truncation(outcome.status.source & ~from_remote_group, outcome.status.size);
+  if (outcome.error) {
+    pt2pt::is_failure(*outcome.error)
+        ? note_failure(*outcome.error)
+        : note_truncation(outcome.status.source & ~from_remote_group, outcome.status.size);
+  }
   if (const base::Lock lock(mutex_); --pending_ > 0 || !std::exchange(suspended_, false)) return;
   schedule();
 }
@@ -322,6 +345,12 @@ void CollectiveRequest::describe(progress::WaitReasons& reasons) const {
 void CollectiveRequest::note_truncation(int from, Bytes capacity) {
   note_error(
       base::format("rank {} sent more than the {} bytes that this rank expects of it", from, base::grouped(capacity)));
+}
+
+void CollectiveRequest::note_failure(const base::Error& error) {
+  const base::Lock lock(mutex_);
+  if (!failed()) error_ = std::make_unique<base::Error>(error);
+  set_failed(true);
 }
 
 void CollectiveRequest::note_error(std::string_view what) {

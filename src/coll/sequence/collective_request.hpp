@@ -92,6 +92,7 @@ class CollectiveRequest : public request::Request,
   void start_receive(int from, const Buffer& receive_buffer, const pt2pt::FusedReduction& fused) final;
   [[nodiscard]] bool step_complete() final;
   void note_truncation(int from, Bytes capacity) final;
+  void note_failure(const base::Error& error) final;
   [[nodiscard]] bool spin_on(const Flag& flag) final;
   void wake(transport::shm::WaitingList& sleepers) final;
   void note_disagreement(const Slot& theirs) final;
@@ -104,13 +105,14 @@ class CollectiveRequest : public request::Request,
   void post_receive(const ReceiveArguments& arguments);
   [[nodiscard]] bool try_fast_receive(const ReceiveArguments& arguments);
   void check_flags(const request::Status& status) const;
+  void send_failure(job::Process receiver, const pt2pt::Envelope& envelope, const Buffer& data);
   void track(pt2pt::Transfer& transfer);
   [[nodiscard]] bool suspend();
   [[nodiscard]] SegmentManager* segment_manager_for(SegmentUse use);
   void begin(const BoundAlgorithm& algorithm);
   [[nodiscard]] bool advance();
   Coroutine after_preliminaries(BoundAlgorithm algorithm);
-  void use_segment(Segment* segment);
+  void use_segment(Segment* segment, SegmentUse use);
   void note_error(std::string_view what);
   [[nodiscard]] job::Process process_of(int source) const;
 

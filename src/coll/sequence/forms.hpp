@@ -96,13 +96,13 @@ void run(const CollectiveCall& call, const Arguments&... arguments) {
     return;
   }
   const auto function = [&](Exchange& exchange) { return Algorithm(exchange, arguments...); };
-  const BoundAlgorithm algorithm(function, segment_use<Algorithm>(arguments...));
+  const BoundAlgorithm algorithm(function, segment_use_of<Algorithm>(arguments...));
   base::concurrent() ? run_among_threads(call, algorithm, arguments...) : CollectiveRequest::run(call, algorithm);
 }
 
 template <auto Algorithm, typename... Arguments>
 Ref<request::Request> start(const CollectiveCall& call, Arguments&&... arguments) {
-  const SegmentUse use = segment_use<Algorithm>(arguments...);
+  const SegmentUse use = segment_use_of<Algorithm>(arguments...);
   auto request = store(call, CollectiveForm::nonblocking, Algorithm, use, std::forward<Arguments>(arguments)...);
   request->start();
   progress::retry_refused_frames();
@@ -111,7 +111,7 @@ Ref<request::Request> start(const CollectiveCall& call, Arguments&&... arguments
 
 template <auto Algorithm, typename... Arguments>
 Ref<request::Request> prepare(const CollectiveCall& call, Arguments&&... arguments) {
-  const SegmentUse use = segment_use<Algorithm>(arguments...);
+  const SegmentUse use = segment_use_of<Algorithm>(arguments...);
   return store(call, CollectiveForm::persistent, Algorithm, use, std::forward<Arguments>(arguments)...);
 }
 

@@ -15,8 +15,8 @@
 #include <cstdint>
 #include <span>
 
-#include "coll/scratch.hpp"
 #include "coll/shm/slot.hpp"
+#include "coll/slice.hpp"
 #include "datatype/reduction.hpp"
 
 namespace starling::coll {

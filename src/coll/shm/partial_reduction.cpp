@@ -4,7 +4,7 @@
 #include <cstring>
 #include <map>
 
-#include "coll/scratch.hpp"
+#include "coll/slice.hpp"
 
 namespace starling::coll {
 

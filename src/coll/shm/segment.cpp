@@ -72,6 +72,12 @@ Segment::Segment(std::byte* memory, Shape shape, int rank, std::span<const job::
   VALGRIND_MAKE_MEM_DEFINED(memory, layout_.end);
 }
 
+void Segment::note_failed_call() const {
+  std::atomic<std::uint64_t>& last = header().last_failed_call;
+  for (std::uint64_t seen = last; seen < calls_ && !last.compare_exchange_weak(seen, calls_);) {
+  }
+}
+
 void Segment::prepare_to_sleep(const Flag& flag) const {
   announce(Access::write, flag.sleepers, 1);
   flag.sleepers->join(rank_);

@@ -23,10 +23,10 @@
 #include <span>
 #include <vector>
 
-#include "coll/scratch.hpp"
 #include "coll/shm/combining_tree.hpp"
 #include "coll/shm/domain_tree.hpp"
 #include "coll/shm/slot.hpp"
+#include "coll/slice.hpp"
 #include "transport/shm/membarrier.hpp"
 
 namespace starling::coll {
@@ -37,6 +37,10 @@ class Segment {
   struct Header {
     std::atomic<int> users;                ///< The ranks that may still touch the memory.
     transport::shm::WaitingList sleepers;  ///< The ranks that sleep in the combining tree.
+
+    // Every call reads these two, and most programs never write them.
+    alignas(Slot) std::atomic<std::uint64_t> last_failed_call;
+    std::atomic<std::uint64_t> first_device_epoch;  ///< Zero until some rank has had long data on a GPU.
   };
 
   /// These are equal on all ranks.
@@ -92,6 +96,25 @@ class Segment {
   void begin_call(int tag, pt2pt::HeaderFlags flags) {
     call_.tag = tag;
     call_.flags = flags;
+    ++calls_;
+  }
+
+  /// A rank whose data is lost says so before it posts. A rank that has read that post then sees the failure. It also
+  /// takes the failure of a later call, by a rank that has run ahead, for one of this call.
+  void note_failed_call() const;
+  [[nodiscard]] bool call_has_failed() const {
+    return header().last_failed_call.load(std::memory_order_relaxed) >= calls_;
+  }
+
+  /// Messages move long data between GPUs without the host. But all ranks must choose alike, and a rank knows only its
+  /// own buffers. So the first such call tells the others, and all go by that from the next epoch on.
+  void note_long_device_data() const {
+    std::uint64_t none = 0;
+    header().first_device_epoch.compare_exchange_strong(none, epoch(), std::memory_order_relaxed);
+  }
+  [[nodiscard]] bool has_had_long_device_data() const {
+    const std::uint64_t first = header().first_device_epoch.load(std::memory_order_relaxed);
+    return first != 0 && first < epoch();
   }
 
   /// Begins an algorithm. `size` is the amount of data on which its ranks must agree.
@@ -242,6 +265,7 @@ class Segment {
   bool calls_match_ = true;
   int next_round_ = first_one_way_round;
   std::atomic<std::uint64_t> epoch_ = first_epoch;
+  std::uint64_t calls_ = 0;
   CallSummary call_;
   CombiningTree combining_tree_;
   DomainTree tree_;

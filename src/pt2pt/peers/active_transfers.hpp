@@ -61,6 +61,11 @@ class ActiveTransfers {
     return size;
   }
 
+  // As the sender: whether the peer reads short runs of device data where they are, which it does if it has the same
+  // GPU.
+  [[nodiscard]] bool reads_short_runs() const { return reads_short_runs_; }
+  void note_short_runs_declined() { reads_short_runs_ = false; }
+
   // As the receiver: the receive that takes the first fragments of the peer's latest RTS, if any does. Only the thread
   // that reads the transports uses these, so they need no lock.
   void expect_first_fragment(std::optional<TransferId> receive) { first_fragment_receive_ = receive; }
@@ -74,6 +79,7 @@ class ActiveTransfers {
   UnansweredCts unanswered_cts_;
   int writes_ = 0;
   int pings_ = 0;
+  bool reads_short_runs_ = true;
   Bytes first_fragment_allowance_ = 0;
   std::optional<TransferId> first_fragment_receive_;
 };

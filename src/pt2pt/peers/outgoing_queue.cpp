@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/streaming_copy.hpp"
+#include "job/job.hpp"
 #include "progress/engine.hpp"
 #include "pt2pt/peers/peer.hpp"
 #include "pt2pt/protocols/send.hpp"
@@ -17,6 +18,14 @@ constexpr Bytes most_bytes_for_each_flush = 1024 * 1024;
 /// A message that would have fewer full-sized fragments is cut into smaller ones, so that the receiver can start soon
 /// (pingpong-64KiB).
 constexpr Bytes fewest_fragments = 4;
+
+/// A collective passes a failure on from rank to rank, and the sentence goes on naming the first.
+std::string failure_at_peer(const base::Error& error) {
+  constexpr std::string_view opening = "the data did not come, since ";
+  const std::string_view sentence = error.what();
+  if (sentence.starts_with(opening)) return std::string(sentence);
+  return base::format("{}at rank {} {}", opening, job::current().rank, sentence);
+}
 
 transport::Link& open_link(transport::Transports& transports, job::Process process,
                            std::optional<transport::shm::Link>& on_node) {
@@ -34,7 +43,7 @@ OutgoingQueue::OutgoingQueue(Peer& peer, transport::Transports& transports, job:
 void OutgoingQueue::pack_bulk(const Buffer& data, Bytes offset, std::span<std::byte> payload) {
   transport::shm::BulkWriter* writer = on_node_ ? on_node_->bulk_writer(payload.size()) : nullptr;
   if (!writer) return datatype::pack(data, offset, payload);
-  if (data.contiguous()) return writer->copy({data.data() + offset, payload.size()}, payload.data());
+  if (data.addressable()) return writer->copy({data.data() + offset, payload.size()}, payload.data());
   writer->fill(payload, [&](std::span<std::byte> to) { datatype::pack(data, offset, to); });
 }
 
@@ -158,14 +167,36 @@ Bytes OutgoingQueue::fragment_size(Bytes message) const {
   return message >= fewest_fragments * sizes.fragment ? sizes.fragment : std::min(sizes.fragment, sizes.eager);
 }
 
+/// Tells the receiver that the rest of the first stream will not come. Returns how many bytes that is.
+Bytes OutgoingQueue::give_up_stream() {
+  constexpr std::size_t longest_sentence = 512;
+  const auto [send, rest] = streams_.front();
+  end_stream(streams_.begin());
+  const std::string sentence = failure_at_peer(*send->outcome().error).substr(0, longest_sentence);
+  send_control(FrameKind::send_failed, to_header(rest), std::as_bytes(std::span(sentence)));
+  unpushed_bytes_.push_back({send, rest.size});
+  return rest.size;
+}
+
 bool OutgoingQueue::flush_streams() {
   Bytes written = 0;
   while (!streams_.empty() && written < most_bytes_for_each_flush) {
     auto& [send, rest] = streams_.front();
-    const Buffer& data = send->data();
-    const Bytes size = std::min(rest.size, fragment_size(data.size()));
-    if (data.size() >= base::streaming_copy_threshold && data.contiguous()) {
-      base::prefetch_pages(data.data() + rest.offset + size, std::min(size, rest.size - size));
+    Buffer data = send->data();
+    Bytes offset = rest.offset;
+    Bytes size = std::min(rest.size, fragment_size(data.size()));
+    if (send->is_staged()) [[unlikely]] {
+      // This comes before the reservation, which could not be given up if the driver failed.
+      const std::span<const std::byte> staged = send->read_staged(rest);
+      if (staged.empty()) {
+        written += give_up_stream();
+        continue;
+      }
+      size = std::min(size, std::ssize(staged));
+      data = Buffer::of_bytes(staged.data(), size);
+      offset = 0;
+    } else if (data.size() >= base::streaming_copy_threshold && data.contiguous()) {
+      base::prefetch_pages(data.data() + offset + size, std::min(size, rest.size - size));
     }
     // Raising the watermark promises the receiver this fragment, so the room for it must be reserved first.
     std::byte* payload = link_.reserve(size);
@@ -177,7 +208,7 @@ bool OutgoingQueue::flush_streams() {
       end_stream(streams_.begin());
       continue;
     }
-    commit(link_, FrameKind::fragment, to_header(rest), data, rest.offset, {payload, static_cast<std::size_t>(size)});
+    commit(link_, FrameKind::fragment, to_header(rest), data, offset, {payload, static_cast<std::size_t>(size)});
     written += size;
     rest.offset += size;
     rest.size -= size;

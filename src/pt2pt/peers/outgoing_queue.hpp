@@ -123,6 +123,7 @@ class OutgoingQueue {
   bool push_and_tell_sends();
   bool send_backlog();
   [[nodiscard]] Bytes fragment_size(Bytes message) const;
+  Bytes give_up_stream();
   bool flush_streams();
 
   std::optional<transport::shm::Link> on_node_;

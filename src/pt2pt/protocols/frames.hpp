@@ -31,6 +31,14 @@
 // Withdrawing a CTS. A receiver that can read the data does not wait for a sender that may have left MPI. When a CTS
 // has gone unanswered for a while (unanswered_cts.hpp), the receiver stops the sender at its watermark
 // (transport/shm/watermark.hpp), sends `withdraw_cts` for the remaining bytes, and accounts for those anew.
+//
+// Data on a GPU. An eager message is first copied to the host. An on-node RTS names the data's IPC handle, and a
+// receiver whose buffer is on a GPU too gets it all by one copy on the device. Data that cannot be shared where it is,
+// or that is not evenly spaced runs, is first packed into device memory that can. In every other case the fragments are
+// staged through pinned memory (datatype/device_copy.hpp).
+//
+// A sender whose GPU's driver has failed sends an RTS all the same, and answers the CTS with `send_failed`. So both
+// sides complete with an error.
 #pragma once
 
 #include <bit>
@@ -38,6 +46,7 @@
 
 #include "base/error.hpp"
 #include "datatype/datatype.hpp"
+#include "gpu/driver.hpp"
 #include "pt2pt/matching/envelope.hpp"
 #include "transport/frame.hpp"
 #include "transport/shm/watermark.hpp"
@@ -57,7 +66,7 @@ inline constexpr MessageNumber no_message = 0;
 enum class FrameKind : transport::FrameKind {
   // The header of these is an Envelope.
   eager = 1,
-  rts,          ///< The payload is an Rts.
+  rts,          ///< The payload is an Rts or a DeviceRts.
   cancel_send,  ///< The payload is a Cancellation. See send_cancellation.hpp.
 
   // The header of these is a Chunk.
@@ -68,6 +77,7 @@ enum class FrameKind : transport::FrameKind {
   first_fragment,  ///< The payload is the data.
   fragment,        ///< The payload is the data.
   fin_put,
+  send_failed,  ///< The bytes will not come. The payload is the sentence of an error.
   cancel_succeeded,
   cancel_failed,
   credit,     ///< The size is the credit that is returned.
@@ -85,7 +95,7 @@ constexpr bool is_message(FrameKind kind) { return kind == FrameKind::eager || k
 
 struct Rts {
   Bytes size = 0;
-  std::uint64_t address = 0;  ///< Zero unless the data is contiguous.
+  std::uint64_t address = 0;  ///< Zero unless the data is contiguous and on the host.
   TransferId send{};
 
   // Contiguous data for an on-node receiver has a watermark, unless the sender has run out of them.
@@ -95,6 +105,23 @@ struct Rts {
   [[nodiscard]] bool has_watermark() const { return watermark_word != transport::shm::WatermarkId::none; }
 };
 static_assert(sizeof(Rts) == 32);
+
+/// A message's data on a GPU, which the receiver can map. It is evenly spaced runs of equal size.
+struct IpcSource {
+  gpu::IpcHandle handle;
+  std::uint64_t address = 0;
+  Count runs = 0;
+  Bytes stride = 0;
+
+  /// Reading such runs from another GPU wastes most of each transaction on the bus.
+  [[nodiscard]] bool has_short_runs(Bytes size) const { return runs > 1 && size / runs < 32; }
+};
+
+struct DeviceRts {
+  Rts rts;
+  IpcSource source;
+};
+static_assert(sizeof(DeviceRts) == 160);
 
 struct Cancellation {
   std::uint64_t later_messages = 0;  ///< How many messages the sender has sent since the one that it cancels.

@@ -11,7 +11,7 @@
 
 namespace starling::pt2pt {
 
-/// The receive buffer must be contiguous. It may be the same memory as the other operand.
+/// The receive buffer must be addressable. It may be the same memory as the other operand.
 struct FusedReduction {
   const datatype::Reduction* reduction = nullptr;  ///< Null for a plain receive.
   const std::byte* other = nullptr;

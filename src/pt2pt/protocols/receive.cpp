@@ -63,7 +63,7 @@ void Receive::start_with(std::unique_ptr<UnexpectedMessage> message) {
   begin();
   Peer& peer = peer_of(message->sender);
   if (const std::optional<Rts>& rts = message->rts) {
-    accept_rts(peer, message->key, message->flags, *rts, FirstFragment::missed);
+    accept_rts(peer, message->key, message->flags, *rts, message->ipc_source.get(), FirstFragment::missed);
   } else {
     if (message->flags.wants_match_ack()) peer.send_match_ack(message->number);
     accept_eager(peer, message->key, message->flags, message->data);
@@ -115,12 +115,21 @@ void Receive::on_eager(Peer& peer, const transport::Frame& frame) {
   receive->accept_eager(peer, key_of(envelope), envelope.flags, payload);
 }
 
-void Receive::on_rts(Peer& peer, const Envelope& envelope, const Rts& rts) {
+void Receive::match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const IpcSource* source,
+                        const auto& content) {
   if (rts.size < 0) fail(ErrorClass::intern, "an RTS has a negative size");
   peer.transfers().expect_first_fragment(std::nullopt);
-  Receive* receive = match_or_add_unexpected(peer, envelope, rts);
+  Receive* receive = match_or_add_unexpected(peer, envelope, content);
   if (!receive) return raise_event(Event::message_unexpected, envelope, rts.size);
-  receive->accept_rts(peer, key_of(envelope), envelope.flags, rts, FirstFragment::may_follow);
+  receive->accept_rts(peer, key_of(envelope), envelope.flags, rts, source, FirstFragment::may_follow);
+}
+
+void Receive::on_rts(Peer& peer, const Envelope& envelope, const Rts& rts) {
+  match_rts(peer, envelope, rts, nullptr, rts);
+}
+
+void Receive::on_rts(Peer& peer, const Envelope& envelope, const DeviceRts& rts) {
+  match_rts(peer, envelope, rts.rts, &rts.source, rts);
 }
 
 /// Sets the error, if any, of a message whose size is not that of the buffer, and returns how many of its bytes fit.
@@ -138,7 +147,13 @@ void Receive::on_rts(Peer& peer, const Envelope& envelope, const Rts& rts) {
 [[gnu::always_inline]] inline void Receive::accept_eager(Peer& peer, MatchKey key, HeaderFlags flags,
                                                          std::span<const std::byte> payload) {
   const auto size = static_cast<Bytes>(payload.size());
-  fused_.store(payload.first(record_match(key, flags, size)), buffer_, 0);
+  const std::span kept = payload.first(record_match(key, flags, size));
+  if (buffer_.device) [[unlikely]] {
+    store_on_device(kept, 0);
+    finish_storing();
+  } else {
+    fused_.store(kept, buffer_, 0);
+  }
   peer.eager_consumed(size);
   end();
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "datatype/device_copy.hpp"
 #include "pt2pt/matching/matcher.hpp"
 #include "pt2pt/peers/peer.hpp"
 #include "pt2pt/protocols/fused_reduction.hpp"
@@ -39,18 +40,22 @@ class Receive final : public Transfer, private PostedReceive {
   /// The receives that the user has freed before any message matched them.
   static std::vector<Ref<Receive>> freed_and_posted(Matcher& matcher);
 
-  // The handlers of frames from the sender. The last three are in rendezvous_receive.cpp.
+  // The handlers of frames from the sender. The last four are in rendezvous_receive.cpp and device_receive.cpp.
   static void on_eager(Peer& peer, const transport::Frame& frame);
   static void on_rts(Peer& peer, const Envelope& envelope, const Rts& rts);
+  static void on_rts(Peer& peer, const Envelope& envelope, const DeviceRts& rts);
   static void on_first_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> payload);
   static void on_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> payload);
   static void on_fin_put(Peer& peer, const Chunk& chunk);
+  static void on_send_failed(Peer& peer, const Chunk& chunk, std::span<const std::byte> payload);
 
  private:
   /// First fragments directly follow their RTS, so the receive of an unexpected message has missed them.
   enum class FirstFragment : bool { missed, may_follow };
 
   static Receive* match_or_add_unexpected(Peer& peer, const Envelope& envelope, const auto& content);
+  static void match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const IpcSource* source,
+                        const auto& content);
 
   std::unique_ptr<UnexpectedMessage> take_or_post();
   Bytes check_size(MatchKey key, HeaderFlags flags, Bytes size);
@@ -64,7 +69,8 @@ class Receive final : public Transfer, private PostedReceive {
 
   void accept_eager(Peer& peer, MatchKey key, HeaderFlags flags, std::span<const std::byte> payload);
 
-  void accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, FirstFragment first_fragment);
+  void accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const IpcSource* source,
+                  FirstFragment first_fragment);
   std::optional<Bytes> choose_get_size();
   void send_cts(FrameKind kind, Bytes offset, std::span<const std::byte> destination = {});
   void send_to_sender(FrameKind kind, Bytes offset, Bytes size, std::span<const std::byte> payload = {});
@@ -75,8 +81,17 @@ class Receive final : public Transfer, private PostedReceive {
   Bytes get(Bytes offset, Bytes size);
   void account_for(Bytes size);
 
+  /// What is stored on a device has arrived there only after `finish_storing`.
+  void store(std::span<const std::byte> piece, Bytes offset) {
+    buffer_.device ? store_on_device(piece, offset) : fused_.store(piece, buffer_, offset);
+  }
+  void store_on_device(std::span<const std::byte> piece, Bytes offset);
+  void finish_storing();
+  bool try_device_copy(const IpcSource* source);
+
   Matcher& matcher_;
   FusedReduction fused_;
+  std::unique_ptr<datatype::StagedWriter> writer_;
 
   // These are set during a rendezvous.
   Peer* peer_;

@@ -19,7 +19,8 @@ constexpr Bytes longest_repeated_get = 2 * 1024 * 1024;
 
 }  // namespace
 
-void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, FirstFragment first_fragment) {
+void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const IpcSource* source,
+                         FirstFragment first_fragment) {
   raise_event(Event::rendezvous_matched, {matcher_.context(), flags, key.source, key.tag}, rts.size);
   const auto lock = peer.lock();
   peer.traffic().received[Traffic::rendezvous].add(rts.size);
@@ -29,6 +30,11 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   id_ = peer.transfers().receives().add(*this);
   chooser_ = nullptr;
   if (comm()) comm()->count_transfer(+1);
+
+  if ((buffer_.device || rts.address == 0) && try_device_copy(source)) {
+    send_to_sender(FrameKind::fin_get, 0, rts.size);
+    return account_for(wanted);
+  }
 
   // A message from this process itself is a plain copy.
   if (rts.address != 0 && peer.process() == job::Process{job::current().rank}) {
@@ -65,7 +71,7 @@ std::optional<Bytes> Receive::choose_get_size() {
   transport::shm::Link* link = peer_->on_node();
   // Without a watermark, a CTS could not be withdrawn if the sender left MPI.
   if (link && !rts_.has_watermark() && link->memory().can_read(rts_.address, remaining_)) return remaining_;
-  if (peer_->flow_control().is_short(remaining_) || !buffer_.contiguous() || fused_.reduction) return std::nullopt;
+  if (peer_->flow_control().is_short(remaining_) || !buffer_.addressable() || fused_.reduction) return std::nullopt;
   if (!link) return 0;  // There is no get over a network, so the sender puts it all.
   const bool mapped = link->memory().maps(rts_.address, remaining_);
   if (!mapped && !link->memory().can_copy()) return std::nullopt;
@@ -148,14 +154,14 @@ Bytes Receive::get_or_send_cts(Bytes offset, Bytes size) {
 /// Copies from the sender's memory, and returns how many bytes came before any failure.
 Bytes Receive::get(Bytes offset, Bytes size) {
   transport::shm::Link& link = *peer_->on_node();
-  if (buffer_.contiguous() && !fused_.reduction) {
+  if (buffer_.addressable() && !fused_.reduction) {
     return link.memory().read(rts_.address + offset, std::span(buffer_.data() + offset, size)) ? size : 0;
   }
   const auto staging = std::make_unique_for_overwrite<std::byte[]>(std::min(size, longest_staged_get));
   for (Bytes done = 0; done < size; done += longest_staged_get) {
     const std::span piece(staging.get(), std::min(size - done, longest_staged_get));
     if (!link.memory().read(rts_.address + offset + done, piece)) return done;
-    fused_.store(piece, buffer_, offset + done);
+    store(piece, offset + done);
   }
   return size;
 }
@@ -180,8 +186,8 @@ void Receive::on_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> pa
 }
 
 void Receive::store_fragment(std::span<const std::byte> payload, Bytes offset) {
-  if (outcome_.status.size < base::streaming_copy_threshold || !buffer_.contiguous() || fused_.reduction) {
-    return fused_.store(payload, buffer_, offset);
+  if (outcome_.status.size < base::streaming_copy_threshold || !buffer_.addressable() || fused_.reduction) {
+    return store(payload, offset);
   }
   std::byte* to = buffer_.data() + offset;
   const Bytes size = std::ssize(payload);
@@ -200,6 +206,7 @@ void Receive::on_fin_put(Peer& peer, const Chunk& chunk) {
 void Receive::account_for(Bytes size) {
   remaining_ -= size;
   if (remaining_ > 0) return;
+  if (writer_) finish_storing();
   if (chooser_) chooser_->record(path_, outcome_.status.size, copy_time_);
   forget_cts();
   registration_.reset();

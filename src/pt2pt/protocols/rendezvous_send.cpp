@@ -10,7 +10,8 @@ void Send::start_rendezvous() {
   const TransferId id = peer_->transfers().sends().add(*this);
   id_ = id;
 
-  const std::uintptr_t address = buffer_.contiguous() ? reinterpret_cast<std::uintptr_t>(buffer_.data()) : 0;
+  if (is_staged()) return send_device_rts({.size = buffer_.size(), .send = id});
+  const std::uintptr_t address = buffer_.contiguous() ? buffer_.start() : 0;
   Rts rts{.size = buffer_.size(), .address = address, .send = id};
   if (address != 0 && peer_->on_node()) watermark_ = peer_->on_node()->watermarks().take(rts.size);
   if (watermark_) {
@@ -51,7 +52,7 @@ void Send::on_cts(Peer& peer, const Chunk& chunk, std::optional<transport::Remot
     fail(ErrorClass::intern, "a CTS asks for nothing, or for a second write of one message");
   }
   peer.transfers().predict_first_fragments(false);
-  if (!destination || !send.buffer_.contiguous()) {
+  if (!destination || !send.buffer_.contiguous() || send.is_staged()) {
     send.stream_ = peer.outgoing().send_fragments(chunk, send);
     return;
   }

@@ -22,7 +22,7 @@ void Send::start() {
 MessageNumber Send::enqueue() {
   const auto lock = peer_->lock();
   remaining_ = buffer_.size();
-  const bool eager = may_be_eager();
+  const bool eager = may_be_eager() && (!is_staged() || (!failed() && switch_to_copy(nullptr)));
   const MessageNumber number = peer_->count_sent(envelope_, eager ? Traffic::eager : Traffic::rendezvous, remaining_);
   unmatched_ = number_ = number;
   begin();
@@ -78,6 +78,9 @@ void Send::account_for(Bytes size) {
   remaining_ -= size;
   if (remaining_ > 0) return;
   if (id_) end_rendezvous(*id_);
+  if (staging_) [[unlikely]] {
+    buffer_ = std::exchange(staging_, nullptr)->users_data;
+  }
   if (comm()) comm()->count_transfer(-1);
   count_down();
 }

@@ -1,8 +1,11 @@
 // The sender's half of the protocols in frames.hpp. Every message, whichever layer sends it, starts in `post_send`.
 #pragma once
 
+#include <memory>
 #include <optional>
 
+#include "datatype/device_copy.hpp"
+#include "datatype/scratch.hpp"
 #include "pt2pt/peers/peer.hpp"
 #include "pt2pt/protocols/send_cancellation.hpp"
 #include "pt2pt/protocols/transfer.hpp"
@@ -23,6 +26,12 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   /// Calls `post_send` for a request that exists already.
   void start() override;
 
+  /// Starts a send that has failed already, so that the receive which matches it fails with the same sentence.
+  void start_failed(const base::Error& error) {
+    note_failure(error);
+    enqueue();
+  }
+
   /// Succeeds unless a receive has matched.
   void cancel() override;
 
@@ -40,7 +49,16 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   /// Must be asked before each piece of a CTS is copied, with the offset of the piece's end. Returns false if the
   /// receiver has withdrawn the CTS.
   [[nodiscard]] bool may_deliver(Bytes end) { return !watermark_ || watermark_->try_raise(end); }
-  void stream_ended() { stream_.reset(); }
+  void stream_ended() {
+    stream_.reset();
+    if (staging_) staging_->reader.reset();
+  }
+
+  /// Whether fragments must come from `read_staged`, and not from `data`.
+  [[nodiscard]] bool is_staged() const { return buffer_.device || outcome_.error; }
+
+  /// The first of the bytes that a CTS has yet to get, in host memory. Empty if the send has failed.
+  std::span<const std::byte> read_staged(const Chunk& rest);
 
   static void on_match_ack(Peer& peer, MessageNumber number);
 
@@ -67,6 +85,20 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   void note_requested(const Chunk& chunk);
   void drop_watermark();
 
+  /// What a send of device data has while it is under way. The functions are in device_send.cpp.
+  struct Staging {
+    explicit Staging(const Buffer& data) : users_data(data) {}
+
+    Buffer users_data;
+    std::optional<ScratchBuffer> copy;
+    std::optional<datatype::StagedReader> reader;
+    bool offers_short_runs = false;
+  };
+  Staging& staging();
+  bool switch_to_copy(gpu::Device* device);
+  std::optional<IpcSource> share_device_data();
+  void send_device_rts(const Rts& rts);
+
   Peer* peer_;
   Envelope envelope_;
   SendMode mode_;
@@ -76,6 +108,8 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   std::uint8_t awaited_ = 0;
   MessageNumber number_ = 0;
   Index<Send>::Entry unacknowledged_;  ///< Used by a synchronous send whose message is eager.
+
+  std::unique_ptr<Staging> staging_;
 
   // These are used during a rendezvous.
   std::optional<TransferId> id_;
@@ -88,13 +122,14 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
 
 /// The one send path. Starts a message, and returns its number.
 ///
-/// A short standard send to an on-node peer that has credit and room is written at once, and is complete. On a claimed
-/// ring, and without threads, that allocates nothing and runs no locked instruction. Any other message needs a request,
-/// and so does every message over a network, where a frame may leave only in part. Then this calls `make_request()`,
-/// with no lock of its own held, for a reference or pointer to a new Send with the same arguments, and queues that.
+/// A short standard send of host memory to an on-node peer that has credit and room is written at once, and is
+/// complete. On a claimed ring, and without threads, that allocates nothing and runs no locked instruction. Any other
+/// message needs a request, and so does every message over a network, where a frame may leave only in part. Then this
+/// calls `make_request()`, with no lock of its own held, for a reference or pointer to a new Send with the same
+/// arguments, and queues that.
 [[gnu::always_inline]] inline MessageNumber post_send(Peer& peer, const Envelope& envelope, const Buffer& data,
                                                       SendMode mode, auto make_request) {
-  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && peer.on_node()) [[likely]] {
+  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && peer.on_node() && !data.device) [[likely]] {
     const auto lock = peer.lock();
     const Bytes size = data.size();
     if (peer.flow_control().may_send_eager(size) &&

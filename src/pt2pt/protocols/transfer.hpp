@@ -7,6 +7,11 @@
 
 namespace starling::pt2pt {
 
+/// Tells the errors that come from a GPU's driver, here or at the other side, from those about a message's size.
+inline bool is_failure(const base::Error& error) {
+  return error.error_class() != ErrorClass::truncate && error.error_class() != ErrorClass::type;
+}
+
 /// An operation that is made of transfers, such as a collective. Any thread may tell it that one has completed, perhaps
 /// under a peer's lock, so it must not start another transfer from there.
 class TransferObserver {
@@ -24,6 +29,9 @@ class Transfer : public Request {
   /// Call this before the transfer starts. The observer must last until it is told.
   void report_to(TransferObserver& observer) { observer_ = &observer; }
 
+  /// Whether the transfer has an error that says that its data is lost, and not just that a message did not fit.
+  [[nodiscard]] bool failed() const { return outcome_.error && is_failure(*outcome_.error); }
+
  protected:
   /// The communicator is null for a transfer that is part of another operation.
   Transfer(PointToPointComm* comm, bool persistent, const Buffer& buffer)
@@ -37,6 +45,11 @@ class Transfer : public Request {
     finish();
     if (observer_) observer_->completed(outcome_);
     release();
+  }
+
+  /// The transfer carries on, so that the other side completes too, and ends with the first such error.
+  [[gnu::cold]] void note_failure(const base::Error& error) {
+    if (!failed()) outcome_.error = std::make_unique<base::Error>(error);
   }
 
   Buffer buffer_;

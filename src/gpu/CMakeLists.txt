@@ -1,0 +1,1 @@
+starling_layer(gpu COLD USES base)
