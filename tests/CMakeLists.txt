@@ -19,7 +19,7 @@ include(cluster/Functions.cmake)
 include(skips/Functions.cmake)
 
 foreach(folder coverage base job datatype transport pt2pt coll io rma check bindings mpi fortran launcher cluster
-               schedulers wrappers debugging cli packaging tools benchmarks soak fuzz limits skips)
+               schedulers wrappers debugging cli packaging tools benchmarks soak fuzz limits gpu skips)
   add_subdirectory(${folder})
 endforeach()
 if(STARLING_FOREIGN_ABIS)
