@@ -84,6 +84,10 @@ using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 struct ContextParameters;
 
+struct DeviceUuid {
+  std::array<std::byte, 16> bytes;
+};
+
 struct IpcMemHandle {
   std::array<std::byte, 64> bytes;
 };
@@ -174,6 +178,7 @@ class Driver {
   Function<int*> device_get_count{*this, "cuDeviceGetCount"};
   Function<DeviceHandle*, int> device_get{*this, "cuDeviceGet"};
   Function<char*, int, DeviceHandle> device_get_name{*this, "cuDeviceGetName"};
+  Function<DeviceUuid*, DeviceHandle> device_get_uuid{*this, "cuDeviceGetUuid_v2"};
   Function<int*, DeviceHandle, DeviceHandle> device_can_access_peer{*this, "cuDeviceCanAccessPeer"};
 
   Function<ContextHandle*, ContextParameters*, unsigned, DeviceHandle> ctx_create{*this, "cuCtxCreate_v4"};

@@ -136,6 +136,13 @@ STAND_IN_EXPORT Result cuDeviceGetName(char* name, int size, DeviceHandle device
   });
 }
 
+STAND_IN_EXPORT Result cuDeviceGetUuid_v2(DeviceUuid* uuid, DeviceHandle device) {
+  return call(__func__, [&] {
+    output(uuid).bytes.fill(std::byte{0x5a});
+    uuid->bytes.back() = static_cast<std::byte>(checked_gpu(device));
+  });
+}
+
 STAND_IN_EXPORT Result cuDeviceCanAccessPeer(int* can, DeviceHandle device, DeviceHandle peer) {
   return call(__func__, [&] { output(can) = checked_gpu(device) != checked_gpu(peer) && can_map(device, peer); });
 }
