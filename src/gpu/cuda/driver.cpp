@@ -176,7 +176,7 @@ class CudaDriver final : public Driver {
     if (memory.type == MemoryType::unknown) return {};
     // Host memory from a pool or from the virtual-memory calls has no context, and may be mapped only for a device.
     if (memory.type == MemoryType::host && memory.owner && memory.managed == 0) return {MemoryKind::pinned};
-    const ContextHandle context = memory.owner ? memory.owner : context_on(std::max(memory.ordinal, 0));
+    const ContextHandle context = memory.owner ? memory.owner : context_for(memory);
     return {memory.managed != 0 ? MemoryKind::managed : MemoryKind::device, &device_of(context)};
   }
 
@@ -205,7 +205,9 @@ class CudaDriver final : public Driver {
   }
 
   /// For memory that belongs to no context: the GPU's primary one if the program is using it, or else this thread's.
-  [[nodiscard]] ContextHandle context_on(int ordinal) const {
+  /// A context on another GPU will not do, since its kernels would fault on the memory.
+  [[nodiscard]] ContextHandle context_for(const Attributes& memory) const {
+    const int ordinal = std::max(memory.ordinal, 0);
     const DeviceHandle device = handle_of(ordinal);
     ContextHandle context = nullptr;
     unsigned flags = 0;
@@ -218,7 +220,9 @@ class CudaDriver final : public Driver {
       return context;
     }
     api_.ctx_get_current(&context);
-    if (context) return context;
+    DeviceHandle current_device = 0;
+    if (context) api_.ctx_get_device(&current_device);
+    if (context && (current_device == device || memory.type == MemoryType::host)) return context;
     throw Error(ErrorClass::buffer,
                 base::format("the buffer is on GPU {}, where the program has no context. Make one current", ordinal));
   }
