@@ -58,13 +58,13 @@ std::shared_ptr<const IpcMapping> IpcCache::map(int owner, const IpcHandle& hand
   }
   if (allocation.size > capacity_) return mapping;
   index_.emplace(key, entries_.insert(entries_.end(), {key, allocation, mapping}));
-  mapped_size_ += allocation.size;
+  if (mapping) mapped_size_ += allocation.size;
   while (mapped_size_ > capacity_ || entries_.size() > most_entries) evict(index_.find(entries_.front().key));
   return mapping;
 }
 
 IpcCache::Index::iterator IpcCache::evict(Index::iterator place) {
-  mapped_size_ -= place->second->allocation.size;
+  if (place->second->mapping) mapped_size_ -= place->second->allocation.size;
   entries_.erase(place->second);
   return index_.erase(place);
 }
