@@ -57,7 +57,7 @@ testing::AssertionResult packs_and_unpacks(const Laid& laid, Bytes offset, Bytes
   return testing::AssertionSuccess();
 }
 
-/// Runs of these many bytes, with gaps. Every length and displacement is a multiple of `word`.
+/// Runs with these numbers of words, and gaps of whole words between them.
 Sample runs_of(const std::vector<Count>& words, Bytes word, Random& random) {
   const Sample byte = named_sample(Named::byte);
   Sample sample{{}, {}, base::format("{} runs in words of {} bytes", words.size(), word)};

@@ -21,7 +21,8 @@ class RangeAllocator {
     const auto fits = [&](std::uint64_t start, std::uint64_t end) { return start <= end && size <= end - start; };
     std::uint64_t start = round_up(last_given_back_, alignment);
     auto hole = holes_.upper_bound(start);
-    if (hole == holes_.begin() || !fits(start, (--hole)->second)) {
+    hole = hole == holes_.begin() ? holes_.end() : std::prev(hole);
+    if (hole == holes_.end() || !fits(start, hole->second)) {
       hole = std::ranges::find_if(holes_,
                                   [&](const auto& each) { return fits(round_up(each.first, alignment), each.second); });
       require(hole != holes_.end(), Result::out_of_memory);
