@@ -20,3 +20,6 @@ add_executable(
   timings/one_sided.c
   timings/requests.c)
 target_link_libraries(timings PRIVATE mpi_abi Threads::Threads)
+
+add_executable(gpu_timings gpu/device.c gpu/main.c)
+target_link_libraries(gpu_timings PRIVATE mpi_abi ${CMAKE_DL_LIBS})
