@@ -65,7 +65,8 @@ set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${
                                          LINK_DEPENDS ${exports})
 
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
-install(FILES ${header} DESTINATION include)
+configure_file(table/abis/standard/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
+install(FILES ${header} table/abis/standard/mpi-ext.h DESTINATION include)
 
 if(STARLING_FOREIGN_ABIS)
   add_subdirectory(abis)

@@ -31,6 +31,7 @@ enum class Format : std::uint8_t {
   uint32,
   uint64,
   float16,
+  bfloat16,
   float32,
   float64,
   float128,

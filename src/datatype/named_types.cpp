@@ -90,6 +90,11 @@ constexpr auto basic_rows = std::to_array<BasicRow>({
     {Named::complex8, "MPI_COMPLEX8", TypeFamily::complex, Format::float32},
     {Named::complex16, "MPI_COMPLEX16", TypeFamily::complex, Format::float64},
     {Named::complex32, "MPI_COMPLEX32", TypeFamily::complex, Format::float128},
+
+    {Named::c_float16, "MPIX_C_FLOAT16", TypeFamily::floating_point, Format::float16},
+    {Named::bfloat16, "MPIX_BFLOAT16", TypeFamily::floating_point, Format::bfloat16},
+    {Named::c_short_float_complex, "MPIX_C_SHORT_FLOAT_COMPLEX", TypeFamily::complex, Format::float16},
+    {Named::cxx_short_float_complex, "MPIX_CXX_SHORT_FLOAT_COMPLEX", TypeFamily::complex, Format::float16},
 });
 
 struct BasicObject {

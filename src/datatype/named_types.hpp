@@ -77,6 +77,12 @@ enum class Named : base::Handle {
   real16 = 738,
   complex16 = 739,
   complex32 = 747,
+
+  // These are extensions, and take values that the standard ABI leaves unused. The first two agree with MPICH's.
+  c_float16 = 752,
+  bfloat16 = 753,
+  c_short_float_complex = 766,
+  cxx_short_float_complex = 767,
 };
 
 inline Datatype& named_type(Named which) { return *find_named_type(static_cast<base::Handle>(which)); }

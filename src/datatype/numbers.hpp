@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "datatype/element.hpp"
-#include "datatype/half.hpp"
+#include "datatype/short_floats.hpp"
 
 namespace starling::datatype {
 
@@ -53,6 +53,8 @@ constexpr auto with_type_of(Format format, Visitor visit) {
       return visit.template operator()<std::uint64_t>();
     case Format::float16:
       return visit.template operator()<Half>();
+    case Format::bfloat16:
+      return visit.template operator()<Bfloat>();
     case Format::float32:
       return visit.template operator()<float>();
     case Format::float64:

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "datatype/f16c_loops.hpp"
 #include "datatype/instruction_sets.hpp"
 #include "datatype/numbers.hpp"
 
@@ -72,7 +73,12 @@ void combine_blocks(const std::byte* left, const std::byte* right, std::byte* re
 template <typename Op, typename T>
 void combine_numbers(const std::byte* left, const std::byte* right, std::byte* result, Bytes size,
                      const Reduction& /*reduction*/) {
-  if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
+  if constexpr (std::is_same_v<T, Half> && (std::is_same_v<Op, Sum> || std::is_same_v<Op, Product>)) {
+    constexpr auto which = std::is_same_v<Op, Sum> ? HalfArithmetic::sum : HalfArithmetic::product;
+    const Bytes done = combine_with_f16c(which, left, right, result, size);
+    // Every processor with wider vectors has F16C.
+    return run_baseline<combine_blocks<Op, T>>(left + done, right + done, result + done, size - done);
+  } else if constexpr ((std::is_arithmetic_v<T> && sizeof(T) <= 8) || is_short_float<T>) {
     if (size >= block_size) return run_widest<combine_blocks<Op, T>>(left, right, result, size);
   }
   combine_singly<Op, T>(left, right, result, size);
@@ -84,7 +90,9 @@ template <typename T>
 void multiply_complex(const std::byte* left, const std::byte* right, std::byte* result, Bytes size,
                       const Reduction& /*reduction*/) {
   constexpr Bytes part = sizeof(T);
-  for (Bytes at = 0; at < size; at += 2 * part) {
+  Bytes at =
+      std::is_same_v<T, Half> ? combine_with_f16c(HalfArithmetic::complex_product, left, right, result, size) : 0;
+  for (; at < size; at += 2 * part) {
     const Promoted<T> a = load<T>(left + at);
     const Promoted<T> b = load<T>(left + at + part);
     const Promoted<T> c = load<T>(right + at);

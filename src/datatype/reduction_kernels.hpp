@@ -1,7 +1,7 @@
 // The predefined operations on packed data, and the standard's table of which datatypes each accepts.
 //
 // Integers wrap round. The one thing that may depend on an element's position is which payload survives when a sum or
-// product meets two different NaNs.
+// product meets two different NaNs of 32 bits or more.
 #pragma once
 
 #include "datatype/element.hpp"

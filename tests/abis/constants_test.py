@@ -57,7 +57,7 @@ def own_headers(abi):
 def constants_in(headers):
     """Macros, enumerators and variables."""
     text = re.sub(r'"[^"\n]*"', "", compile_c(headers, "#include <mpi.h>\n", "-E", "-dD"))
-    return set(re.findall(r"\bMPI_[A-Z0-9_]+\b", text)) - {"MPI_SOURCE", "MPI_TAG", "MPI_ERROR"}
+    return set(re.findall(r"\bMPIX?_[A-Z0-9_]+\b", text)) - {"MPI_SOURCE", "MPI_TAG", "MPI_ERROR"}
 
 
 def evaluate(abi, headers, expressions):
@@ -93,9 +93,9 @@ class Constants(unittest.TestCase):
             if name != "MPI_CXX_COMPLEX"  # An old name for MPI_CXX_FLOAT_COMPLEX.
         }
         self.assertGreater(len(expected), 100)
-        # No header has these. Open MPI 5.0's MPI_Type_c2f gives the first three, and LOGICAL16 was added after them.
-        unlisted = ("SHORT_FLOAT", "C_SHORT_FLOAT_COMPLEX", "CXX_SHORT_FLOAT_COMPLEX", "LOGICAL16")
-        expected |= {f"MPI_Type_c2f(MPI_{name})": str(index) for index, name in enumerate(unlisted, 74)}
+        # Debian's headers lack these. Open MPI 5.0's mpif-ext.h has the first three, and LOGICAL16 came after them.
+        unlisted = ("MPIX_SHORT_FLOAT", "MPIX_C_SHORT_FLOAT_COMPLEX", "MPIX_CXX_SHORT_FLOAT_COMPLEX", "MPI_LOGICAL16")
+        expected |= {f"MPI_Type_c2f({name})": str(index) for index, name in enumerate(unlisted, 74)}
         self.assertEqual(evaluate("openmpi", own_headers("openmpi"), expected), expected)
 
     def test_open_mpi_objects_have_the_sizes_that_executables_copy(self):

@@ -283,6 +283,30 @@ static void tool_values(void) {
   MPI_T_finalize();
 }
 
+/// Debian's headers lack most of these datatypes' names, so this gives their values in Fortran.
+static void short_floats(void) {
+  const struct {
+    MPI_Fint handle;
+    int count;
+    uint16_t term;  // This is 1.5, and the sum is 3.
+    uint16_t sum;
+  } types[] = {
+#ifdef OPEN_MPI
+      {74, 2, 0x3e00, 0x4200},
+      {75, 1, 0x3e00, 0x4200},
+      {76, 1, 0x3e00, 0x4200},
+#else
+      {0x4c000246, 2, 0x3e00, 0x4200},
+      {0x4c00024c, 2, 0x3fc0, 0x4040},
+#endif
+  };
+  for (size_t i = 0; i < sizeof types / sizeof *types; ++i) {
+    uint16_t numbers[2] = {types[i].term, types[i].term};
+    MPI_Allreduce(MPI_IN_PLACE, numbers, types[i].count, MPI_Type_f2c(types[i].handle), MPI_SUM, MPI_COMM_WORLD);
+    CHECK(numbers[0] == types[i].sum && numbers[1] == types[i].sum);
+  }
+}
+
 static void extensions(void) {
   FIND(query_cuda_support, MPIX_Query_cuda_support, int, void);
   FIND(abi_get_version, MPI_Abi_get_version, int, int*, int*);
@@ -324,6 +348,7 @@ int main(int argc, char** argv) {
   attributes();
   early_detach();
   tool_values();
+  short_floats();
   extensions();
   removed_procedures();
   return MPI_Finalize();

@@ -64,12 +64,12 @@ class Table(unittest.TestCase):
         )
 
     def test_constants(self):
-        groups = read_constants("[int: Ranks]\nA=-1 B=2\n[MPI_Op]\nC=3\n[enum E]\nD=4")
+        groups = read_constants("[int: Ranks]\nA=-1 B=2\n[MPI_Op]\nC=3 X_F=5\n[enum E]\nD=4")
         self.assertEqual(
             [define(group) for group in groups],
             [
                 "/* Ranks */\n#define MPI_A (-1)\n#define MPI_B 2",
-                "/* MPI_Op */\n#define MPI_C ((MPI_Op)3)",
+                "/* MPI_Op */\n#define MPI_C ((MPI_Op)3)\n#define MPIX_F ((MPI_Op)5)",
                 "typedef enum E {\n  MPI_D = 4\n} E;",
             ],
         )

@@ -18,7 +18,7 @@ class Interface(unittest.TestCase):
     def test_exports_are_the_declared_procedures(self):
         rows = (line.split() for line in read_elf("--dyn-syms").splitlines())
         defined = {row[7]: (row[4], row[1]) for row in rows if len(row) == 8 and row[6].isdigit()}
-        declared = set(re.findall(r"^\w+ (P?MPI_\w+)\(", HEADER, re.MULTILINE))
+        declared = set(re.findall(r"^\w+ (P?MPIX?_\w+)\(", HEADER, re.MULTILINE))
         self.assertIn("MPI_Iallreduce_c", declared)
         self.assertEqual({name for name, (binding, _) in defined.items() if binding != "LOCAL"}, declared)
         for name in {name.removeprefix("P") for name in declared}:
@@ -36,8 +36,10 @@ class Interface(unittest.TestCase):
         self.assertNotIn("libstdc++", dynamic)
 
     def test_the_header_suits_every_dialect(self):
-        uses = "".join(f"(void){name};\n" for name in re.findall(r"^#define (MPI_\w+)", HEADER, re.MULTILINE))
-        program = f"#include <mpi.h>\n#include <mpi.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
+        uses = "".join(f"(void){name};\n" for name in re.findall(r"^#define (MPIX?_\w+)", HEADER, re.MULTILINE))
+        program = (
+            f"#include <mpi-ext.h>\n#include <mpi.h>\n#include <mpi-ext.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
+        )
         dialects = [("CC", "c", "c89"), ("CC", "c", "c99"), ("CC", "c", "c11")]
         dialects += [("CXX", "c++", "c++98"), ("CXX", "c++", "c++20")]
         for compiler, language, standard in dialects:

@@ -7,6 +7,7 @@ starling_unit_test(
   packing_test.cpp
   predefined_test.cpp
   reduction_test.cpp
+  short_floats_test.cpp
   user_reduction_test.cpp)
 
 # The naive fold must round as the kernels do.

@@ -5,12 +5,10 @@
 #include <array>
 #include <bit>
 #include <cfloat>
-#include <cmath>
 #include <complex>
 #include <set>
 
 #include "datatype/element_count.hpp"
-#include "datatype/half.hpp"
 #include "model.hpp"
 
 namespace starling::datatype {
@@ -25,7 +23,7 @@ TEST(Predefined, AreFoundByTheirHandlesAlone) {
     EXPECT_TRUE(type->committed() && type->predefined() && !type->derived()) << type->name();
     names.insert(type->name());
   }
-  EXPECT_EQ(names.size(), 70U);
+  EXPECT_EQ(names.size(), 74U);
   EXPECT_EQ(byte_type().name(), "MPI_BYTE");
   EXPECT_EQ(find_named_type(null_type_handle), nullptr);
   EXPECT_EQ(find_named_type(std::uint64_t{1} << 32 | byte_type().handle()), nullptr);
@@ -59,7 +57,7 @@ TEST(Predefined, MatchTheLanguagesTypes) {
   check_basic<char>({c_char, signed_char, unsigned_char, int8, uint8, byte, packed, character, integer1, logical1});
   check_basic<bool>({c_bool, cxx_bool});
   check_basic<wchar_t>({wchar});
-  check_basic<short>({c_short, unsigned_short, int16, uint16, integer2, logical2, real2});
+  check_basic<short>({c_short, unsigned_short, int16, uint16, integer2, logical2, real2, c_float16, bfloat16});
   check_basic<int>({c_int, c_unsigned, int32, uint32, integer, integer4, logical, logical4});
   check_basic<long>({c_long, unsigned_long, long_long, unsigned_long_long, int64, uint64, aint, count, offset});
   check_basic<long>({integer8, logical8});
@@ -67,7 +65,7 @@ TEST(Predefined, MatchTheLanguagesTypes) {
   check_basic<float>({c_float, real, real4});
   check_basic<double>({c_double, double_precision, real8});
   check_basic<long double>({long_double});
-  check_basic<std::array<short, 2>>({complex4});
+  check_basic<std::array<short, 2>>({complex4, c_short_float_complex, cxx_short_float_complex});
   check_basic<std::complex<float>>({c_float_complex, cxx_float_complex, complex, complex8});
   check_basic<std::complex<double>>({c_double_complex, cxx_double_complex, double_complex, complex16});
   check_basic<std::complex<long double>>({c_long_double_complex, cxx_long_double_complex, complex32});
@@ -84,6 +82,8 @@ TEST(Predefined, MatchTheLanguagesTypes) {
 
 TEST(Predefined, BySize) {
   EXPECT_EQ(match_size(TypeClass::integer, 2).name(), "MPI_INTEGER2");
+  EXPECT_EQ(match_size(TypeClass::real, 2).name(), "MPI_REAL2");
+  EXPECT_EQ(match_size(TypeClass::complex, 4).name(), "MPI_COMPLEX4");
   EXPECT_EQ(match_size(TypeClass::real, 16).name(), "MPI_REAL16");
   EXPECT_EQ(match_size(TypeClass::complex, 16).name(), "MPI_COMPLEX16");
   EXPECT_ERROR(match_size(TypeClass::real, 3), arg, "size is 3");
@@ -119,24 +119,6 @@ TEST(Predefined, ValueIndexPairs) {
   EXPECT_EQ(pair(Named::complex, Named::c_int), nullptr);
   EXPECT_EQ(value_index_pair(*make_dup(named_type(Named::c_int)), named_type(Named::c_int)), nullptr);
   EXPECT_EQ(pair(Named::c_float, Named::uint64), nullptr);
-}
-
-TEST(Half, ConvertsExactlyAndRoundsToEven) {
-  const auto bits_of = [](float value) { return std::bit_cast<std::uint16_t>(Half(value)); };
-  const auto value_of = [](int bits) {
-    const int exponent = bits >> 10;
-    return std::ldexp(static_cast<float>(bits % 1024 + (exponent > 0 ? 1024 : 0)), std::max(exponent, 1) - 25);
-  };
-  for (std::uint16_t bits = 0; bits < 0x7c00; ++bits) {
-    const float value = value_of(bits);
-    const float halfway = (value + value_of(bits + 1)) / 2;
-    ASSERT_EQ(static_cast<float>(std::bit_cast<Half>(bits)), value);
-    const std::array<int, 4> rounded{bits_of(-value), bits_of(std::nextafter(halfway, 0.0F)), bits_of(halfway),
-                                     bits_of(std::nextafter(halfway, INFINITY))};
-    ASSERT_EQ(rounded, (std::array<int, 4>{bits | 0x8000, bits, bits + bits % 2, bits + 1}));
-  }
-  EXPECT_EQ(static_cast<float>(Half(-1e30F)), -INFINITY);
-  EXPECT_TRUE(std::isnan(static_cast<float>(Half(NAN))));
 }
 
 }  // namespace

@@ -176,14 +176,15 @@ TEST(Reduction, EveryOperationOnEveryNamedDatatype) {
   check(logic, as_integer<Int128>, {logical16});
 
   const Operators ordered{sum, product, min, max};
-  check(ordered, as_real<Half>, {real2});
+  check(ordered, as_real<Half>, {real2, c_float16});
+  check(ordered, as_real<Bfloat>, {bfloat16});
   check(ordered, as_real<float>, {c_float, real, real4});
   check(ordered, as_real<double>, {c_double, double_precision, real8});
   check(ordered, as_real<long double>, {long_double});
   check(ordered, as_real<Quad>, {real16});
 
   const Operators arithmetic{sum, product};
-  check(arithmetic, as_complex<Half>, {complex4});
+  check(arithmetic, as_complex<Half>, {complex4, c_short_float_complex, cxx_short_float_complex});
   check(arithmetic, as_complex<float>, {c_float_complex, cxx_float_complex, complex, complex8});
   check(arithmetic, as_complex<double>, {c_double_complex, cxx_double_complex, double_complex, complex16});
   check(arithmetic, as_complex<long double>, {c_long_double_complex, cxx_long_double_complex});

@@ -24,6 +24,7 @@ add_executable(
   datatype/corner_test.cpp
   datatype/predefined_test.cpp
   datatype/random_type_test.cpp
+  datatype/short_float_test.cpp
   objects/attribute_test.cpp
   objects/communicator_test.cpp
   objects/deprecated_test.cpp

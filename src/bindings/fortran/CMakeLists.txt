@@ -58,23 +58,26 @@ endif()
 
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/standard)
 set(include ${PROJECT_BINARY_DIR}/include)
-set(module_sources mpi_f08_types.f90 mpi.f90 mpi_f08.f90 mpi_f08_portable.f90)
+set(module_sources mpi_f08_types.f90 mpi.f90 mpi_f08.f90 mpi_f08_portable.f90 mpi_ext.f90)
 list(TRANSFORM module_sources PREPEND ${folder}/)
-set(for_programs ${include}/mpif.h ${include}/mpi_f08_types.mod ${include}/mpi.mod ${include}/mpi_f08.mod)
+set(include_files ${folder}/mpif.h ${folder}/mpif-ext.h)
+set(for_programs mpif.h mpif-ext.h mpi_f08_types.mod mpi.mod mpi_f08.mod mpi_ext.mod mpi_f08_ext.mod)
+list(TRANSFORM for_programs PREPEND ${include}/)
 add_custom_command(
   OUTPUT types.o
   BYPRODUCTS ${for_programs}
   COMMAND ${STARLING_FORTRAN_COMPILER} -J${include} -O1 -fPIC -c ${folder}/mpi_f08_types.f90 -o types.o
   COMMAND ${STARLING_FORTRAN_COMPILER} -J${include} -fsyntax-only ${folder}/mpi.f90 ${folder}/mpi_f08.f90
-  COMMAND ${CMAKE_COMMAND} -E copy ${folder}/mpif.h ${include}
+          ${folder}/mpi_ext.f90
+  COMMAND ${CMAKE_COMMAND} -E copy ${include_files} ${include}
   COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/share/starling/fortran
   COMMAND ${CMAKE_COMMAND} -E copy ${module_sources} ${PROJECT_BINARY_DIR}/share/starling/fortran
-  DEPENDS ${module_sources} ${folder}/mpif.h
+  DEPENDS ${module_sources} ${include_files}
   COMMENT "Compiling the Fortran modules"
   VERBATIM)
 
 fortran_library(starling_fortran standard mpi_abi ${section_sources} removed.cpp kind_flags.cpp kinds.cpp
-                ${CMAKE_CURRENT_BINARY_DIR}/types.o GENERATED ${module_sources} ${folder}/mpif.h)
+                ${CMAKE_CURRENT_BINARY_DIR}/types.o GENERATED ${module_sources} ${include_files})
 target_compile_definitions(starling_fortran PRIVATE STARLING_FORTRAN_STANDARD_ABI)
 # The header is copied out of the Fortran compiler's include folder, whose other headers would not suit every compiler.
 execute_process(COMMAND ${STARLING_FORTRAN_COMPILER} -print-file-name=include/ISO_Fortran_binding.h

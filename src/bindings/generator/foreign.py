@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from c_header import define
-from table import HANDLES, Constants, TableError, sections
+from table import HANDLES, Constants, TableError, constant_name, sections
 
 EXPORTED = '__attribute__((visibility("default")))'
 
@@ -37,15 +37,15 @@ def read_foreign_constants(text: str, standard: list[Constants]) -> list[Foreign
         match = re.fullmatch(r"(\w+)=(?:(-?\d\w*)|(&?\w+)(?:/(\d+))?)", word)
         if not match:
             raise TableError(f"'{word}' is not a constant")
-        name, number = f"MPI_{match[1]}", int(match[2] or match[4] or "0", 0)
+        name, number = constant_name(match[1]), int(match[2] or match[4] or "0", 0)
         return ForeignConstant(name, unread.pop(name, None), number - (number >= 2**31) * 2**32, match[3] or "")
 
     groups = []
     for heading, lines in sections(text).items():
         c_type, _, title = heading.partition(": ")
         groups.append(ForeignGroup(c_type, title, [constant(word) for line in lines for word in line.split()]))
-    if unread:
-        raise TableError(f"there is no value for {', '.join(unread)}")
+    if missing := [name for name in unread if not name.startswith("MPIX_")]:
+        raise TableError(f"there is no value for {', '.join(missing)}")
     return groups
 
 

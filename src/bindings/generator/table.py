@@ -109,12 +109,17 @@ def sections(text: str) -> dict[str, list[str]]:
     return found
 
 
+def constant_name(name: str) -> str:
+    """An extension, X_NAME, is MPIX_NAME."""
+    return f"MPI{name}" if name.startswith("X_") else f"MPI_{name}"
+
+
 def read_constants(text: str) -> list[Constants]:
     groups = []
     for heading, lines in sections(text).items():
         c_type, _, title = heading.partition(": ")
         pairs = (word.split("=") for line in lines for word in line.split())
-        groups.append(Constants(c_type, title or c_type, {f"MPI_{name}": int(value) for name, value in pairs}))
+        groups.append(Constants(c_type, title or c_type, {constant_name(name): int(value) for name, value in pairs}))
     return groups
 
 

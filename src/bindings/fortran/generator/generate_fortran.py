@@ -24,6 +24,8 @@ def for_each_handle(template: str) -> str:
 
 
 def fortran_files(routines: dict[Binding, list[Routine]], constants: list[Constants]) -> dict[str, str]:
+    extensions = [group for group in constants if any(name.startswith("MPIX_") for name in group.values)]
+    constants = [group for group in constants if group not in extensions]
     declarations = fill("declarations", constants=modules.older_constants(constants)).rstrip()
     sizeof = modules.sizeof_interfaces(15)
 
@@ -60,6 +62,12 @@ def fortran_files(routines: dict[Binding, list[Routine]], constants: list[Consta
         ),
         "mpi_f08.f90": mpi_f08(Binding.F08_SECTIONS),
         "mpi_f08_portable.f90": mpi_f08(Binding.F08),
+        "mpif-ext.h": fill("mpif-ext.h", constants=modules.older_constants(extensions)),
+        "mpi_ext.f90": fill(
+            "mpi_ext.f90",
+            older_constants=modules.older_constants(extensions),
+            f08_constants=modules.f08_constants(extensions),
+        ),
     }
 
 
