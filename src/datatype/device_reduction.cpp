@@ -40,6 +40,7 @@ std::optional<ReductionKernel::Operator> device_operator(Operator which, TypeFam
 
 ReductionKernel::Encoding encoding_of(Format format) {
   using enum ReductionKernel::Encoding;
+  if (format == Format::bfloat16) return bfloat;
   return format < Format::uint8 ? signed_integer : format < Format::float16 ? unsigned_integer : ieee;
 }
 
