@@ -25,8 +25,9 @@ PASSING = {
 }
 RESULTS = {"void": "nothing", "double": "REAL 8", "MPI_Aint": "INTEGER 8"}
 
-# MPICH's own helpers, and the extensions, which MPICH 4.0 names as if they were standard (docs/abis.md).
-LEFT_OUT = re.compile(r"MPIR_\w+|P?MPIX_\w+|p?mpixr?_\w+|p?mpir?_delete_error_\w+")
+# MPICH's own helpers, and all its extensions but the GPU queries. MPICH 4.0 names some of them as if they were standard
+# (docs/abis.md).
+LEFT_OUT = re.compile(r"MPIR_\w+|P?MPIX_\w+|p?mpixr?_(?!query_|gpu_query_)\w+|p?mpir?_delete_error_\w+")
 
 # Where a module of MPICH 5 or Open MPI 5 is at odds with that implementation's own library, or with the standard.
 MISDECLARED = {

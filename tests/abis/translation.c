@@ -312,7 +312,9 @@ static void extensions(void) {
   FIND(abi_get_version, MPI_Abi_get_version, int, int*, int*);
   int version[2];
   abi_get_version(&version[0], &version[1]);
-  CHECK(query_cuda_support() == 0 && version[0] == -1);
+  CHECK(version[0] == -1);
+  const int has_driver = dlopen("libcuda.so.1", RTLD_LAZY) != NULL;
+  CHECK(query_cuda_support() == has_driver);
 #ifdef OPEN_MPI
   FIND(query_rocm_support, MPIX_Query_rocm_support, int, void);
   CHECK(query_rocm_support() == 0);
@@ -323,6 +325,8 @@ static void extensions(void) {
   FIND(irecv_enqueue, MPIX_Irecv_enqueue, int, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
   FIND(waitall_enqueue, MPIX_Waitall_enqueue, int, int, MPI_Request*, MPI_Status*);
   MPI_Request request;
+  int supported = -1;
+  CHECK(MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported) == MPI_SUCCESS && supported == has_driver);
   CHECK(query_hip_support() == 0 && query_ze_support() == 0);
   CHECK(class_of(isend_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request)) == MPI_ERR_UNSUPPORTED_OPERATION);
   CHECK(class_of(irecv_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request)) == MPI_ERR_UNSUPPORTED_OPERATION);

@@ -82,4 +82,21 @@ STARLING_SCALAR_AND_VECTOR(size_4, "r")
 STARLING_SCALAR_AND_VECTOR(size_8, "d")
 STARLING_SCALAR_AND_VECTOR(size_8, "cx")
 
+// The queries of GPU support are subroutines. Those that take nothing in C give their answer in place of an error code.
+#define STARLING_GPU_QUERY(vendor, upper)                                                               \
+  extern "C" void query_##vendor(Integer* answer) { report(answer, PMPIX_Query_##vendor##_support()); } \
+  EXPORT_TWINS(query_##vendor, "mpix_query_" #vendor "_support", "MPIX_QUERY_" upper "_SUPPORT")        \
+  EXPORT_TEXT(query_##vendor, "mpix_query_" #vendor "_support_f08_")                                    \
+  EXPORT_TEXT(query_##vendor, "pmpixr_query_" #vendor "_support_f08_")
+STARLING_GPU_QUERY(cuda, "CUDA")
+STARLING_GPU_QUERY(hip, "HIP")
+STARLING_GPU_QUERY(ze, "ZE")
+
+extern "C" void query_gpu(const Integer* type, Integer* is_supported, Integer* ierror) {
+  report(ierror, PMPIX_GPU_query_support(*type, is_supported));
+}
+EXPORT_TWINS(query_gpu, "mpix_gpu_query_support", "MPIX_GPU_QUERY_SUPPORT")
+EXPORT(query_gpu, mpix_gpu_query_support_f08_)
+EXPORT(query_gpu, pmpixr_gpu_query_support_f08_)
+
 }  // namespace starling::fortran

@@ -9,6 +9,8 @@
 
 /* Each of these says that an extension's names are declared. Only its query says whether it works on this machine. */
 #define OMPI_HAVE_MPI_EXT 1
+#define OMPI_HAVE_MPI_EXT_CUDA 1
+#define OMPI_HAVE_MPI_EXT_ROCM 1
 #define OMPI_HAVE_MPI_EXT_SHORTFLOAT 1
 
 #endif
