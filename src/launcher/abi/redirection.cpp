@@ -12,6 +12,7 @@
 #include "job/command_settings.hpp"
 #include "job/installation.hpp"
 #include "launcher/abi/elf_dependencies.hpp"
+#include "launcher/abi/gpu_support.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -46,6 +47,13 @@ struct Executable {
   [[nodiscard]] bool needs_mpi() const {
     return std::ranges::any_of(dependencies.libraries, [](const std::string& library) {
       return library.starts_with("libmpi") || library.starts_with("libstarling");
+    });
+  }
+
+  /// A program that names no MPI's library, such as Python or a script, may load any.
+  [[nodiscard]] bool may_use_mpich() const {
+    return !needs_mpi() || std::ranges::any_of(dependencies.libraries, [](const std::string& library) {
+      return library.starts_with("libmpi") && library.ends_with(".so.12");
     });
   }
 };
@@ -88,7 +96,9 @@ void redirect_loading(job::Starter& starter) {
   const std::string library = job::audit_library(prefix);
   // LD_AUDIT has no way to quote a colon.
   if (::access(library.c_str(), R_OK) < 0 || library.find(':') != std::string::npos) return;
-  if (linked_to_starling(find_mpi_program(starter), starter, prefix)) return;
+  const Executable program = find_mpi_program(starter);
+  if (linked_to_starling(program, starter, prefix)) return;
+  if (program.may_use_mpich()) announce_gpu_support(starter);
 
   // At exit memcheck makes the C library free its resources. Under an auditor, that frees the loader's own memory.
   if (starter.path().ends_with("/valgrind")) {
