@@ -4,9 +4,11 @@
 
 #include <array>
 #include <cstdio>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/setting.hpp"
+#include "gpu/drivers.hpp"
 #include "job/environment.hpp"
 #include "job/installation.hpp"
 #include "job/stray_variables.hpp"
@@ -47,6 +49,18 @@ std::string transport_lines() {
   return text;
 }
 
+/// The driver's line is followed by one for each GPU.
+std::string gpu_lines(gpu::Vendor vendor) try {
+  std::string text = base::format("  {:<9} usable: ", gpu::name_of(vendor));
+  std::string_view indent;
+  for (const std::string& line : gpu::load(vendor).describe()) {
+    text += base::format("{}{}\n", std::exchange(indent, "            "), base::printable(line));
+  }
+  return text;
+} catch (const base::Error& error) {
+  return base::format("  {:<9} unusable: {}\n", gpu::name_of(vendor), base::printable(error.what()));
+}
+
 std::string setting_lines() {
   std::string text;
   for (const base::AnySetting* setting : base::all_settings()) {
@@ -67,8 +81,9 @@ std::string markdown_values(const base::AnySetting& setting) {
 
 bool print_info() {
   const std::string prefix = job::prefix();
-  const std::string text = base::format("Starling {}, in {}\n\nABIs\n{}\nTransports\n{}\nSettings\n{}", base::version(),
-                                        prefix, abi_lines(prefix), transport_lines(), setting_lines());
+  const std::string text =
+      base::format("Starling {}, in {}\n\nABIs\n{}\nTransports\n{}\nGPU buffers\n{}\nSettings\n{}", base::version(),
+                   prefix, abi_lines(prefix), transport_lines(), gpu_lines(gpu::Vendor::cuda), setting_lines());
   std::fputs(text.c_str(), stdout);
   base::checked(std::fflush(stdout), "write to standard output");
 

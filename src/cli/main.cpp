@@ -19,7 +19,8 @@ int main(int argc, char** argv) try {
 
   bool good = true;
   bool markdown = false;
-  CLI::App* info = program.add_subcommand("info", "Show the version, the ABIs, the transports and the settings");
+  CLI::App* info =
+      program.add_subcommand("info", "Show the version, the ABIs, the transports, the GPUs and the settings");
   info->add_flag("--markdown", markdown, "Print the reference of the settings instead");
   info->callback([&] {
     if (markdown) {
