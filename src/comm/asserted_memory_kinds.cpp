@@ -1,35 +1,33 @@
 #include "comm/asserted_memory_kinds.hpp"
 
-#include <map>
 #include <mutex>
+#include <set>
+#include <utility>
 
 #include "base/singleton.hpp"
-#include "base/system_file.hpp"
 #include "comm/memory_kinds.hpp"
 
 namespace starling::comm {
-namespace {
 
-bool has_only_host_memory(std::string_view kinds) {
-  while (!kinds.empty()) {
-    const std::string_view kind = base::take_field(kinds, ',');
-    if (kind != "system" && !kind.starts_with("mpi") && !kind.ends_with(":host")) return false;
-  }
-  return true;
+const AssertedMemoryKinds::List* AssertedMemoryKinds::keep(List list) {
+  struct KeptLists {
+    std::mutex mutex;
+    std::set<List> lists;
+  };
+  auto& kept = base::singleton<KeptLists>();
+  const std::lock_guard lock(kept.mutex);
+  return &*kept.lists.insert(std::move(list)).first;
 }
 
-}  // namespace
-
 void AssertedMemoryKinds::adopt(const Info* hints) {
-  struct KnownLists {
-    std::mutex mutex;
-    std::map<std::string, List> by_text;
-  };
   const auto kinds = find_hint(hints, asserted_memory_kinds_key);
-  if (!kinds || !are_known_memory_kinds(*kinds)) return;
-  auto& known = base::singleton<KnownLists>();
-  const std::lock_guard lock(known.mutex);
-  list_ = &known.by_text.try_emplace(*kinds, List{*kinds, has_only_host_memory(*kinds)}).first->second;
+  if (!kinds) return;
+  if (are_known_memory_kinds(*kinds)) {
+    list_ = keep({*kinds, are_host_memory_kinds(*kinds)});
+  } else if (const List* earlier = list_) {
+    // The standard leaves the earlier hint in place, but the user has withdrawn its promise.
+    list_ = keep({earlier->text, false});
+  }
 }
 
 void AssertedMemoryKinds::report(Info& hints) const {

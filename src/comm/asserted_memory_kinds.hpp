@@ -12,7 +12,7 @@ namespace starling::comm {
 /// Any thread may use this at any time.
 class AssertedMemoryKinds {
  public:
-  /// Takes the hint, if it is there and names only kinds that Starling knows. `hints` may be null.
+  /// Takes the hint, if it is there and names only kinds that are supported here. `hints` may be null.
   void adopt(const Info* hints);
   void inherit(const AssertedMemoryKinds& parent) { list_ = parent.list_.load(); }
 
@@ -29,7 +29,11 @@ class AssertedMemoryKinds {
   struct List {
     std::string text;
     bool has_only_host_memory;
+
+    auto operator<=>(const List&) const = default;
   };
+
+  static const List* keep(List list);
 
   std::atomic<const List*> list_ = nullptr;
 };

@@ -30,13 +30,20 @@ Communicator::Communicator(Context context, int rank, Ref<const Group> group, co
                            Ref<const ErrorHandler> error_handler, base::Handle predefined_handle)
     : CollectiveComm(context, rank, std::move(group), remote_group, predefined_handle),
       ErrorSubject(base::Kind::communicator, std::move(error_handler)),
-      send_buffer_(session_buffer(this->group())) {}
+      send_buffer_(session_buffer(this->group())) {
+  if (const Session* session = Session::of(this->group())) {
+    asserted_memory_kinds_.inherit(session->asserted_memory_kinds());
+  }
+}
 
+// The memory kinds are handled without the lock in these two, since they may wait for the dynamic linker's.
 Ref<Info> Communicator::hints() const {
   auto info = base::make<Info>();
-  const base::Lock lock(mutex_);
-  for (std::size_t bit = 0; bit < assertion_keys.size(); ++bit) {
-    info->set(assertion_keys[bit], assertions_ >> bit & 1 ? "true" : "false");
+  {
+    const base::Lock lock(mutex_);
+    for (std::size_t bit = 0; bit < assertion_keys.size(); ++bit) {
+      info->set(assertion_keys[bit], assertions_ >> bit & 1 ? "true" : "false");
+    }
   }
   const Session* session = Session::of(group());
   info->set(memory_kinds_key, session ? session->memory_kinds() : provided_memory_kinds());
@@ -45,13 +52,13 @@ Ref<Info> Communicator::hints() const {
 }
 
 void Communicator::set_hints(const Info* hints) {
+  asserted_memory_kinds_.adopt(hints);
   const base::Lock lock(mutex_);
   for (std::size_t bit = 0; bit < assertion_keys.size(); ++bit) {
     const auto value = find_hint(hints, assertion_keys[bit]);
     if (value == "true") assertions_ |= 1U << bit;
     if (value == "false") assertions_ &= ~(1U << bit);
   }
-  asserted_memory_kinds_.adopt(hints);
 }
 
 void Communicator::prepare_to_free() {

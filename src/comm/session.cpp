@@ -34,11 +34,12 @@ std::string_view name_of(ThreadLevel level) {
 
 Session::Session(const Info* hints, const ErrorHandler& error_handler)
     : ErrorSubject(base::Kind::session, error_handler.checked_for(base::Kind::session)),
-      memory_kinds_(provided_memory_kinds(hints)) {
+      requested_memory_kinds_(requested_memory_kinds(hints)) {
   if (const auto level = find_hint(hints, "thread_level");
       level && std::ranges::count(thread_level_names, *level) == 0) {
     fail(ErrorClass::info_value, "thread_level is \"{}\", but it must be the name of an MPI_THREAD_ constant", *level);
   }
+  asserted_memory_kinds_.adopt(hints);
   if (may_turn_locks_on()) base::allow_threads();
   level_ = base::threads_allowed ? ThreadLevel::multiple : thread_level();
   acquire_runtime(job::Model::session);
@@ -57,9 +58,12 @@ void Session::finalize() {
 Ref<Info> Session::hints() const {
   auto info = base::make<Info>();
   info->set("thread_level", name_of(level_));
-  info->set(memory_kinds_key, memory_kinds_);
+  info->set(memory_kinds_key, memory_kinds());
+  asserted_memory_kinds_.report(*info);
   return info;
 }
+
+std::string Session::memory_kinds() const { return supported_memory_kinds(requested_memory_kinds_); }
 
 std::string_view Session::process_set(int n) {
   if (n < 0 || n >= std::ssize(process_sets)) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "comm/asserted_memory_kinds.hpp"
 #include "comm/error_handler.hpp"
 #include "comm/groups.hpp"
 #include "comm/info.hpp"
@@ -31,7 +32,10 @@ class Session final : public job::SessionBase, public ErrorSubject {
   void finalize();
 
   [[nodiscard]] Ref<Info> hints() const;
-  [[nodiscard]] const std::string& memory_kinds() const { return memory_kinds_; }
+  /// The value of mpi_memory_alloc_kinds, for the session and for every object that derives from it.
+  [[nodiscard]] std::string memory_kinds() const;
+  /// Each of the session's communicators starts with this assertion.
+  [[nodiscard]] const AssertedMemoryKinds& asserted_memory_kinds() const { return asserted_memory_kinds_; }
   pt2pt::SendBuffer& send_buffer() { return send_buffer_; }
 
   // These throw an Error of class arg if there is no such process set. Names are compared without regard to case.
@@ -41,7 +45,8 @@ class Session final : public job::SessionBase, public ErrorSubject {
 
  private:
   ThreadLevel level_;
-  std::string memory_kinds_;
+  std::string requested_memory_kinds_;
+  AssertedMemoryKinds asserted_memory_kinds_;
   pt2pt::SendBuffer send_buffer_;
 };
 

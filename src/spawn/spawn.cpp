@@ -162,10 +162,16 @@ Ref<Communicator> launch_and_accept(const LaunchPlan& plan) {
 Ref<Communicator> start_job(Communicator& local, int root, const std::function<std::vector<SpawnCommand>()>& commands,
                             std::vector<char>& started) try {
   LaunchPlan plan;
+  const comm::Info* hints = nullptr;
   // An error is deferred until every rank knows how many error codes it must fill in.
   std::exception_ptr deferred_error;
   try {
-    if (local.rank() == root) plan = plan_launch(commands(), started);
+    if (local.rank() == root) {
+      const std::vector<SpawnCommand> all = commands();
+      plan = plan_launch(all, started);
+      // The hints of several commands may disagree about the one communicator.
+      if (all.size() == 1) hints = all.front().hints;
+    }
   } catch (const base::Error&) {
     deferred_error = std::current_exception();
   }
@@ -173,10 +179,12 @@ Ref<Communicator> start_job(Communicator& local, int root, const std::function<s
   coll::run<coll::broadcast>(local, Buffer::of_value(count), root);
   started.resize(count);
   coll::run<coll::broadcast>(local, Buffer::of_bytes(started.data(), count), root);
-  return connect_groups(local, root, [&] {
+  Ref<Communicator> children = connect_groups(local, root, [&] {
     if (deferred_error) std::rethrow_exception(deferred_error);
     return launch_and_accept(plan);
   });
+  children->set_hints(hints);
+  return children;
 } catch (const base::Error&) {
   std::ranges::fill(started, 0);
   throw;

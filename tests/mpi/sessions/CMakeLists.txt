@@ -18,5 +18,5 @@ mpi_test(sessions.unfinished COMMAND test_sessions --gtest_filter=SessionJob.IsL
 set_tests_properties(mpi.sessions.unfinished.2 PROPERTIES PASS_REGULAR_EXPRESSION "exited without calling MPI_Finalize")
 
 add_test(NAME mpi.sessions.options
-         COMMAND mpiexec -usize 9 -appnum 4 -initial-errhandler MPI_ERRORS_RETURN -memory-alloc-kinds cuda,mpi:alloc_mem
+         COMMAND mpiexec -usize 9 -appnum 4 -initial-errhandler MPI_ERRORS_RETURN -memory-alloc-kinds rocm,mpi:alloc_mem
                  $<TARGET_FILE:test_sessions> --gtest_filter=SessionJob.TakesMpiexecsOptions)

@@ -97,14 +97,14 @@ TEST(Session, TellsOfItsThreadsAndMemory) {
   MPI_Session_get_info(members.session, &info);
   expect_equal(info_value(info, "thread_level"), "MPI_THREAD_MULTIPLE");
   expect_equal(take_value(info, "mpi_memory_alloc_kinds"), "mpi,system");
-  for (const std::string kinds : {"cuda", "system,mpi:alloc_mem"}) {
+  for (const std::string kinds : {"rocm", "system,mpi:alloc_mem"}) {
     MPI_Info_create(&info);
     MPI_Info_set(info, "mpi_assert_memory_alloc_kinds", kinds.c_str());
     MPI_Comm_set_info(members.comm, info);
     MPI_Info_free(&info);
     MPI_Comm_get_info(members.comm, &info);
     expect_equal(info_value(info, "mpi_memory_alloc_kinds"), "mpi,system");
-    expect_equal(take_value(info, "mpi_assert_memory_alloc_kinds"), kinds == "cuda" ? no_value : kinds);
+    expect_equal(take_value(info, "mpi_assert_memory_alloc_kinds"), kinds == "rocm" ? no_value : kinds);
   }
 }
 
