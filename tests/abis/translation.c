@@ -283,12 +283,38 @@ static void tool_values(void) {
   MPI_T_finalize();
 }
 
+/// Debian's headers lack most of these datatypes' names, so this gives their values in Fortran.
+static void short_floats(void) {
+  const struct {
+    MPI_Fint handle;
+    int count;
+    uint16_t term;  // This is 1.5, and the sum is 3.
+    uint16_t sum;
+  } types[] = {
+#ifdef OPEN_MPI
+      {74, 2, 0x3e00, 0x4200},
+      {75, 1, 0x3e00, 0x4200},
+      {76, 1, 0x3e00, 0x4200},
+#else
+      {0x4c000246, 2, 0x3e00, 0x4200},
+      {0x4c00024c, 2, 0x3fc0, 0x4040},
+#endif
+  };
+  for (size_t i = 0; i < sizeof types / sizeof *types; ++i) {
+    uint16_t numbers[2] = {types[i].term, types[i].term};
+    MPI_Allreduce(MPI_IN_PLACE, numbers, types[i].count, MPI_Type_f2c(types[i].handle), MPI_SUM, MPI_COMM_WORLD);
+    CHECK(numbers[0] == types[i].sum && numbers[1] == types[i].sum);
+  }
+}
+
 static void extensions(void) {
   FIND(query_cuda_support, MPIX_Query_cuda_support, int, void);
   FIND(abi_get_version, MPI_Abi_get_version, int, int*, int*);
   int version[2];
   abi_get_version(&version[0], &version[1]);
-  CHECK(query_cuda_support() == 0 && version[0] == -1);
+  CHECK(version[0] == -1);
+  const int has_driver = dlopen("libcuda.so.1", RTLD_LAZY) != NULL;
+  CHECK(query_cuda_support() == has_driver);
 #ifdef OPEN_MPI
   FIND(query_rocm_support, MPIX_Query_rocm_support, int, void);
   CHECK(query_rocm_support() == 0);
@@ -299,6 +325,8 @@ static void extensions(void) {
   FIND(irecv_enqueue, MPIX_Irecv_enqueue, int, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
   FIND(waitall_enqueue, MPIX_Waitall_enqueue, int, int, MPI_Request*, MPI_Status*);
   MPI_Request request;
+  int supported = -1;
+  CHECK(MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported) == MPI_SUCCESS && supported == has_driver);
   CHECK(query_hip_support() == 0 && query_ze_support() == 0);
   CHECK(class_of(isend_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request)) == MPI_ERR_UNSUPPORTED_OPERATION);
   CHECK(class_of(irecv_enqueue(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request)) == MPI_ERR_UNSUPPORTED_OPERATION);
@@ -324,6 +352,7 @@ int main(int argc, char** argv) {
   attributes();
   early_detach();
   tool_values();
+  short_floats();
   extensions();
   removed_procedures();
   return MPI_Finalize();
