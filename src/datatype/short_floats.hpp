@@ -39,7 +39,10 @@ class ShortFloat {
 
   /// Orders numbers as float does, but in 16-bit integers, of which a vector holds twice as many.
   [[gnu::always_inline]] friend bool operator<(ShortFloat left, ShortFloat right) {
-    return (left.position() < right.position()) & left.is_number() & right.is_number();
+    const bool is_before = left.position() < right.position();
+    const bool left_is_number = left.magnitude() <= infinity;
+    const bool right_is_number = right.magnitude() <= infinity;
+    return is_before & left_is_number & right_is_number;
   }
 
  private:
@@ -83,7 +86,6 @@ class ShortFloat {
   }
 
   [[nodiscard, gnu::always_inline]] std::int16_t magnitude() const { return static_cast<std::int16_t>(bits_ & ~sign); }
-  [[nodiscard, gnu::always_inline]] bool is_number() const { return magnitude() <= infinity; }
 
   /// Counts the numbers from zero to this one, so both zeros have the same position.
   [[nodiscard, gnu::always_inline]] std::int16_t position() const {

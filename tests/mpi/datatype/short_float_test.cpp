@@ -18,7 +18,7 @@ struct ShortFormat {
 
   /// The number must be positive, and small enough to be exact.
   [[nodiscard]] std::uint16_t bits_of(unsigned number) const {
-    const int exponent = std::bit_width(number) - 1;
+    const int exponent = static_cast<int>(std::bit_width(number)) - 1;
     const int bias = (1 << (14 - fraction_bits)) - 1;
     return ((exponent + bias - 1) << fraction_bits) + (number << fraction_bits >> exponent);
   }
