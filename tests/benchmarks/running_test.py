@@ -36,6 +36,8 @@ class Running(unittest.TestCase):
                 self.assertEqual(result.returncode, 0, f"{suite}: {result.stderr}")
                 rows.update(line.split()[0] for line in result.stdout.splitlines())
         self.assertEqual({row.partition("/")[0] for row in rows}, SUITES.keys() - {"applications", "start"})
+        gpu_program = (SOURCES.parent / "benchmarks/gpu/main.c").read_text()  # The test gpu.timings runs it.
+        rows.update(f"gpu/{name}" for name in re.findall(r'^    \{"([\w-]+)", ', gpu_program, re.MULTILINE))
         text = "".join(path.read_text() for path in SOURCES.rglob("*.[ch]pp"))
         cited = set(re.findall(r"(?:[a-z]+/)?(?:[a-z]+-)+\d+(?:B|KiB|MiB)\b", text))
         self.assertIn("pingpong-8B", cited)
