@@ -15,7 +15,7 @@ function(compile_for abi name)
   endforeach()
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${name} PRIVATE ../mpi)
-  target_link_libraries(${name} PUBLIC peer_${abi} GTest::gtest)
+  target_link_libraries(${name} PUBLIC peer_${abi} GTest::gtest cuda_driver)
   target_compile_definitions(${name} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   # Warnings are off, since the guards for older headers may leave a function unused.
   target_compile_options(${name} PRIVATE -O0 -fPIE -w)

@@ -6,8 +6,9 @@ target_link_libraries(mpi_checks PUBLIC recorded_mpi GTest::gtest)
 # Optimising the tests any further takes longer than it saves.
 target_compile_options(mpi_checks PUBLIC -O1)
 
-add_library(mpi_harness STATIC datatype/random_type.cpp support/main.cpp support/memory.cpp support/world.cpp)
-target_link_libraries(mpi_harness PUBLIC mpi_checks)
+add_library(mpi_harness STATIC datatype/random_type.cpp support/gpu_memory.cpp support/main.cpp support/memory.cpp
+            support/storage.cpp support/world.cpp)
+target_link_libraries(mpi_harness PUBLIC mpi_checks cuda_driver)
 
 # Random calls with models of their results, which the MPI tests and the soak share.
 add_library(mpi_models STATIC collective/call.cpp collective/movement.cpp collective/operation.cpp collective/reduction.cpp

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "support/harness.hpp"
+#include "support/storage.hpp"
 
 namespace mpi_test {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 class Reporter final : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
     test_ = std::string(test.test_suite_name()) + "." + test.name();
+    seed_placements(shared_random().branch(-1));
     if (world_rank() == 0) std::fprintf(stderr, "[ RUN      ] %s\n", test_.c_str());
   }
 

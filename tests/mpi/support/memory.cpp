@@ -92,7 +92,8 @@ Layout Layout::gapped(MPI_Datatype unit, int units, Random& random) {
   return {type, std::move(runs), extent};
 }
 
-Memory::Memory(std::vector<Block> blocks, int misalignment) : blocks_(std::move(blocks)) {
+Memory::Memory(std::vector<Block> blocks, int misalignment, std::optional<Placement> placement)
+    : blocks_(std::move(blocks)) {
   MPI_Aint low = 0;
   MPI_Aint high = 0;
   for (const Block& block : blocks_) {
@@ -106,7 +107,8 @@ Memory::Memory(std::vector<Block> blocks, int misalignment) : blocks_(std::move(
 
   // No two buffers have the same noise, so a gap that is copied from one to another shows.
   thread_local Random noise(world_rank());
-  actual_ = expected_ = noise.bytes(origin_ + high + guard_bytes);
+  expected_ = noise.bytes(origin_ + high + guard_bytes);
+  actual_ = Storage(expected_, placement ? *placement : next_placement(expected_.size()));
 }
 
 Memory Memory::of_bytes(int size, Shape shape, Random& random) {
@@ -119,8 +121,9 @@ Memory Memory::of_bytes(int size, Shape shape, Random& random) {
 Bytes Memory::read(int block) const {
   const MPI_Aint size = MPI_Aint{blocks_[block].count} * blocks_[block].layout.size();
   Bytes data(size);
+  const Bytes& image = actual_.contents();
   for_each_run(blocks_[block], size, [&](MPI_Aint offset, MPI_Aint done, MPI_Aint length) {
-    std::memcpy(&data[done], &actual_[origin_ + offset], length);
+    std::memcpy(&data[done], &image[origin_ + offset], length);
   });
   return data;
 }
@@ -133,18 +136,20 @@ void Memory::spread(const Bytes& data, const Block& block, Bytes& image) const {
 }
 
 void Memory::write(const Bytes& data, int block) {
-  spread(data, blocks_[block], actual_);
+  actual_.change([&](Bytes& image) { spread(data, blocks_[block], image); });
   should_hold(data, block);
 }
 
 void Memory::should_hold(const Bytes& data, int block) { spread(data, blocks_[block], expected_); }
 
 void Memory::verify(Where where) const {
-  if (actual_ == expected_) return;
-  const auto [actual, expected] = std::mismatch(actual_.begin(), actual_.end(), expected_.begin());
-  fail("the byte at offset " + std::to_string(actual - actual_.begin() - origin_) + " is " + std::to_string(*actual) +
+  const Bytes& image = actual_.contents();
+  if (image == expected_) return;
+  const auto [actual, expected] = std::mismatch(image.begin(), image.end(), expected_.begin());
+  fail("the byte at offset " + std::to_string(actual - image.begin() - origin_) + " is " + std::to_string(*actual) +
            ", but should be " + std::to_string(*expected) + " (count " + std::to_string(count()) + ", element size " +
-           std::to_string(blocks_[0].layout.size()) + ", extent " + std::to_string(blocks_[0].layout.extent()) + ")",
+           std::to_string(blocks_[0].layout.size()) + ", extent " + std::to_string(blocks_[0].layout.extent()) +
+           ", in " + actual_.placement().name() + ")",
        where);
 }
 

@@ -1,16 +1,18 @@
 // Buffers that know, byte for byte and without asking MPI, what they should hold.
 //
 // A Memory keeps a second copy of itself, gaps and guard bytes included. The test changes the copy as MPI should have
-// changed the original, and any difference is a failure.
+// changed the original, and any difference is a failure. The original is a Storage, and so may be on a GPU.
 #pragma once
 
 #include <mpi.h>
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "support/checks.hpp"
 #include "support/random.hpp"
+#include "support/storage.hpp"
 
 namespace mpi_test {
 
@@ -64,7 +66,7 @@ class Memory {
   /// A buffer argument that is not significant: null, with no elements and no datatype.
   Memory() = default;
   /// The memory starts out full of random bytes.
-  explicit Memory(std::vector<Block> blocks, int misalignment = 0);
+  explicit Memory(std::vector<Block> blocks, int misalignment = 0, std::optional<Placement> placement = {});
   Memory(const Layout& layout, int count) : Memory({{layout, count}}) {}
 
   /// `size` of MPI_BYTE, at a random and mostly odd address.
@@ -88,7 +90,7 @@ class Memory {
   void spread(const Bytes& data, const Block& block, Bytes& image) const;
 
   std::vector<Block> blocks_;
-  Bytes actual_;
+  Storage actual_;
   Bytes expected_;
   MPI_Aint origin_ = 0;
 };
