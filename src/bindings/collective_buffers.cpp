@@ -73,13 +73,14 @@ template std::vector<Count> to_shares(Argument<const MPI_Count*>, const Communic
 
 Buffer to_own_share(Argument<const void*> address, Argument<Count> count, Argument<MPI_Datatype> type,
                     const Communicator& communicator, bool in_place) {
-  return to_buffer(address, in_place ? total_of(count, communicator.size()) : count, type).slice(0, count.value);
+  const Buffer whole = to_buffer(address, in_place ? total_of(count, communicator.size()) : count, type);
+  return located(whole, communicator).slice(0, count.value);
 }
 
 Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& counts, Argument<MPI_Datatype> type,
                     const Communicator& communicator, bool in_place) {
   const Argument own(counts[communicator.rank()], "recvcounts", communicator.rank());
-  return to_buffer(address, in_place ? total_of(counts) : own, type).slice(0, own.value);
+  return located(to_buffer(address, in_place ? total_of(counts) : own, type), communicator).slice(0, own.value);
 }
 
 void refuse_one_sided(ArgumentName name, const Operation& operation) {

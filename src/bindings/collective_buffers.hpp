@@ -102,6 +102,7 @@ template <typename Number>
 std::vector<Count> to_shares(Argument<const Number*> counts, const Communicator& communicator);
 
 /// The receive buffer of a reduce-scatter. With MPI_IN_PLACE it also holds the input, and is checked for that length.
+/// It is located at that length too, since the share alone may be empty.
 Buffer to_own_share(Argument<const void*> address, Argument<Count> count, Argument<MPI_Datatype> type,
                     const Communicator& communicator, bool in_place);
 Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& counts, Argument<MPI_Datatype> type,

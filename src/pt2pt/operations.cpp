@@ -37,8 +37,7 @@ class SendReceive final : public Request, private TransferObserver {
   SendReceive(PointToPointComm& comm, const Buffer& data, int destination, TagAndFlags tag_and_flags,
               const Buffer& buffer, MatchKey key)
       : Request(&comm, false),
-        send_(base::make<Send>(&comm, peer_at(comm, destination), comm.envelope(tag_and_flags),
-                               copy_if_replaced(data, buffer))),
+        send_(make_send_half(comm, peer_at(comm, destination), comm.envelope(tag_and_flags), data, buffer)),
         receive_(base::make<Receive>(&comm, comm.matcher(), key, buffer)) {
     send_->report_to(*this);
     receive_->report_to(*this);
@@ -61,8 +60,18 @@ class SendReceive final : public Request, private TransferObserver {
   }
 
  private:
-  Buffer copy_if_replaced(const Buffer& data, const Buffer& buffer) {
-    if (data.address != buffer.address || data.type != buffer.type || data.size() == 0) return data;
+  /// Data that the receive replaces is sent from a copy.
+  Ref<Send> make_send_half(PointToPointComm& comm, Peer* peer, const Envelope& envelope, const Buffer& data,
+                           const Buffer& buffer) try {
+    const bool replaced = data.address == buffer.address && data.type == buffer.type && data.size() > 0;
+    return base::make<Send>(&comm, peer, envelope, replaced ? copy_of(data) : data);
+  } catch (const gpu::Error& error) {
+    auto failed = base::make<Send>(&comm, peer, envelope, data);
+    failed->note_failure(error);
+    return failed;
+  }
+
+  Buffer copy_of(const Buffer& data) {
     const Buffer copy = copy_.emplace(data.size(), data.device).all();
     datatype::copy(data, copy);
     return copy;

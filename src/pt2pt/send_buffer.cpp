@@ -168,16 +168,24 @@ MessageNumber SendBuffer::send(Peer& peer, const Envelope& envelope, const Buffe
   const Bytes size = data.size();
   Space space(*usage, size);
   bool queued = false;
+  std::unique_ptr<base::Error> failure;
   const MessageNumber number = post_send(peer, envelope, data, SendMode::standard, [&] {
     queued = true;
     auto bytes = std::make_unique_for_overwrite<std::byte[]>(size);
-    datatype::pack(data, 0, {bytes.get(), static_cast<std::size_t>(size)});
-    return base::make<Copy>(std::move(space), peer, envelope, std::move(bytes), size);
+    try {
+      datatype::pack(data, 0, {bytes.get(), static_cast<std::size_t>(size)});
+    } catch (const gpu::Error& error) {
+      failure = std::make_unique<base::Error>(error);
+    }
+    auto copy = base::make<Copy>(std::move(space), peer, envelope, std::move(bytes), size);
+    if (failure) copy->note_failure(*failure);
+    return copy;
   });
   if (!queued) return number;
   // The user has no request to wait for, so a run of buffered sends would otherwise only pile up.
   progress::advance();
   progress::retry_refused_frames();
+  if (failure) throw base::Error(*failure);
   return number;
 }
 

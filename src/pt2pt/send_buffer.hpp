@@ -42,7 +42,8 @@ class SendBuffer {
   void flush();
   Ref<Request> start_flush(base::Object* owner);
 
-  /// Throws an Error of class buffer if the message does not fit.
+  /// Throws an Error of class buffer if the message does not fit. If a GPU's driver fails, this throws its error, and
+  /// the receive that matches the message fails too.
   MessageNumber send(Peer& peer, const Envelope& envelope, const Buffer& data);
 
  private:

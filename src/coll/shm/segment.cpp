@@ -73,8 +73,9 @@ Segment::Segment(std::byte* memory, Shape shape, int rank, std::span<const job::
 }
 
 void Segment::note_failed_call() const {
-  std::atomic<std::uint64_t>& last = header().last_failed_call;
-  for (std::uint64_t seen = last; seen < calls_ && !last.compare_exchange_weak(seen, calls_);) {
+  for (std::atomic<std::uint64_t>* last : {&last_failed_like_this_call(), &header().last_failed_call}) {
+    for (std::uint64_t seen = *last; seen < calls_ && !last->compare_exchange_weak(seen, calls_);) {
+    }
   }
 }
 

@@ -41,6 +41,9 @@ class Segment {
     // Every call reads these two, and most programs never write them.
     alignas(Slot) std::atomic<std::uint64_t> last_failed_call;
     std::atomic<std::uint64_t> first_device_epoch;  ///< Zero until some rank has had long data on a GPU.
+
+    /// The last call that has failed, of those whose numbers have each remainder.
+    std::array<std::atomic<std::uint64_t>, 64> failed_calls;
   };
 
   /// These are equal on all ranks.
@@ -99,11 +102,12 @@ class Segment {
     ++calls_;
   }
 
-  /// A rank whose data is lost says so before it posts. A rank that has read that post then sees the failure. It also
-  /// takes the failure of a later call, by a rank that has run ahead, for one of this call.
+  /// A rank whose data is lost says so before it posts. A rank that has read that post then sees the failure. It takes
+  /// the failure of a later call for one of this call only if some rank is a whole lap of `failed_calls` ahead.
   void note_failed_call() const;
   [[nodiscard]] bool call_has_failed() const {
-    return header().last_failed_call.load(std::memory_order_relaxed) >= calls_;
+    return header().last_failed_call.load(std::memory_order_relaxed) >= calls_ &&
+           last_failed_like_this_call() >= calls_;
   }
 
   /// Messages move long data between GPUs without the host. But all ranks must choose alike, and a rank knows only its
@@ -239,6 +243,10 @@ class Segment {
     std::size_t buffers;
     std::size_t end;
   };
+
+  [[nodiscard]] std::atomic<std::uint64_t>& last_failed_like_this_call() const {
+    return header().failed_calls[calls_ % header().failed_calls.size()];
+  }
 
   [[nodiscard]] Posts buffers_from(int round) const {
     return {memory_ + layout_.buffers + round * post_capacity, rounds_per_epoch * post_capacity, rank_};

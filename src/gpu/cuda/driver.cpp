@@ -7,6 +7,7 @@
 #include "gpu/cuda/api.hpp"
 #include "gpu/cuda/ptx.hpp"
 #include "gpu/device.hpp"
+#include "gpu/failed_device.hpp"
 
 namespace starling::gpu::cuda {
 namespace {
@@ -176,8 +177,7 @@ class CudaDriver final : public Driver {
     if (memory.type == MemoryType::unknown) return {};
     // Host memory from a pool or from the virtual-memory calls has no context, and may be mapped only for a device.
     if (memory.type == MemoryType::host && memory.owner && memory.managed == 0) return {MemoryKind::pinned};
-    const ContextHandle context = memory.owner ? memory.owner : context_on(std::max(memory.ordinal, 0));
-    return {memory.managed != 0 ? MemoryKind::managed : MemoryKind::device, &device_of(context)};
+    return {memory.managed != 0 ? MemoryKind::managed : MemoryKind::device, &device_with(memory)};
   }
 
   void require_complete() const override { api_.require_complete(); }
@@ -202,6 +202,13 @@ class CudaDriver final : public Driver {
     DeviceHandle device = 0;
     api_.device_get(&device, ordinal);
     return device;
+  }
+
+  Device& device_with(const Attributes& memory) try {
+    return device_of(memory.owner ? memory.owner : context_on(std::max(memory.ordinal, 0)));
+  } catch (const Error& error) {
+    if (error.error_class() == ErrorClass::buffer) throw;  // That is a mistake in the argument, and not a failure.
+    return failed_device(Vendor::cuda, error);
   }
 
   /// For memory that belongs to no context: the GPU's primary one if the program is using it, or else this thread's.

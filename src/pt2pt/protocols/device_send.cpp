@@ -14,7 +14,7 @@ std::optional<IpcSource> ipc_source_for(const Buffer& data) {
   gpu::IpcCache& cache = data.device->ipc();
   const std::optional handle = cache.handle_of(address, (layout.count - 1) * layout.stride + layout.body_size);
   if (!handle || !cache.is_worth_mapping(handle->allocation, data.size())) return std::nullopt;
-  return IpcSource{*handle, address, layout.count, layout.stride};
+  return IpcSource{*handle, address, layout.count, layout.count > 1 ? layout.stride : 0};
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ bool Send::switch_to_copy(gpu::Device* device) try {
 }
 
 std::optional<IpcSource> Send::share_device_data() {
-  if (failed() || !peer_->on_node() || peer_->process() == job::Process{job::current().rank} ||
+  if (failed() || buffer_.size() == 0 || !peer_->on_node() || peer_->process() == job::Process{job::current().rank} ||
       engine().long_messages() == LongMessages::ring) {
     return std::nullopt;
   }

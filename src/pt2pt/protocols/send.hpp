@@ -26,7 +26,11 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   /// Calls `post_send` for a request that exists already.
   void start() override;
 
-  /// Starts a send that has failed already, so that the receive which matches it fails with the same sentence.
+  /// A send may fail before it is queued. It then reads no data, and the receive that matches it fails with the same
+  /// sentence.
+  using Transfer::note_failure;
+
+  /// Starts such a send. `start` would write short data on the host at once, failed or not.
   void start_failed(const base::Error& error) {
     note_failure(error);
     enqueue();

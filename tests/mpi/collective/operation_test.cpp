@@ -97,11 +97,11 @@ void expect_fold(const Arithmetic& element, MPI_Datatype type, MPI_Op op, Random
     for (std::size_t at = 0; at < total.size(); at += element.size) expect(element.equal(&result[at], &total[at]));
   };
 
-  Bytes result = operands(1);
-  MPI_Reduce_local(operands(0).data(), result.data(), count, type, op);
-  expect_result(result, 2);
-  MPI_Allreduce(operands(world_rank()).data(), result.data(), count, type, op, MPI_COMM_WORLD);
-  expect_result(result, world_size());
+  Storage result(operands(1));
+  MPI_Reduce_local(Storage(operands(0)).data(), result.data(), count, type, op);
+  expect_result(result.contents(), 2);
+  MPI_Allreduce(Storage(operands(world_rank())).data(), result.data(), count, type, op, MPI_COMM_WORLD);
+  expect_result(result.contents(), world_size());
 }
 
 void expect_folds(const Arithmetic& element, const std::vector<MPI_Datatype>& types, const std::vector<MPI_Op>& ops) {
@@ -219,14 +219,15 @@ TEST(CollectiveOperation, MayBeFreedWithItsDatatypeWhileInUse) {
 constexpr int distinct_sums = 37;
 
 /// A sum whose rounding depends on the grouping. Elements with equal terms must get equal results.
-std::vector<double> inexact_sums(int count, Form form, bool rooted = false) {
-  std::vector<double> terms(count);
+std::vector<double> inexact_sums(int count, Form form, bool rooted, Placement placement) {
+  std::vector<double> values(count);
   Random random = own_random();
   for (int i = 0; i < count; ++i) {
-    terms[i] = i < distinct_sums ? std::ldexp(random.between(-999'999, 999'999) / 7.0, random.below(8))
-                                 : terms[i - distinct_sums];
+    values[i] = i < distinct_sums ? std::ldexp(random.between(-999'999, 999'999) / 7.0, random.below(8))
+                                  : values[i - distinct_sums];
   }
-  std::vector<double> sums(count);
+  Array terms(values, placement);
+  Array sums(std::vector<double>(count), placement);
   MPI_Request request = MPI_REQUEST_NULL;
   const int root = count % world_size();
   if (rooted) {
@@ -237,18 +238,18 @@ std::vector<double> inexact_sums(int count, Form form, bool rooted = false) {
   if (form.timing == Timing::persistent) MPI_Start(&request);
   finish(request);
   if (rooted) MPI_Bcast(sums.data(), count, MPI_DOUBLE, root, MPI_COMM_WORLD);
-  return sums;
+  return sums.get();
 }
 
 TEST(CollectiveOperation, FloatingPointSumsHaveTheSameBitsForAnyRankCountAndForm) {
   ONLY_ON_STARLING();
-  std::vector<double> reference = inexact_sums(distinct_sums, {Timing::blocking});
+  std::vector<double> reference = inexact_sums(distinct_sums, {Timing::blocking}, false, {MemoryKind::system});
   MPI_Bcast(reference.data(), distinct_sums, MPI_DOUBLE, 0, MPI_COMM_WORLD);
   for (const int count : {1, 6, 100, 3001, 40'000, 200'003}) {
     for (const Form form : forms) {
       if (form.timing == Timing::persistent && MPI_VERSION < 4) continue;
       SCOPED_TRACE(testing::Message() << count << " elements, " << form.name());
-      const std::vector<double> sums = inexact_sums(count, form, form.large);
+      const std::vector<double> sums = inexact_sums(count, form, form.large, next_placement(count * sizeof(double)));
       for (int i = 0; i < count; ++i) expect(sums[i] == reference[i % distinct_sums]);
     }
   }

@@ -15,9 +15,10 @@ void expect_extent(MPI_Datatype type, MPI_Aint lower, MPI_Aint extent, Where whe
 TEST(DatatypeCorner, InterleavedColumnsTransposeAMatrix) {
   constexpr int rows = 150;
   constexpr int columns = 170;
-  std::vector<int> matrix(rows * columns);
-  std::vector<int> transposed(rows * columns);
-  std::iota(matrix.begin(), matrix.end(), world_rank());
+  std::vector<int> values(rows * columns);
+  Array transposed(values);
+  std::iota(values.begin(), values.end(), world_rank());
+  Array matrix(values);
   MPI_Datatype column;
   MPI_Datatype narrow;
   MPI_Type_vector(columns, 1, rows, MPI_INT, &column);
@@ -25,8 +26,9 @@ TEST(DatatypeCorner, InterleavedColumnsTransposeAMatrix) {
   MPI_Type_commit(&narrow);
   MPI_Sendrecv(matrix.data(), rows * columns, MPI_INT, next_rank(), 0, transposed.data(), rows, narrow, previous_rank(),
                0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  values = transposed.get();
   for (int i = 0; i < rows * columns; ++i) {
-    expect_equal(transposed[i % columns * rows + i / columns], i + previous_rank());
+    expect_equal(values[i % columns * rows + i / columns], i + previous_rank());
   }
   MPI_Type_free(&narrow);
   MPI_Type_free(&column);

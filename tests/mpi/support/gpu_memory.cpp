@@ -1,5 +1,6 @@
 #include "support/gpu_memory.hpp"
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -44,10 +45,18 @@ class PrimaryContexts {
 PrimaryContexts primary_contexts;
 
 void on_gpu(int gpu, const auto& work) {
-  driver().ctx_push_current(primary_contexts.of(gpu));
+  const CurrentGpu current(gpu);
   work();
-  cuda_driver::ContextHandle popped = nullptr;
-  driver().ctx_pop_current(&popped);
+}
+
+int start_driver() {
+  const int count = driver().gpu_count();
+  if (count == 0) fail("there is no CUDA driver, or it has no GPU");
+  if (const char* denied = std::getenv("MPI_TEST_DENIED")) {
+    expect(driver().is_stand_in());
+    driver().fail_call(denied, 1, cuda_driver::Result::not_supported, cuda_driver::Repeat::from_then_on);
+  }
+  return count;
 }
 
 GpuMemory owning(DevicePointer address, int gpu, const auto& release) {
@@ -109,9 +118,16 @@ std::string Placement::name() const {
 }
 
 int gpu_count() {
-  static const int count = driver().gpu_count();
-  if (count == 0) fail("there is no CUDA driver, or it has no GPU");
+  static const int count = start_driver();
   return count;
+}
+
+CurrentGpu::CurrentGpu(int gpu) { driver().ctx_push_current(primary_contexts.of(gpu)); }
+
+// NOLINTNEXTLINE(bugprone-exception-escape): if this fails, no later test could be trusted.
+CurrentGpu::~CurrentGpu() {
+  cuda_driver::ContextHandle popped = nullptr;
+  driver().ctx_pop_current(&popped);
 }
 
 GpuMemory allocate_gpu_memory(Placement placement, std::size_t size) {

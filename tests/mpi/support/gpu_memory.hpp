@@ -21,8 +21,18 @@ struct Placement {
 
 using GpuMemory = std::unique_ptr<unsigned char, std::function<void(unsigned char*)>>;
 
-/// Loads and initialises the driver. It fails the test if there is no GPU.
+/// Loads and initialises the driver. It fails the test if there is no GPU. With MPI_TEST_DENIED set to the name of one
+/// of the driver's functions, the stand-in refuses every call of that.
 int gpu_count();
+
+/// While it lives, the GPU's primary context is current on this thread.
+class CurrentGpu {
+ public:
+  explicit CurrentGpu(int gpu);
+  CurrentGpu(const CurrentGpu&) = delete;
+  CurrentGpu& operator=(const CurrentGpu&) = delete;
+  ~CurrentGpu();
+};
 
 /// The kind is not `system`. The middle of a virtual range is the boundary between two of the driver's allocations.
 GpuMemory allocate_gpu_memory(Placement placement, std::size_t size);

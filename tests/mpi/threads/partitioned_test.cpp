@@ -23,8 +23,8 @@ struct Ring {
     MPI_Request_free(&receive);
   }
 
-  /// The vectors are divided evenly.
-  void prepare(std::vector<int>& out, int sends, std::vector<int>& in, int receives, int tag = 0) {
+  /// The buffers are vectors or Arrays of int, and are divided evenly.
+  void prepare(auto& out, int sends, auto& in, int receives, int tag = 0) {
     MPI_Psend_init(out.data(), sends, static_cast<int>(out.size()) / sends, MPI_INT, next_rank(), tag, MPI_COMM_WORLD,
                    MPI_INFO_NULL, &send);
     MPI_Precv_init(in.data(), receives, static_cast<int>(in.size()) / receives, MPI_INT, previous_rank(), tag,
@@ -101,25 +101,26 @@ TEST(Partitioned, AnyDivisionsAndDatatypes) {
 TEST(Partitioned, EachPartitionArrivesWhenItIsReady) {
   ONLY_ON_STARLING();
   for (const int length : {0, 1, 30'000}) {
-    std::vector<int> out(std::size_t{6} * length, world_rank());
-    std::vector<int> in(out.size());
+    const int size = 6 * length;
+    Array out(std::vector(size, world_rank()));
+    Array in(std::vector(size, 0));
     Ring ring;
     ring.prepare(out, 3, in, 2);
     expect(ring.arrived(0));
     for (int round = 0; round < 2; ++round) {
-      std::ranges::fill(in, -1);
+      in.set(std::vector(size, -1));
       ring.start();
       MPI_Pready(2, ring.send);
       expect(!ring.arrived(0) && !ring.arrived(1));
       MPI_Barrier(MPI_COMM_WORLD);
       MPI_Pready(1, ring.send);
       ring.await(1);
-      expect(std::all_of(in.end() - std::ssize(in) / 2, in.end(), [](int value) { return value == previous_rank(); }));
+      expect_equal(in.get(size / 2, size / 2), std::vector(size / 2, previous_rank()));
       expect(!ring.arrived(0));
       MPI_Barrier(MPI_COMM_WORLD);
       MPI_Pready(0, ring.send);
       ring.wait();
-      expect_equal(in, std::vector<int>(in.size(), previous_rank()));
+      expect_equal(in.get(), std::vector(size, previous_rank()));
       MPI_Barrier(MPI_COMM_WORLD);
     }
   }
@@ -204,13 +205,19 @@ TEST(Partitioned, MisuseIsRefused) {
   MPI_Wait(&ring.send, MPI_STATUS_IGNORE);
 }
 
+std::vector<int> counting_from(int first, int count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
 TEST(ThreadsPartitioned, ThreadsFillAndReadPartitionsWhileAnotherWaits) {
   constexpr int sends = 5 * thread_count;
   constexpr int receives = 3 * thread_count;
   for (const int length : {1, 1000}) {
     const int size = sends * receives * length / thread_count;
-    std::vector<int> out(size);
-    std::vector<int> in(size);
+    Array out(std::vector(size, 0));
+    Array in(std::vector(size, 0));
     Ring ring;
     ring.prepare(out, sends, in, receives);
     for (int round = 0; round < 10; ++round) {
@@ -219,13 +226,13 @@ TEST(ThreadsPartitioned, ThreadsFillAndReadPartitionsWhileAnotherWaits) {
         if (thread == thread_count) return expect_status(ring.wait(), previous_rank(), 0, size, MPI_INT);
         for (int partition = thread; partition < sends; partition += thread_count) {
           const int first = partition * (size / sends);
-          std::iota(out.begin() + first, out.begin() + first + size / sends, first + round);
+          out.set(counting_from(first + round, size / sends), first);
           MPI_Pready(partition, send);
         }
         for (int partition = thread; partition < receives; partition += thread_count) {
           for (int flag = 0; !flag;) MPI_Parrived(receive, partition, &flag);
           const int first = partition * (size / receives);
-          for (int at = first; at < first + size / receives; ++at) expect_equal(in[at], at + round);
+          expect_equal(in.get(first, size / receives), counting_from(first + round, size / receives));
         }
       });
     }

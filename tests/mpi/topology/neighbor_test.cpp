@@ -1,6 +1,7 @@
 // Every neighbourhood collective in every form, on grids and on random graphs.
 #include "support/forms.hpp"
 #include "support/harness.hpp"
+#include "support/storage.hpp"
 
 namespace mpi_test {
 namespace {
@@ -62,8 +63,10 @@ void check_call(Call call, Timing timing, MPI_Comm comm, const std::vector<Origi
   }
 
   MPI_Request request = MPI_REQUEST_NULL;
-  const int* data = out.data.data();
-  int* receive_buffer = in.data.data();
+  Array sent(out.data);
+  Array received(in.data);
+  const int* data = sent.data();
+  int* receive_buffer = received.data();
   if (call == Call::allgather) {
     CALL(allgather, data, 1, MPI_INT, receive_buffer, 1, MPI_INT)
   } else if (call == Call::allgatherv) {
@@ -80,11 +83,11 @@ void check_call(Call call, Timing timing, MPI_Comm comm, const std::vector<Origi
   if (timing == Timing::persistent) {
     MPI_Start(&request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    std::ranges::fill(in.data, -1);
+    received.set(in.data);
     MPI_Start(&request);
   }
   finish(request);
-  expect_equal(in.data, expected);
+  expect_equal(received.get(), expected);
 }
 
 void check_and_free(MPI_Comm comm, const std::vector<Origin>& origins, int outdegree) {
