@@ -205,14 +205,16 @@ class CudaDriver final : public Driver {
   }
 
   Device& device_with(const Attributes& memory) try {
-    return device_of(memory.owner ? memory.owner : context_on(std::max(memory.ordinal, 0)));
+    return device_of(memory.owner ? memory.owner : context_for(memory));
   } catch (const Error& error) {
     if (error.error_class() == ErrorClass::buffer) throw;  // That is a mistake in the argument, and not a failure.
     return failed_device(Vendor::cuda, error);
   }
 
   /// For memory that belongs to no context: the GPU's primary one if the program is using it, or else this thread's.
-  [[nodiscard]] ContextHandle context_on(int ordinal) const {
+  /// A context on another GPU will not do, since its kernels would fault on the memory.
+  [[nodiscard]] ContextHandle context_for(const Attributes& memory) const {
+    const int ordinal = std::max(memory.ordinal, 0);
     const DeviceHandle device = handle_of(ordinal);
     ContextHandle context = nullptr;
     unsigned flags = 0;
@@ -225,7 +227,9 @@ class CudaDriver final : public Driver {
       return context;
     }
     api_.ctx_get_current(&context);
-    if (context) return context;
+    DeviceHandle current_device = 0;
+    if (context) api_.ctx_get_device(&current_device);
+    if (context && (current_device == device || memory.type == MemoryType::host)) return context;
     throw Error(ErrorClass::buffer,
                 base::format("the buffer is on GPU {}, where the program has no context. Make one current", ordinal));
   }
