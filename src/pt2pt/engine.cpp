@@ -105,6 +105,8 @@ void MessageEngine::handle(const transport::Frame& frame) {
       return Receive::on_fin_put(sender, chunk);
     case FrameKind::send_failed:
       return Receive::on_send_failed(sender, chunk, frame.payload);
+    case FrameKind::short_runs_declined:
+      return Send::on_short_runs_declined(sender);
     case FrameKind::cancel_succeeded:
     case FrameKind::cancel_failed:
       return CancellableSend::on_answer(sender, chunk.send, kind == FrameKind::cancel_succeeded);

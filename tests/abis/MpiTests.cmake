@@ -47,6 +47,15 @@ function(on_foreign_abi abi program filter)
   endforeach()
 endfunction()
 
+# with_gpu_buffers(ABI PROGRAM FILTER) runs a program that on_foreign_abi has made, on the stand-in for the CUDA driver.
+function(with_gpu_buffers abi program filter)
+  set(test gpu.abis.${abi}.${program})
+  set(environment LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_stand_in> MPI_TEST_MEMORY=mixed MPI_TEST_LONGEST=300000)
+  add_test(NAME ${test} COMMAND mpiexec -n 3 $<TARGET_FILE:${program}_${abi}.pie> --gtest_filter=${filter})
+  set_tests_properties(${test} PROPERTIES LABELS slow TIMEOUT 600 FIXTURES_REQUIRED ${abi}
+                                          ENVIRONMENT "MPI_TEST_RANKS=3;${environment}")
+endfunction()
+
 file(STRINGS ../mpi/lifecycle_test.cpp lifecycle_cases REGEX "^TEST\\(")
 list(TRANSFORM lifecycle_cases REPLACE "TEST\\(Lifecycle, ([A-Za-z]+).*" "Lifecycle.\\1")
 
@@ -70,6 +79,8 @@ foreach(abi IN LISTS peers)
   on_foreign_abi(${abi} tool_interface *)
   on_foreign_abi(${abi} tool_lifetime * ALONE)
   on_foreign_abi(${abi} topology *)
+  with_gpu_buffers(${abi} mpi PointToPointSend*:PointToPointProbe*:PointToPointBuffered*:Datatype*:Collective*)
+  with_gpu_buffers(${abi} topology Neighbors*)
   foreach(case IN LISTS lifecycle_cases)
     on_foreign_abi(${abi} lifecycle ${case} ALONE)
   endforeach()

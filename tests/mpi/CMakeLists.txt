@@ -57,9 +57,13 @@ add_custom_target(threaded_tests)
 
 # mpi_test(NAME COMMAND WORDS... RANKS COUNTS... [ENVIRONMENT SETTINGS...] [SLOW] [THREADS]) adds mpi.NAME.COUNT for
 # each count. THREADS ones get MPI_THREAD_MULTIPLE, and are what `./dev sanitize thread` runs.
-# A count of "alone" runs the command with no launcher. SLOW ones are left to `./dev test --full`.
+# PREFIX WORD puts that in place of "mpi". A count of "alone" runs the command with no launcher.
+# SLOW ones are left to `./dev test --full`.
 function(mpi_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "SLOW;THREADS" "" "COMMAND;RANKS;ENVIRONMENT")
+  cmake_parse_arguments(PARSE_ARGV 1 test "SLOW;THREADS" PREFIX "COMMAND;RANKS;ENVIRONMENT")
+  if(NOT test_PREFIX)
+    set(test_PREFIX mpi)
+  endif()
   list(POP_FRONT test_COMMAND program)
   if(test_THREADS)
     add_dependencies(threaded_tests ${program})
@@ -71,19 +75,19 @@ function(mpi_test name)
       set(launcher "")
       set(ranks 1)
     endif()
-    add_test(NAME mpi.${name}.${count} COMMAND ${launcher} $<TARGET_FILE:${program}> ${test_COMMAND})
-    set_tests_properties(mpi.${name}.${count} PROPERTIES TIMEOUT 1500 ENVIRONMENT
+    add_test(NAME ${test_PREFIX}.${name}.${count} COMMAND ${launcher} $<TARGET_FILE:${program}> ${test_COMMAND})
+    set_tests_properties(${test_PREFIX}.${name}.${count} PROPERTIES TIMEOUT 1500 ENVIRONMENT
                                                          "MPI_TEST_RANKS=${ranks};${test_ENVIRONMENT}")
     if(test_SLOW)
-      set_property(TEST mpi.${name}.${count} APPEND PROPERTY LABELS slow)
+      set_property(TEST ${test_PREFIX}.${name}.${count} APPEND PROPERTY LABELS slow)
     endif()
     # Each of these tests takes several GiB of memory, so they run one at a time.
     if(test_COMMAND MATCHES "filter=Scale")
-      set_property(TEST mpi.${name}.${count} PROPERTY RESOURCE_LOCK memory)
+      set_property(TEST ${test_PREFIX}.${name}.${count} PROPERTY RESOURCE_LOCK memory)
     endif()
     if(test_THREADS)
-      set_property(TEST mpi.${name}.${count} APPEND PROPERTY LABELS threads)
-      set_property(TEST mpi.${name}.${count} APPEND PROPERTY ENVIRONMENT MPI_TEST_THREADS=1)
+      set_property(TEST ${test_PREFIX}.${name}.${count} APPEND PROPERTY LABELS threads)
+      set_property(TEST ${test_PREFIX}.${name}.${count} APPEND PROPERTY ENVIRONMENT MPI_TEST_THREADS=1)
     endif()
   endforeach()
 endfunction()

@@ -37,7 +37,10 @@ bool Receive::try_device_copy(const IpcSource* source) try {
   if (source->runs <= 0 || rts_.size % source->runs != 0 || source->stride < 0) {
     fail(ErrorClass::intern, "an RTS has runs that do not make up its message");
   }
-  if (source->has_short_runs(rts_.size) && source->handle.gpu != buffer_.device->context().uuid()) return false;
+  if (source->has_short_runs(rts_.size) && source->handle.gpu != buffer_.device->context().uuid()) {
+    send_to_sender(FrameKind::short_runs_declined, 0, 0);
+    return false;
+  }
   const Ref<datatype::Datatype> runs = datatype::make_hvector(source->runs, rts_.size / source->runs, source->stride,
                                                               datatype::byte_type(), datatype::CountForm::large_count);
   if (!source->handle.allocation.contains(source->address, runs->true_extent())) {

@@ -42,14 +42,15 @@ std::optional<IpcSource> Send::share_device_data() {
     return std::nullopt;
   }
   const std::optional<IpcSource> in_place = ipc_source_for(buffer_);
-  if (in_place && !in_place->has_short_runs(buffer_.size())) return in_place;
-  if (in_place && peer_->transfers().reads_short_runs()) {
-    staging().offers_short_runs = true;
-    return in_place;
-  }
+  if (in_place && (!in_place->has_short_runs(buffer_.size()) || peer_->transfers().reads_short_runs())) return in_place;
   // A copy within the device costs far less than staging through the host would.
   const bool copied = buffer_.device->memory().has_room_for(buffer_.size()) && switch_to_copy(buffer_.device);
   return copied ? ipc_source_for(buffer_) : std::nullopt;
+}
+
+void Send::on_short_runs_declined(Peer& peer) {
+  const auto lock = peer.lock();
+  peer.transfers().note_short_runs_declined();
 }
 
 void Send::send_device_rts(const Rts& rts) {
@@ -62,7 +63,6 @@ void Send::send_device_rts(const Rts& rts) {
 std::span<const std::byte> Send::read_staged(const Chunk& rest) try {
   if (failed()) return {};
   std::optional<datatype::StagedReader>& reader = staging().reader;
-  if (std::exchange(staging_->offers_short_runs, false)) peer_->transfers().note_short_runs_declined();
   return (reader ? *reader : reader.emplace(buffer_, rest.offset, rest.offset + rest.size)).read(rest.offset);
 } catch (const gpu::Error& error) {
   note_failure(error);

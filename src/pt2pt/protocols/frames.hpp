@@ -77,7 +77,8 @@ enum class FrameKind : transport::FrameKind {
   first_fragment,  ///< The payload is the data.
   fragment,        ///< The payload is the data.
   fin_put,
-  send_failed,  ///< The bytes will not come. The payload is the sentence of an error.
+  send_failed,          ///< The bytes will not come. The payload is the sentence of an error.
+  short_runs_declined,  ///< The receiver has another GPU, so the sender is to pack such data from now on.
   cancel_succeeded,
   cancel_failed,
   credit,     ///< The size is the credit that is returned.

@@ -65,6 +65,7 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   std::span<const std::byte> read_staged(const Chunk& rest);
 
   static void on_match_ack(Peer& peer, MessageNumber number);
+  static void on_short_runs_declined(Peer& peer);
 
   // The handlers of the other frames from the receiver, which are in rendezvous_send.cpp.
   static void on_cts(Peer& peer, const Chunk& chunk, std::optional<transport::RemoteMemory> destination);
@@ -96,7 +97,6 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
     Buffer users_data;
     std::optional<ScratchBuffer> copy;
     std::optional<datatype::StagedReader> reader;
-    bool offers_short_runs = false;
   };
   Staging& staging();
   bool switch_to_copy(gpu::Device* device);

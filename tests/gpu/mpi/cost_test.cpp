@@ -65,7 +65,21 @@ TEST_F(GpuStandInSharing, AStridedMessageIsOneKernel) {
     Memory strided = evenly_spaced(64);
     expect_equal(calls_for_message(data, contiguous, 0), {0, 1, 1, 1});
     expect_equal(calls_for_message(data, strided, 1), {0, 1, 0, 0});
+
+    // A message that has to be staged changes nothing for the next.
+    Memory in_heap = bytes_in(on_host, long_message);
+    calls_for_message(data, in_heap, 2);
+    expect_equal(calls_for_message(data, contiguous, 3), {0, 1, 0, 0});
   }
+}
+
+// A sender never forgets this, so the test of one kernel must come first.
+TEST_F(GpuStandInSharing, ShortRunsArePackedForAReceiverThatHasAnotherGpu) {
+  if (gpu_count() == 1) GTEST_SKIP() << "needs two GPUs";
+  Memory data = evenly_spaced(16);
+  Memory receive_buffer = bytes_in({MemoryKind::device, 1}, long_message);
+  for (int round = 0; round < 2; ++round) calls_for_message(data, receive_buffer, round);
+  expect_equal(calls_for_message(data, receive_buffer, 2), {1, 1, 0, 0});
 }
 
 TEST_F(GpuStandInSharing, DataThatCannotBeSharedInPlaceCostsOneMoreStepOnTheDevice) {

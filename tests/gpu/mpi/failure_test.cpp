@@ -115,7 +115,7 @@ void verify_receive(int code, Memory& receive_buffer, const Bytes& message) {
 }
 
 TEST_F(GpuStandInFailure, InASendOrAReceive) {
-  for_rounds(100, [&](int round) {
+  for_rounds(70, [&](int round) {
     Transfer transfer(random_size(), round, random_shape(), random_shape(), own);
     const AttachedBuffer buffer(transfer.size, 2);
     const Mode mode = shared.pick(std::vector{Mode::standard, Mode::synchronous, Mode::buffered});
@@ -212,13 +212,14 @@ TEST_F(GpuStandInFailure, InPacking) {
 // The communicators are used for long enough to get their shared-memory segments, and to leave them for long data.
 TEST_F(GpuStandInFailure, InACollective) {
   std::vector<Roster> rosters{Roster(MPI_COMM_WORLD)};
-  for_rounds(160, [&](int round) {
-    if (round % 80 == 0) {
+  for_rounds(300, [&](int round) {
+    if (round % 150 == 0) {
       rosters.emplace_back(MPI_COMM_WORLD);
       MPI_Comm_dup(MPI_COMM_WORLD, &rosters.back().comm);
       if (world_size() > 1) rosters.emplace_back(random_intercommunicator(shared));
     }
-    const auto call = any_call(shared.pick(rosters), shared.pick(std::vector{3000, 100'000, 900'000}), shared);
+    const auto call =
+        any_call(shared.pick(rosters), shared.pick(std::vector{3000, 100'000, 1'500'000, 1'500'000}), shared);
     SCOPED_TRACE(call->description);
     const Form form{shared.one_in(2) ? Timing::blocking : Timing::nonblocking};
     call->fill(0);

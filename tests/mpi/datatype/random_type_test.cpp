@@ -18,7 +18,8 @@ void for_random_types(int types, void (*check)(const RandomType& type, const Lay
 
 /// Mostly a few elements, and sometimes enough for a long message.
 int random_count(const RandomType& type, Random& random) {
-  return random.one_in(8) ? 1 + random.below(1 + static_cast<int>(600'000 / type.extent())) : random.between(1, 4);
+  return random.one_in(8) ? 1 + random.below(1 + static_cast<int>(shortened(600'000) / type.extent()))
+                          : random.between(1, 4);
 }
 
 void expect_bounds(MPI_Datatype handle, const RandomType& type) {

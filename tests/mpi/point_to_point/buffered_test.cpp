@@ -117,7 +117,7 @@ void send_and_flush(int size, void (*flush)()) {
 }
 
 TEST(PointToPointBuffered, FlushingEmptiesTheProcessesBuffer) {
-  constexpr int size = 1 << 20;
+  const int size = shortened(1 << 20);
   const AttachedBuffer buffer(size);
   send_and_flush(size, [] { MPI_Buffer_flush(); });
   send_and_flush(size, [] {
@@ -128,7 +128,7 @@ TEST(PointToPointBuffered, FlushingEmptiesTheProcessesBuffer) {
 }
 
 TEST(PointToPointBuffered, FlushingEmptiesACommunicatorsBuffer) {
-  constexpr int size = 1 << 20;
+  const int size = shortened(1 << 20);
   Memory space(Layout::plain(MPI_BYTE), AttachedBuffer::size_for(size));
   MPI_Comm_attach_buffer(MPI_COMM_WORLD, space.address(), space.count());
   send_and_flush(size, [] { MPI_Comm_flush_buffer(MPI_COMM_WORLD); });

@@ -10,7 +10,8 @@ namespace {
 std::vector<int> sizes_around_powers_of_two() {
   std::vector<int> sizes(130);
   std::iota(sizes.begin(), sizes.end(), 0);
-  for (int power = 256; power <= 4 << 20; power *= 2) sizes.insert(sizes.end(), {power - 1, power, power + 1});
+  for (int power = 256; power <= shortened(4 << 20); power *= 2)
+    sizes.insert(sizes.end(), {power - 1, power, power + 1});
   return sizes;
 }
 
@@ -80,7 +81,7 @@ TEST(PointToPointSend, BlockingSendsMeetBlockingReceives) {
   Random shared = shared_random();
   Random random = own_random();
   for (int round = 0; round < 200; ++round) {
-    const int size = shared.magnitude(2 << 20);
+    const int size = shared.magnitude(shortened(2 << 20));
     SCOPED_TRACE(testing::Message() << size << " bytes");
     Transfer transfer(size, round, random);
     if (world_rank() != 0) transfer.receive({Timing::blocking});

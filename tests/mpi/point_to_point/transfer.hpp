@@ -13,7 +13,7 @@ enum class Mode { standard, synchronous, buffered, ready };
 inline constexpr Mode modes[] = {Mode::standard, Mode::synchronous, Mode::buffered, Mode::ready};
 
 /// Sizes on either side of any likely change of protocol.
-inline constexpr int typical_sizes[] = {0, 1, 40, 1000, 9001, 70'003, (1 << 20) + 5};
+inline const int typical_sizes[] = {0, 1, 40, 1000, 9001, 70'003, shortened(1 << 20) + 5};
 
 /// A blocking send returns a null request, and a persistent one has yet to be started.
 MPI_Request make_send(Mode mode, Form form, Memory& data, int destination, int tag, MPI_Comm comm = MPI_COMM_WORLD);

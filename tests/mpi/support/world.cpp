@@ -61,6 +61,11 @@ std::uint64_t seed() {
   return text ? std::stoull(text) : 1;
 }
 
+int shortened(int size) {
+  const char* text = std::getenv("MPI_TEST_LONGEST");
+  return text ? std::min(size, std::stoi(text)) : size;
+}
+
 Random shared_random() {
   Random random(seed());
   for (const char letter : std::string_view(testing::UnitTest::GetInstance()->current_test_info()->name())) {

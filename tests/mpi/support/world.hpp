@@ -29,6 +29,8 @@ MPI_Comm random_intercommunicator(Random& shared);
 
 /// MPI_TEST_SEED, or else 1.
 std::uint64_t seed();
+/// The size in bytes, or MPI_TEST_LONGEST if that is less. A set-up in which long data is slow may set that.
+int shortened(int size);
 /// Depends on the seed and the running test's name alone.
 Random shared_random();
 /// Depends on the rank as well.
