@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "datatype/layout_builder.hpp"
+
 namespace starling::datatype {
 
 /// Has each list once, however often the layout uses it.
@@ -91,7 +93,7 @@ DeviceLayout::Operand DeviceLayout::operand_for(const Buffer& buffer, Bytes posi
     const std::uintptr_t address = buffer.start() + position;
     return {{.address = address, .body_size = std::numeric_limits<Bytes>::max()}, address};
   }
-  const Layout whole = buffer.layout();
+  const Layout whole = without_needless_list(buffer.layout());
   Operand operand{{buffer.address + whole.offset, position, whole.stride, whole.body_size}, 0};
   operand.alignment_bits = operand.kernel_operand.address | position | whole.stride | whole.body_size;
   if (whole.list) {

@@ -125,6 +125,17 @@ Layout continuing_at(Bytes step, const Layout& layout, ListStore& store) {
   return store.list_of(runs);
 }
 
+Layout without_needless_list(const Layout& layout) {
+  if (layout.count != 1 || !layout.list) return layout;
+  if (const Layout inner = unwrapped(layout); !inner.list) return inner;
+  const std::span<const Bytes> offsets = layout.list->run_offsets;
+  if (!has_few_runs(layout) || layout.list->run_size == 0 || offsets.size() < 2) return layout;
+  const Bytes stride = offsets[1] - offsets[0];
+  const auto breaks = [&](Bytes offset, Bytes next) { return next - offset != stride; };
+  if (std::ranges::adjacent_find(offsets, breaks) != offsets.end()) return layout;
+  return {layout.offset, std::ssize(offsets), stride, layout.list->run_size, nullptr};
+}
+
 void LayoutBuilder::append(const Layout& layout) {
   if (has_few_runs(layout)) return append_runs(runs_, layout);
   if (!runs_.empty()) parts_.push_back(take_runs());

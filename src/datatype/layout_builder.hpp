@@ -42,6 +42,10 @@ class ListStore {
 /// holds for `layout`.
 Layout continuing_at(Bytes step, const Layout& layout, ListStore& store);
 
+/// Undoes continuing_at if that made a list of evenly spaced runs, and otherwise returns the layout as it is. A single
+/// element of a vector then has no list.
+Layout without_needless_list(const Layout& layout);
+
 /// Joins layouts, in type-map order.
 class LayoutBuilder {
  public:

@@ -1,4 +1,5 @@
 // What a send does with data on a GPU, as frames.hpp describes. A failure of the driver becomes the send's error.
+#include "datatype/layout_builder.hpp"
 #include "job/job.hpp"
 #include "pt2pt/engine.hpp"
 #include "pt2pt/protocols/send.hpp"
@@ -8,7 +9,7 @@ namespace {
 
 /// Empty unless the data is evenly spaced runs within one allocation that can be shared.
 std::optional<IpcSource> ipc_source_for(const Buffer& data) {
-  const datatype::Layout layout = data.layout();
+  const datatype::Layout layout = datatype::without_needless_list(data.layout());
   if (layout.list || (layout.count > 1 && layout.stride < layout.body_size)) return std::nullopt;
   const std::uintptr_t address = data.address + layout.offset;
   gpu::IpcCache& cache = data.device->ipc();

@@ -42,6 +42,15 @@ Memory evenly_spaced(int run) {
   return Memory({{Layout(spaced, {{0, run}}, 2 * run), long_message / run}}, 0, on_device);
 }
 
+/// The same bytes, as one element of a vector.
+Memory one_vector(int run) {
+  MPI_Datatype vector;
+  MPI_Type_vector(long_message / run, run, 2 * run, MPI_BYTE, &vector);
+  std::vector<Run> runs;
+  for (int offset = 0; offset < 2 * long_message; offset += 2 * run) runs.push_back({offset, run});
+  return Memory({{Layout(vector, std::move(runs), 2 * long_message - run), 1}}, 0, on_device);
+}
+
 class GpuStandInSharing : public testing::Test {
  protected:
   void SetUp() override {
@@ -59,10 +68,10 @@ TEST_F(GpuStandInSharing, ALongMessageIsOneCopyAndItsHandleIsCached) {
 }
 
 TEST_F(GpuStandInSharing, AStridedMessageIsOneKernel) {
-  for (const int run : {16, 1024}) {
-    Memory data = evenly_spaced(run);
+  for (const int run : {16, 1024, long_message / 2}) {
+    Memory data = run == 1024 ? evenly_spaced(run) : one_vector(run);
     Memory contiguous = bytes_in(on_device, long_message);
-    Memory strided = evenly_spaced(64);
+    Memory strided = one_vector(64);
     expect_equal(calls_for_message(data, contiguous, 0), {0, 1, 1, 1});
     expect_equal(calls_for_message(data, strided, 1), {0, 1, 0, 0});
 
