@@ -241,7 +241,7 @@ TEST_F(GpuStandInFailure, SpoilsNoEarlierCollective) {
   if (world_rank() != 0) MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   int early = world_rank();
   MPI_Ibcast(&early, 1, MPI_INT, 0, comm, &requests[0]);
-  if (world_rank() == 0) stand_in().fail_call("cuMemcpyAsync", 1, Result::unknown, Repeat::once);
+  if (world_rank() == 0) stand_in().fail_call("cuMemcpyAsync", 1, Result::unknown, Repeat::from_then_on);
   MPI_Ibcast(values.data(), 1, MPI_INT, 0, comm, &requests[1]);
   for (int rank = 1; world_rank() == 0 && rank < world_size(); ++rank) {
     MPI_Send(nullptr, 0, MPI_INT, rank, 0, MPI_COMM_WORLD);
