@@ -165,7 +165,9 @@ class SimulatedRank final : public Exchange {
     if (!receive.fused.reduction) {
       datatype::copy(send.buffer, receive.buffer);
     } else if (send.buffer.size() > 0) {
-      receive.fused.apply(Packed(send.buffer).load(), 0, receive.buffer.data());
+      ScratchBuffer packed(send.buffer.size());
+      datatype::pack(send.buffer, 0, packed.bytes());
+      receive.fused.apply(packed.bytes(), 0, receive.buffer.data());
     }
     receive.rank->account_for(send);
     for (SimulatedRank* end : {send.rank, receive.rank}) {

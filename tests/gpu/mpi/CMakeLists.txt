@@ -13,7 +13,8 @@ set(shorter MPI_TEST_LONGEST=270000)
 function(gpu_mpi_test name memory program filter)
   cmake_parse_arguments(PARSE_ARGV 4 given "" "" "ENVIRONMENT;RANKS")
   mpi_test(${name}.${memory} PREFIX gpu ${given_UNPARSED_ARGUMENTS} COMMAND ${program} --gtest_filter=${filter}
-           RANKS ${given_RANKS} ENVIRONMENT ${stand_in_driver} STAND_IN_GPUS=2 MPI_TEST_MEMORY=${memory} ${given_ENVIRONMENT})
+           RANKS ${given_RANKS}
+           ENVIRONMENT ${stand_in_driver} STAND_IN_GPUS=2 MPI_TEST_MEMORY=${memory} ${given_ENVIRONMENT})
 endfunction()
 
 # Data on a GPU may need its sender's progress, so the tests of busy senders are left out. So are those that have only
@@ -44,7 +45,8 @@ gpu_mpi_test(no_ipc device test_mpi *BlockingSendsMeet*:*SendReceive*:*LongData 
 
 foreach(memory device mixed)
   gpu_mpi_test(point_to_point.all ${memory} test_mpi ${all_messages} SLOW RANKS 2 5)
-  gpu_mpi_test(point_to_point.many_cores ${memory} test_mpi ${messages} SLOW RANKS 3 ENVIRONMENT ${shorter} ${many_cores})
+  gpu_mpi_test(point_to_point.many_cores ${memory} test_mpi ${messages} SLOW RANKS 3
+               ENVIRONMENT ${shorter} ${many_cores})
   gpu_mpi_test(datatype.all ${memory} test_mpi Datatype* SLOW RANKS 3 ENVIRONMENT MPI_TEST_SEED=2)
   gpu_mpi_test(collective.all ${memory} test_mpi Collective* SLOW RANKS 2 4 5 ENVIRONMENT MPI_TEST_SEED=2)
   gpu_mpi_test(collective.many_cores ${memory} test_mpi ${random_collectives} SLOW RANKS 7 ENVIRONMENT ${many_cores})
