@@ -102,6 +102,7 @@ class SimulatedRank final : public Exchange {
     const std::optional membarrier = simulation.cluster.oversubscribed ? std::nullopt : std::optional(registration);
     set_segment(
         &own_segment_.emplace(host_.memory, host_.shape, hierarchy.host().own_rank, host_.localities, membarrier));
+    own_segment_->begin_call(0, {});  // All that a simulated rank runs counts as one call.
   }
 
   void run(const Program& program) {
