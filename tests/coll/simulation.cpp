@@ -102,6 +102,7 @@ class SimulatedRank final : public Exchange {
     const std::optional membarrier = simulation.cluster.oversubscribed ? std::nullopt : std::optional(registration);
     set_segment(
         &own_segment_.emplace(host_.memory, host_.shape, hierarchy.host().own_rank, host_.localities, membarrier));
+    own_segment_->begin_call(0, {});  // All that a simulated rank runs counts as one call.
   }
 
   void run(const Program& program) {
@@ -165,7 +166,9 @@ class SimulatedRank final : public Exchange {
     if (!receive.fused.reduction) {
       datatype::copy(send.buffer, receive.buffer);
     } else if (send.buffer.size() > 0) {
-      receive.fused.apply(Packed(send.buffer).load(), 0, receive.buffer.data());
+      ScratchBuffer packed(send.buffer.size());
+      datatype::pack(send.buffer, 0, packed.bytes());
+      receive.fused.apply(packed.bytes(), 0, receive.buffer.data());
     }
     receive.rank->account_for(send);
     for (SimulatedRank* end : {send.rank, receive.rank}) {

@@ -26,7 +26,11 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   /// Calls `post_send` for a request that exists already.
   void start() override;
 
-  /// Starts a send that has failed already, so that the receive which matches it fails with the same sentence.
+  /// A send may fail before it is queued. It then reads no data, and the receive that matches it fails with the same
+  /// sentence.
+  using Transfer::note_failure;
+
+  /// Starts such a send. `start` would write short data on the host at once, failed or not.
   void start_failed(const base::Error& error) {
     note_failure(error);
     enqueue();
@@ -61,6 +65,7 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   std::span<const std::byte> read_staged(const Chunk& rest);
 
   static void on_match_ack(Peer& peer, MessageNumber number);
+  static void on_short_runs_declined(Peer& peer);
 
   // The handlers of the other frames from the receiver, which are in rendezvous_send.cpp.
   static void on_cts(Peer& peer, const Chunk& chunk, std::optional<transport::RemoteMemory> destination);
@@ -92,7 +97,6 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
     Buffer users_data;
     std::optional<ScratchBuffer> copy;
     std::optional<datatype::StagedReader> reader;
-    bool offers_short_runs = false;
   };
   Staging& staging();
   bool switch_to_copy(gpu::Device* device);
