@@ -18,7 +18,7 @@ const int* constant() {
 
 const void* predefined_attribute(const Window& window, WindowKey key) {
   using rma::Flavor;
-  if (key == WindowKey::base) return window.own().base;
+  if (key == WindowKey::base) return reinterpret_cast<const void*>(window.own().remote_base);
   if (key == WindowKey::unit) return &window.narrow_unit();
   if (key == WindowKey::size) return &window.own().size;
   if (key == WindowKey::model) return constant<MemoryModel::unified>();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "bindings/buffers.hpp"
+#include "bindings/locating.hpp"
 #include "bindings/ranks.hpp"
 #include "rma/operations.hpp"
 
@@ -25,6 +26,9 @@ inline Bytes to_unit(Argument<Bytes> unit) {
 
 /// Any address is valid if the size is 0.
 void* to_window_base(Argument<void*> base, Bytes size);
+
+/// The memory that a window is to expose. It is located whatever has been asserted, since that is done only once.
+inline Buffer window_memory(void* base, Bytes size) { return located(Buffer::of_bytes(base, size), nullptr); }
 
 [[gnu::always_inline]] inline rma::Target to_target(Argument<int> rank, Bytes displacement, Argument<Count> count,
                                                     Argument<MPI_Datatype> type, const Window& window) {

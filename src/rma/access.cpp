@@ -1,7 +1,8 @@
 #include "rma/access.hpp"
 
-#include <cstring>
-
+#include "datatype/device_copy.hpp"
+#include "datatype/device_reduction.hpp"
+#include "datatype/scratch.hpp"
 #include "datatype/staging.hpp"
 #include "rma/iovecs.hpp"
 
@@ -11,41 +12,81 @@ void RmaAccess::pack_operand(Bytes position, std::span<std::byte> to) const {
   if (opcode != Opcode::compare_and_swap) return datatype::pack(data, position, to);
   const std::size_t half = to.size() / 2;
   datatype::pack(data, 0, to.first(half));
-  std::memcpy(&to[half], expected, half);
+  datatype::pack(expected, 0, to.subspan(half));
 }
 
 void RmaAccess::apply(AddressableRegion region, WindowRange span) const {
-  using datatype::Staging;
-  const Buffer mapped{region.base + target.address, target.count, target.type};
+  const Buffer mapped{region.base + target.address, target.count, target.type, target.device};
   if (opcode == Opcode::put) return datatype::copy(data, mapped);
   if (opcode == Opcode::get) return datatype::copy(mapped, result);
+  if (!mapped.device || !try_update_on_device(mapped, region.locks, span)) update_on_host(mapped, region, span);
+}
 
+/// A device goes through megabytes in the time that it takes to start, so this holds the spinlocks just once.
+bool RmaAccess::try_update_on_device(const Buffer& mapped, AccumulateLocks& locks, WindowRange span) const {
+  gpu::Device* device = mapped.device;
+  const datatype::Reduction* reduction = update.reduction();
+  const Bytes size = data.size();
   // A fetch may overwrite the operand, in programs that give one buffer for both.
-  const bool operand_in_place = data.contiguous() && !fetches(opcode);
-  const Bytes most = operand_in_place && target.contiguous() ? longest_locked_piece : Staging::capacity;
-  Staging packed_operand;
-  Staging packed_target;
-  Staging fetched;
+  const bool copies_operand = (reduction && !data.contiguous()) || (fetches(opcode) && result.address == data.address);
+  const bool copies_target = reduction && !mapped.contiguous();
+  if (opcode == Opcode::compare_and_swap || (size > 0 ? data : result).device != device ||
+      (reduction && !datatype::has_device_kernel(*reduction)) ||
+      ((copies_operand || copies_target) && !device->memory().has_room_for(2 * size))) {
+    return false;
+  }
+
+  ScratchBuffer operand_scratch(size, device);
+  ScratchBuffer target_scratch(size, device);
+  const Buffer operand = copies_operand ? operand_scratch.all() : data;
+  const Buffer packed_target = copies_target ? target_scratch.all() : mapped;
+  if (copies_operand) datatype::copy(data, operand);
+
+  const AccumulateLocks::Guard guard(locks, span);
+  if (fetches(opcode)) datatype::copy(mapped, result);
+  if (!reduction) {
+    datatype::copy(operand, mapped);
+    return true;
+  }
+  if (copies_target) datatype::copy(mapped, packed_target, size);
+  reduction->combine(packed_target.part(0, size), operand, packed_target.part(0, size));
+  if (copies_target) datatype::copy(packed_target, mapped);
+  return true;
+}
+
+void RmaAccess::update_on_host(const Buffer& mapped, AddressableRegion region, WindowRange span) const {
+  // A fetch may overwrite the operand, in programs that give one buffer for both.
+  const bool operand_in_place = data.addressable() && !fetches(opcode);
+  const Bytes most = mapped.device                                           ? datatype::StagingBuffers::capacity
+                     : device() || (operand_in_place && mapped.contiguous()) ? longest_locked_piece
+                                                                             : datatype::Staging::capacity;
+  const Bytes room = std::min(size(), most);
+  ScratchBuffer packed_operand(operand_size(0, room));
+  ScratchBuffer packed_target(room);
+  ScratchBuffer fetched(room);
   std::vector<StridedIovec> iovecs;
   for (Bytes at = 0, length = 0; at < size(); at += length) {
     length = piece_at(at, most);
-    const std::span operand(operand_in_place ? data.data() + at : packed_operand.data(), operand_size(at, length));
+    const std::span operand(operand_in_place ? data.data() + at : packed_operand.bytes().data(),
+                            operand_size(at, length));
     if (!operand_in_place) pack_operand(at, operand);
-    std::byte* const old_data = !fetches(opcode) ? nullptr : result.contiguous() ? result.data() + at : fetched.data();
+    std::byte* const old_data = !fetches(opcode)       ? nullptr
+                                : result.addressable() ? result.data() + at
+                                                       : fetched.bytes().data();
     const Piece piece{opcode, length, operand, old_data};
 
-    if (target.contiguous()) {
+    if (mapped.addressable()) {
       update.apply(piece, region, span.offset + at);
     } else if (region.locks.uses_atomic_instructions()) {
       make_iovecs(target, at, length, length, iovecs);
       update.apply(piece, region, iovecs);
     } else {
+      const std::span packed = packed_target.bytes().first(length);
       const AccumulateLocks::Guard guard(region.locks, span);
-      datatype::pack(mapped, at, packed_target.first(length));
-      update.apply(piece, packed_target.data());
-      datatype::unpack(packed_target.first(std::ssize(operand)), mapped, at);
+      datatype::pack(mapped, at, packed);
+      datatype::unpack(packed.first(update.apply_to_copy(piece, packed.data())), mapped, at);
     }
-    if (old_data == fetched.data()) datatype::unpack(fetched.first(length), result, at);
+    if (old_data && !result.addressable()) datatype::unpack(fetched.bytes().first(length), result, at);
   }
 }
 

@@ -34,12 +34,13 @@ struct RegionAnnouncement {
   std::uintptr_t base = 0;
   HeapLocation control;
   HeapLocation host_lock;
-  std::int64_t lacks_memory = 0;
+  std::int32_t on_device = 0;
+  std::int32_t lacks_memory = 0;
 };
 
 /// A window's memory at this rank.
 struct LocalAllocation {
-  WindowRegion region;
+  OwnMemory region;
   std::unique_ptr<HeapBlock> block{};
   bool lacks_memory = false;
 };
@@ -117,6 +118,7 @@ bool exchange_regions(Window& window, bool lacks_memory) {
                                         .base = own.remote_base,
                                         .control = transport::shm::locate(own.control, sizeof(RegionControl)),
                                         .host_lock = transport::shm::locate(window.own_host_lock(), sizeof(HostLock)),
+                                        .on_device = own.on_device,
                                         .lacks_memory = lacks_memory};
   const std::vector<RegionAnnouncement> announcements =
       comm::allgather(window.comm(), announcement, coll::CollectiveKind::win_create);
@@ -134,8 +136,8 @@ bool exchange_regions(Window& window, bool lacks_memory) {
       if (!host_lock) host_lock = window.own_host_lock();
       continue;
     }
-    WindowRegion& region =
-        regions.emplace_back(WindowRegion{.size = other.size, .unit = other.unit, .remote_base = other.base});
+    WindowRegion& region = regions.emplace_back(WindowRegion{
+        .size = other.size, .unit = other.unit, .remote_base = other.base, .on_device = other.on_device != 0});
     // Only shared windows are mapped across the simulated hosts of STARLING_TRANSPORT.
     const job::Process process = window.comm().group()[rank];
     if (other.domain != announcement.domain ||
@@ -167,8 +169,9 @@ Ref<Window> open_window(Ref<comm::Communicator> comm, Flavor flavor, LocalAlloca
 
 }  // namespace
 
-Ref<Window> create(comm::Communicator& parent, void* base, Bytes size, Bytes unit, const comm::Info* hints) {
-  return open_window(make_window_comm(parent), Flavor::create, {{static_cast<std::byte*>(base), size, unit}}, hints);
+Ref<Window> create(comm::Communicator& parent, const Buffer& memory, Bytes unit, const comm::Info* hints) {
+  const OwnMemory own{reinterpret_cast<std::byte*>(memory.start()), memory.size(), unit, memory.device};
+  return open_window(make_window_comm(parent), Flavor::create, {own}, hints);
 }
 
 Ref<Window> allocate(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints) {
@@ -210,6 +213,7 @@ WindowRegion shared_region(const Window& window, int rank) {
 void prepare_to_free(Window& window) {
   window.epochs().require_closed();
   comm::Attributes(window).clear();
+  window.close_device_mappings();
   coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_free});
   window.close();
 }

@@ -5,15 +5,16 @@
 
 namespace starling::rma {
 
-Ref<Window> create(comm::Communicator& parent, void* base, Bytes size, Bytes unit, const comm::Info* hints);
+/// `memory` is contiguous, and may be on a GPU.
+Ref<Window> create(comm::Communicator& parent, const Buffer& memory, Bytes unit, const comm::Info* hints);
 Ref<Window> allocate(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints);
 Ref<Window> create_dynamic(comm::Communicator& parent, const comm::Info* hints);
 
 /// Throws an Error of class rma_shared unless the ranks belong to one job and are on one host.
 Ref<Window> allocate_shared(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints);
 
-/// MPI_Win_shared_query. A region that this process cannot address is given as empty. The rank no_process stands for
-/// the first rank whose region has a nonzero size.
+/// MPI_Win_shared_query. A region that this process's CPU cannot touch is given as empty. The rank no_process stands
+/// for the first rank whose region has a nonzero size.
 WindowRegion shared_region(const Window& window, int rank);
 
 /// What MPI_Win_free does before it frees the handle.

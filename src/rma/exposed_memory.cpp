@@ -8,39 +8,30 @@
 
 namespace starling::rma {
 
-bool ExposedRanges::contains(std::span<const StridedIovec> iovecs) const {
-  return std::ranges::all_of(iovecs, [this](const StridedIovec& iovec) { return covers(iovec); });
-}
-
-bool ExposedRanges::contains(WindowRange range) const {
-  return range.size > 0 && covers(range.offset, Wide{range.offset} + range.size);
-}
-
-/// Ranges that touch count as one.
-bool ExposedRanges::covers(Wide start, Wide end) const {
-  if (start != static_cast<Bytes>(start)) return false;
-  if (last_detached.start <= start && end <= last_detached.end) return true;
-  auto range = std::ranges::upper_bound(table, static_cast<Bytes>(start), {}, &Range::start);
-  if (range == table.begin()) return false;
-  for (--range; range != table.end() && range->start <= start; start = range++->end) {
-    if (end <= range->end) return true;
+const ExposedRanges::Range* ExposedRanges::find(Wide start, Wide end) const {
+  if (start != static_cast<Bytes>(start)) return nullptr;
+  const auto after = std::ranges::upper_bound(table, static_cast<Bytes>(start), {}, &Range::start);
+  if (after != table.begin()) {
+    const auto first = std::prev(after);
+    Wide covered = first->start;
+    for (auto range = first; range != table.end() && range->start <= covered && range->device == first->device;
+         covered = range++->end) {
+      if (end <= range->end) return &*first;
+    }
   }
-  return false;
+  return last_detached.start <= start && end <= last_detached.end ? &last_detached : nullptr;
 }
 
-bool ExposedRanges::covers(const StridedIovec& iovec) const {
-  if (iovec.size() == 0) return false;
-  const Wide first = iovec.offset;
-  const Wide last = first + Wide{iovec.stride} * (iovec.count - 1);
-  if (covers(std::min(first, last), std::max(first, last) + iovec.length)) return true;
-  // The runs may lie in different ranges.
-  for (Wide run = 0; run < iovec.count; ++run) {
-    if (!covers(first + run * iovec.stride, first + run * iovec.stride + iovec.length)) return false;
-  }
-  return true;
+Place ExposedRanges::place_of(std::span<const StridedIovec> iovecs) const {
+  Place place = Place::host;
+  const bool exposed = for_each_part(iovecs, [&](const StridedIovec& /*part*/, const gpu::Device* device) {
+    if (device) place = Place::device;
+  });
+  return exposed ? place : Place::outside;
 }
 
-ExposedMemory::ExposedMemory(Bytes size, PublishedAttachments& published) : whole_{0, size}, published_(published) {
+ExposedMemory::ExposedMemory(Bytes size, PublishedAttachments& published, gpu::Device* device)
+    : whole_{0, size, device}, published_(published) {
   if (size > 0) published_.ranges_.table = {&whole_, 1};
 }
 
@@ -56,7 +47,7 @@ void ExposedMemory::publish(auto change) {
   published_.version_.store(version + 2, std::memory_order_release);
 }
 
-void ExposedMemory::attach(const void* address, Bytes size) {
+void ExposedMemory::attach(const void* address, Bytes size, gpu::Device* device) {
   const auto start = reinterpret_cast<Bytes>(address);
   Bytes end = 0;
   if (__builtin_add_overflow(start, size, &end) || (!address && size > 0)) {
@@ -85,7 +76,7 @@ void ExposedMemory::attach(const void* address, Bytes size) {
   publish([&](ExposedRanges& ranges) {
     const std::span longer(table().data(), old.size() + 1);
     std::shift_right(longer.begin() + static_cast<std::ptrdiff_t>(place), longer.end(), 1);
-    longer[place] = {start, end};
+    longer[place] = {start, end, device};
     ranges.table = longer;
   });
 }

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -12,12 +13,20 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <type_traits>
 
 #include "base/lock.hpp"
 #include "rma/wire.hpp"
 #include "transport/shm/heap.hpp"
 
+namespace starling::gpu {
+class Device;
+}
+
 namespace starling::rma {
+
+/// Where some bytes are. If they are in several places, the last of those counts.
+enum class Place : std::uint8_t { host, device, outside };
 
 /// A view of what is exposed. Its functions accept any values, including ones that would overflow.
 struct ExposedRanges {
@@ -25,10 +34,37 @@ struct ExposedRanges {
   struct Range {
     Bytes start = 0;
     Bytes end = 0;
+    gpu::Device* device = nullptr;  ///< Only the window's own process may follow this pointer.
   };
 
-  [[nodiscard]] bool contains(std::span<const StridedIovec> iovecs) const;
-  [[nodiscard]] bool contains(WindowRange range) const;
+  /// The range in which these bytes start, or null unless all are exposed. Ranges that touch count as one, if they are
+  /// in the memory of the same device or of the host.
+  [[nodiscard]] const Range* find(WindowRange bytes) const {
+    return bytes.size > 0 ? find(bytes.offset, Wide{bytes.offset} + bytes.size) : nullptr;
+  }
+
+  /// Calls `visit(iovec, device)` in order for each iovec, or for each of its runs if those lie in different ranges.
+  /// Returns false as soon as one is not exposed.
+  bool for_each_part(std::span<const StridedIovec> iovecs, auto visit) const {
+    for (const StridedIovec& iovec : iovecs) {
+      if (iovec.size() == 0) return false;
+      const Wide first = iovec.offset;
+      const Wide last = first + Wide{iovec.stride} * (iovec.count - 1);
+      if (const Range* range = find(std::min(first, last), std::max(first, last) + iovec.length)) {
+        visit(iovec, range->device);
+        continue;
+      }
+      for (Wide run = 0; run < iovec.count; ++run) {
+        const Wide start = first + run * iovec.stride;
+        const Range* range = find(start, start + iovec.length);
+        if (!range) return false;
+        visit(StridedIovec{static_cast<Bytes>(start), 0, iovec.length, 1}, range->device);
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] Place place_of(std::span<const StridedIovec> iovecs) const;
 
   std::span<const Range> table;  ///< These are sorted, not empty, and do not overlap.
   Range last_detached{};         ///< The detached range that stays accessible.
@@ -36,8 +72,7 @@ struct ExposedRanges {
  private:
   using Wide = __int128_t;
 
-  [[nodiscard]] bool covers(Wide start, Wide end) const;
-  [[nodiscard]] bool covers(const StridedIovec& iovec) const;
+  [[nodiscard]] const Range* find(Wide start, Wide end) const;
 };
 
 /// Tells other processes where the table is. It is a sequence lock with one writer, so readers store nothing.
@@ -45,7 +80,8 @@ class alignas(64) PublishedAttachments {
  public:
   /// Returns `test(ranges)` for a consistent view, or nullopt if `map(address, size)` cannot translate the table's
   /// address. The test may first be given inconsistent views. Reading them is safe, since the heap is never unmapped.
-  std::optional<bool> check(auto map, auto test) const {
+  template <typename Test>
+  std::optional<std::invoke_result_t<Test, ExposedRanges>> check(auto map, Test test) const {
     for (;; ::sched_yield()) {
       const std::uint64_t version = version_.load(std::memory_order_acquire);
       ExposedRanges ranges = ranges_;
@@ -55,7 +91,7 @@ class alignas(64) PublishedAttachments {
         if (!table) return std::nullopt;
         ranges.table = {reinterpret_cast<const ExposedRanges::Range*>(table), ranges.table.size()};
       }
-      if (const bool result = test(ranges); is_current(version)) return result;
+      if (const auto result = test(ranges); is_current(version)) return result;
     }
   }
 
@@ -74,20 +110,17 @@ class alignas(64) PublishedAttachments {
 class ExposedMemory {
  public:
   /// A dynamic window has no size.
-  ExposedMemory(Bytes size, PublishedAttachments& published);
+  ExposedMemory(Bytes size, PublishedAttachments& published, gpu::Device* device = nullptr);
 
   /// `attach` throws an Error of class rma_attach if the range overlaps another, and `detach` if no range starts there.
-  void attach(const void* address, Bytes size);
+  void attach(const void* address, Bytes size, gpu::Device* device = nullptr);
   /// With `stays_accessible`, origins can still reach the range until the next one is detached.
   void detach(const void* address, bool stays_accessible = false);
 
   /// Returns `test(ranges)`.
-  bool check(auto test) const {
+  auto check(auto test) const {
     const base::Lock lock(mutex_);
     return test(published_.ranges_);
-  }
-  [[nodiscard]] bool contains(const auto& bytes) const {
-    return check([&](const ExposedRanges& ranges) { return ranges.contains(bytes); });
   }
 
  private:

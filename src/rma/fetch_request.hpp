@@ -3,18 +3,30 @@
 
 #include <span>
 
+#include "gpu/driver.hpp"
 #include "request/request.hpp"
 #include "rma/access.hpp"
+#include "rma/access_errors.hpp"
 
 namespace starling::rma {
 
 class FetchRequest final : public request::Request {
  public:
-  FetchRequest(base::Object& window, const RmaAccess& access)
-      : Request(&window, false), result_(access.result), type_(access.result.type), missing_(access.size()) {}
+  FetchRequest(base::Object& window, AccessErrors& errors, int target, const RmaAccess& access)
+      : Request(&window, false),
+        errors_(errors),
+        target_(target),
+        result_(access.result),
+        type_(access.result.type),
+        missing_(access.size()) {}
 
   void deliver(std::span<const std::byte> data, Bytes position) {
-    datatype::unpack(data, result_, position);
+    try {
+      datatype::unpack(data, result_, position);
+    } catch (const gpu::Error& error) {
+      errors_.note(target_, error);
+      outcome_.error = std::make_unique<base::Error>(error);
+    }
     account_for(std::ssize(data));
   }
   void account_for(Bytes size) {
@@ -23,6 +35,8 @@ class FetchRequest final : public request::Request {
   }
 
  private:
+  AccessErrors& errors_;
+  int target_;
   Buffer result_;
   Ref<const datatype::Datatype> type_;
   Bytes missing_;

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/system_file.hpp"
-#include "comm/memory_kinds.hpp"
 
 namespace starling::rma {
 namespace {
@@ -27,7 +26,7 @@ struct Hint {
   bool (*valid)(std::string_view value);
 };
 
-constexpr std::array<Hint, 8> known_hints{{
+constexpr std::array<Hint, 7> known_hints{{
     {"no_locks", "false", is_flag},
     {"accumulate_ordering", "rar,raw,war,waw", is_ordering},
     {"accumulate_ops", "same_op_no_op",
@@ -36,7 +35,6 @@ constexpr std::array<Hint, 8> known_hints{{
     {"same_size", "false", is_flag},
     {"same_disp_unit", "false", is_flag},
     {"alloc_shared_noncontig", "false", is_flag},
-    {comm::memory_kinds_key, comm::basic_memory_kinds, [](std::string_view /*value*/) { return false; }},
 }};
 
 }  // namespace

@@ -1,6 +1,6 @@
 // The info keys that the standard defines for windows. None changes what Starling does after a window is made, since it
 // always orders accumulates and always allows locks, but a program may read back what it has promised. The granularity
-// of accumulates takes effect when the window is made.
+// of accumulates takes effect when the window is made. The keys about kinds of memory are Window's own.
 #pragma once
 
 #include "comm/info.hpp"

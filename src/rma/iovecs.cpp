@@ -32,7 +32,7 @@ bool make_iovecs(const Buffer& buffer, Bytes position, Bytes size, std::size_t m
                  std::vector<StridedIovec>& iovecs) {
   iovecs.clear();
   if (buffer.contiguous()) {
-    append_run(iovecs, reinterpret_cast<Bytes>(buffer.data()) + position, size);
+    append_run(iovecs, static_cast<Bytes>(buffer.start()) + position, size);
     return most > 0;
   }
   for (datatype::Cursor cursor(buffer, position); size > 0 && iovecs.size() <= most;) {

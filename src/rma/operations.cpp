@@ -49,17 +49,24 @@ WindowRange span_in(const WindowRegion& region, const Target& target) {
   return {overflows ? -1 : span.offset, span.size};
 }
 
-bool is_attached(const ExposedRanges& ranges, const RmaAccess& access, WindowRange span) {
-  if (span.offset < 0) return false;
-  if (ranges.contains(span)) return true;
+/// Where an access to a dynamic window goes.
+struct AttachedTarget {
+  Place place = Place::outside;
+  gpu::Device* device = nullptr;  ///< Set only if one device has the whole span. It is the target's pointer.
+};
+
+AttachedTarget find_attached(const ExposedRanges& ranges, const RmaAccess& access, WindowRange span) {
+  if (span.offset < 0) return {};
+  if (const auto* range = ranges.find(span)) return {range->device ? Place::device : Place::host, range->device};
   // The gaps of the datatype, and what a short put leaves out, need not be attached.
   constexpr Bytes bytes_at_once = 64 * 1024;
   std::vector<StridedIovec> iovecs;
-  for (Bytes position = 0; position < access.size(); position += bytes_at_once) {
+  Place place = Place::host;
+  for (Bytes position = 0; position < access.size() && place != Place::outside; position += bytes_at_once) {
     make_iovecs(access.target, position, std::min(bytes_at_once, access.size() - position), bytes_at_once, iovecs);
-    if (!ranges.contains(iovecs)) return false;
+    place = std::max(place, ranges.place_of(iovecs));
   }
-  return true;
+  return {place};
 }
 
 /// Reports an access outside a dynamic window in the way that a target on another host would.
@@ -70,7 +77,7 @@ Pending refuse_later(Window& window, int rank) {
       outcome_.error = std::make_unique<base::Error>(refusal_by(rank));
     }
   };
-  window.note_refusal(rank);
+  window.errors().note(rank, refusal_by(rank));
   return base::make<RefusedRequest>(window, rank);
 }
 
@@ -83,30 +90,55 @@ Pending send_frames(Window& window, int rank, const RmaAccess& access, std::opti
   return pending;
 }
 
-Pending enqueue(WorkQueue& queue, Window& window, int rank, const RmaAccess& access) {
-  return queue.issue({window, window_key(window.comm()), window.region(rank)}, access);
+Pending enqueue(WorkQueue& queue, Window& window, int rank, const RmaAccess& access) try {
+  return queue.issue({window, window_key(window.comm()), window.region(rank), rank, window.errors()}, access);
+} catch (const gpu::Error&) {
+  // The pieces that are in the queue must not write to the result buffer after the call has failed.
+  queue.post();
+  queue.complete();
+  throw;
 }
 
-Pending perform_on_dynamic(Window& window, int rank, const RmaAccess& access, WindowRange span,
-                           std::optional<LockMode> lock_mode) {
-  const auto test = [&](const ExposedRanges& ranges) { return is_attached(ranges, access, span); };
-  if (rank == window.comm().rank()) {
-    if (!window.attachments().check(test)) return refuse_later(window, rank);
-    access.apply(window.own().addressable(), span);
-    return {};
+Pending perform_on_own_dynamic(Window& window, RmaAccess& access, WindowRange span) {
+  const int rank = window.comm().rank();
+  const auto [place, device] =
+      window.attachments().check([&](const ExposedRanges& ranges) { return find_attached(ranges, access, span); });
+  if (place == Place::outside) return refuse_later(window, rank);
+  // Only the server can follow a datatype from one kind of memory into another.
+  if ((place == Place::device && !device) || window.has_frames_in_flight(rank)) {
+    return send_frames(window, rank, access, std::nullopt);
   }
+  access.target.device = device;
+  access.apply(window.own().addressable(), span);
+  return {};
+}
+
+Pending perform_on_dynamic(Window& window, int rank, RmaAccess& access, WindowRange span,
+                           std::optional<LockMode> lock_mode) {
+  if (rank == window.comm().rank()) return perform_on_own_dynamic(window, access, span);
   WorkQueue* queue = window.queue_to(rank);
   if (!queue) return send_frames(window, rank, access, lock_mode);
 
   RegionControl& control = *window.region(rank).control;
   const auto map = [&](std::uintptr_t address, std::size_t size) { return queue->memory().map(address, size); };
-  const std::optional<bool> attached = control.attachments.check(map, test);
-  if (attached == false) return refuse_later(window, rank);
+  const std::optional<Place> place = control.attachments.check(
+      map, [&](const ExposedRanges& ranges) { return find_attached(ranges, access, span).place; });
+  if (place == Place::outside) return refuse_later(window, rank);
   std::byte* mapped = map(span.offset, span.size);
-  if (attached && !mapped) return enqueue(*queue, window, rank, access);
+  if (place == Place::host && !mapped) return enqueue(*queue, window, rank, access);
   queue->complete();  // The other two ways must not overtake an accumulate in the queue.
-  if (!attached) return send_frames(window, rank, access, lock_mode);
+  if (place != Place::host) return send_frames(window, rank, access, lock_mode);
   access.apply({reinterpret_cast<std::uintptr_t>(mapped) - span.offset, control.accumulate_locks}, span);
+  return {};
+}
+
+Pending perform_on_device(Window& window, int rank, RmaAccess& access, WindowRange span,
+                          std::optional<LockMode> lock_mode) {
+  const bool is_ordered = access.opcode != Opcode::put && access.opcode != Opcode::get;
+  const std::optional<DeviceRegion> mapped = window.device_region(rank, access.device());
+  if (!mapped || (is_ordered && window.has_frames_in_flight(rank))) return send_frames(window, rank, access, lock_mode);
+  access.target.device = mapped->device;
+  access.apply({mapped->base, window.region(rank).control->accumulate_locks}, span);
   return {};
 }
 
@@ -118,7 +150,7 @@ Pending perform_on_dynamic(Window& window, int rank, const RmaAccess& access, Wi
   if (read) peer.traffic().one_sided_read.add(read->size());
 }
 
-Pending perform(Window& window, const Target& target, RmaAccess&& access) {
+Pending perform(Window& window, const Target& target, RmaAccess&& access) try {
   const WindowRegion& region = window.region(target.rank);
   const bool empty = access.size() == 0;
   const bool dynamic = window.flavor() == Flavor::dynamic;
@@ -139,8 +171,12 @@ Pending perform(Window& window, const Target& target, RmaAccess&& access) {
     access.apply(region.addressable(), span);
     return {};
   }
+  if (region.on_device) return perform_on_device(window, target.rank, access, span, lock_mode);
   WorkQueue* queue = window.queue_to(target.rank);
   return queue ? enqueue(*queue, window, target.rank, access) : send_frames(window, target.rank, access, lock_mode);
+} catch (const gpu::Error& error) {
+  window.errors().note_raised(target.rank, error);
+  throw;
 }
 
 }  // namespace
@@ -177,7 +213,7 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
   require_alike(result, "result_datatype", target.buffer, update);
   require_fit(data, "origin", target.buffer, "target");
   require_fit(target.buffer, "target", result, "result");
-  return perform(window, target, {Opcode::get_accumulate, target.buffer, data, result, nullptr, update});
+  return perform(window, target, {Opcode::get_accumulate, target.buffer, data, result, {}, update});
 }
 
 }  // namespace general
@@ -193,7 +229,7 @@ Pending compare_and_swap(Window& window, const Target& target, const Buffer& dat
          data.type->name().empty() ? "derived" : data.type->name());
   }
   if (target.rank == pt2pt::no_process) return {};
-  if (const Bytes offset = mapped_offset(window, target, data); offset >= 0) {
+  if (const Bytes offset = expected.device || result.device ? -1 : mapped_offset(window, target, data); offset >= 0) {
     const Bytes size = data.size();
     std::array<std::byte, 2 * sizeof(__int128_t)> operand;
     copy_data(data.data(), operand.data(), size);
@@ -202,7 +238,7 @@ Pending compare_and_swap(Window& window, const Target& target, const Buffer& dat
                    window.region(target.rank).addressable(), offset);
     return {};
   }
-  return perform(window, target, {Opcode::compare_and_swap, target.buffer, data, result, expected.data()});
+  return perform(window, target, {Opcode::compare_and_swap, target.buffer, data, result, expected});
 }
 
 }  // namespace starling::rma

@@ -1,7 +1,7 @@
 // The standard's one-sided communication calls. Each returns a request that completes when the origin's buffers may be
-// reused, or null if they may be already. A call that throws has done nothing.
+// reused, or null if they may be already. A call that throws has done nothing, unless a GPU's driver has failed.
 //
-// An access between contiguous buffers whose target is mapped here is inlined into its entry point. It allocates
+// An access between contiguous host buffers whose target is mapped here is inlined into its entry point. It allocates
 // nothing, makes no system call, and runs a locked instruction only to accumulate. Every other access takes the general
 // path, and so does every mistake. That path is given copies of the arguments, so that the originals can stay in
 // registers.
@@ -39,7 +39,7 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
   const WindowRegion& region = window.region(target.rank);
   const Bytes size = target.buffer.size();
   Bytes offset = 0;
-  if (!region.base || size == 0 || origin.size() != size || !origin.contiguous() || !target.buffer.contiguous() ||
+  if (!region.base || size == 0 || origin.size() != size || !origin.addressable() || !target.buffer.contiguous() ||
       __builtin_mul_overflow(target.displacement, region.unit, &offset) ||
       __builtin_add_overflow(offset, target.buffer.type->true_lower_bound(), &offset) || offset < 0 ||
       size > region.size - offset || pt2pt::Traffic::has_readers()) [[unlikely]] {
@@ -67,7 +67,7 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
 [[gnu::always_inline]] inline bool try_accumulate_mapped(Window& window, const Target& target, const Buffer& data,
                                                          const Buffer* result, const datatype::Operation& operation) {
   const auto matches = [&](const Buffer& buffer) {
-    return buffer.type == target.buffer.type && buffer.count == target.buffer.count;
+    return buffer.type == target.buffer.type && buffer.count == target.buffer.count && !buffer.device;
   };
   const Bytes size = target.buffer.size();
   const bool only_fetches = Operator{operation.handle()} == Operator::no_op;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "datatype/scratch.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -17,37 +18,57 @@ constexpr Bytes bytes_for_iovecs = 1024;
 
 }  // namespace
 
-base::Error refusal_by(int target) {
-  return {ErrorClass::rma_range, base::format("an access went to memory that rank {} has not attached", target)};
-}
-
 class OriginChannel::AccessRequest final : public request::Request, public pt2pt::TransferObserver {
  public:
   enum class CheckPhase : std::uint8_t { unchecked, checking, checked, sending };
 
-  AccessRequest(base::Object& owner, const RmaAccess& given, CheckPhase first)
+  AccessRequest(base::Object& owner, OriginChannel& channel, const RmaAccess& given, CheckPhase first)
       : Request(&owner, false),
         access(given),
         phase(first),
+        end(given.size()),
+        channel_(channel),
         types_{*given.target.type, *given.data.type, *given.result.type} {}
 
-  void completed(const request::Outcome& /*outcome*/) override { finish(); }
+  void completed(const request::Outcome& outcome) override {
+    if (outcome.error) note_error(*outcome.error);
+    finish();
+  }
   using Request::finish;
 
-  void note_refusal(int target) { outcome_.error = std::make_unique<base::Error>(refusal_by(target)); }
+  void note_error(const base::Error& error) {
+    channel_.errors_.note(channel_.rank(), error);
+    if (!outcome_.error) outcome_.error = std::make_unique<base::Error>(error);
+  }
+
+  void deliver(std::span<const std::byte> data, Bytes offset) try {
+    datatype::unpack(data, access.result, offset);
+  } catch (const gpu::Error& error) {
+    note_error(error);
+  }
+
+  /// Sends no more pieces. The request still waits for the replies to those that it has sent.
+  void give_up(const base::Error& error) {
+    note_error(error);
+    end = position;
+    if (!fetches(access.opcode) || answered == end) finish();
+  }
 
   const RmaAccess access;
   CheckPhase phase;
+  Bytes end;           ///< Where the last piece ends in the packed data.
+  Bytes answered = 0;  ///< Where the last reply ended.
   bool long_put = false;
   Bytes position = 0;           ///< Where the next piece starts in the packed data.
   Bytes piece = longest_piece;  ///< Halved whenever a piece has too many iovecs for a frame.
 
  private:
+  OriginChannel& channel_;
   std::array<Ref<const datatype::Datatype>, 3> types_;
 };
 
-OriginChannel::OriginChannel(pt2pt::PointToPointComm& comm, int rank, bool dynamic)
-    : target_(comm, rank), dynamic_(dynamic) {}
+OriginChannel::OriginChannel(pt2pt::PointToPointComm& comm, int rank, bool dynamic, AccessErrors& errors)
+    : target_(comm, rank), errors_(errors), dynamic_(dynamic) {}
 
 OriginChannel::~OriginChannel() = default;
 
@@ -57,7 +78,8 @@ Ref<request::Request> OriginChannel::issue(base::Object& owner, const RmaAccess&
   const auto held = target_.lock();
   if (lock_mode && !locked_) lock(*lock_mode);
   if (try_send_whole(access)) return {};
-  auto request = base::make<AccessRequest>(owner, access, dynamic_ ? CheckPhase::unchecked : CheckPhase::sending);
+  auto request =
+      base::make<AccessRequest>(owner, *this, access, dynamic_ ? CheckPhase::unchecked : CheckPhase::sending);
   requests_.push_back(request);
   send_queued();
   return request;
@@ -96,15 +118,22 @@ bool OriginChannel::reached(BytePosition position) const {
   return confirmed_ >= position;
 }
 
-bool OriginChannel::take_refusal() {
+bool OriginChannel::settled() const {
   const auto held = target_.lock();
-  return std::exchange(refused_, false);
+  return requests_.empty() && confirmed_ == BytePosition{sent_};
+}
+
+void OriginChannel::send_failure_notice(ExposureEnd end, std::string_view sentence) {
+  const auto held = target_.lock();
+  target_.send({.opcode = Opcode::failure_notice, .detail = static_cast<std::uint8_t>(end)}, sentence);
+  sent_ += frame_cost;
 }
 
 void OriginChannel::handle_frame(const RmaHeader& header, std::span<const std::byte> payload) {
   const auto held = target_.lock();
   if (header.opcode == Opcode::reply) return handle_reply(payload);
-  refused_ = true;
+  last_refusal_ = payload.empty() ? refusal_by(rank()) : failure_at(rank(), payload);
+  errors_.note(rank(), *last_refusal_);
   check_failed_ |= Opcode{header.detail} == Opcode::check;
 }
 
@@ -116,8 +145,10 @@ void OriginChannel::handle_reply(std::span<const std::byte> payload) {
   expected_replies_.pop_front();
   confirmed_ = confirms;
   if (request) {
-    payload.empty() ? request->note_refusal(rank()) : datatype::unpack(payload, request->access.result, position);
-    if (position + size == request->access.size()) request->finish();
+    payload.empty() ? request->note_error(last_refusal_.value_or(refusal_by(rank())))
+                    : request->deliver(payload, position);
+    request->answered = position + size;
+    if (request->answered == request->end) request->finish();
   }
   send_queued();
 }
@@ -145,15 +176,14 @@ void OriginChannel::send_queued() {
 }
 
 /// Returns true if the request has no more to send.
-bool OriginChannel::send_piece(AccessRequest& request) {
+bool OriginChannel::send_piece(AccessRequest& request) try {
   using CheckPhase = AccessRequest::CheckPhase;
   const RmaAccess& access = request.access;
   const Bytes size = access.size();
   if (request.phase == CheckPhase::checked) {
     request.phase = CheckPhase::sending;
     if (std::exchange(check_failed_, false)) {
-      request.note_refusal(rank());
-      request.finish();
+      request.give_up(refusal_by(rank()));
       return true;
     }
   }
@@ -193,6 +223,9 @@ bool OriginChannel::send_piece(AccessRequest& request) {
     request.finish();
   }
   return !checking;
+} catch (const gpu::Error& error) {
+  request.give_up(error);
+  return true;
 }
 
 /// A short contiguous put or accumulate, with nothing queued ahead of it, needs no request (rma/fence-put-8B).
@@ -203,7 +236,7 @@ bool OriginChannel::try_send_whole(const RmaAccess& access) {
       sent_ - static_cast<std::uint64_t>(confirmed_) >= traffic_limit / 2) {
     return false;
   }
-  const StridedIovec iovec{reinterpret_cast<Bytes>(access.target.data()), 0, static_cast<std::uint32_t>(size), 1};
+  const StridedIovec iovec{static_cast<Bytes>(access.target.start()), 0, static_cast<std::uint32_t>(size), 1};
   send_iovecs(access.opcode, access, {&iovec, 1}, 0, size);
   return true;
 }
@@ -216,9 +249,15 @@ void OriginChannel::send_iovecs(Opcode opcode, const RmaAccess& access, std::spa
                          .opcode = opcode,
                          .detail = static_cast<std::uint8_t>(update.which())};
   const std::span bytes = std::as_bytes(iovecs);
+  // An operand on a GPU is fetched before the frame is reserved, which could not be undone if the driver failed.
+  const bool staged = access.data.device || access.expected.device;
+  ScratchBuffer staging(operand_size);
+  if (staged) access.pack_operand(position, staging.bytes());
   target_.send(header, std::ssize(bytes) + operand_size, [&](std::span<std::byte> payload) {
     std::ranges::copy(bytes, payload.begin());
-    if (operand_size > 0) access.pack_operand(position, payload.subspan(bytes.size()));
+    if (operand_size == 0) return;
+    const std::span operand = payload.subspan(bytes.size());
+    staged ? copy_data(staging.bytes().data(), operand.data(), operand_size) : access.pack_operand(position, operand);
   });
   sent_ += frame_cost + bytes.size() + operand_size;
 }
@@ -226,7 +265,7 @@ void OriginChannel::send_iovecs(Opcode opcode, const RmaAccess& access, std::spa
 void OriginChannel::send_long(AccessRequest& request) {
   const RmaAccess& access = request.access;
   request.long_put = access.opcode == Opcode::put;
-  const WindowRange range{reinterpret_cast<Bytes>(access.target.data()), access.size()};
+  const WindowRange range{static_cast<Bytes>(access.target.start()), access.size()};
   target_.send({.opcode = request.long_put ? Opcode::long_put : Opcode::long_get}, sizeof range,
                [&](std::span<std::byte> payload) { std::memcpy(payload.data(), &range, sizeof range); });
   sent_ += frame_cost;

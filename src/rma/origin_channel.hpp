@@ -7,28 +7,30 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "rma/access.hpp"
+#include "rma/access_errors.hpp"
 #include "rma/window_lock.hpp"
 #include "rma/window_peer.hpp"
 
 namespace starling::rma {
 
-base::Error refusal_by(int target);
-
 class OriginChannel {
  public:
   /// Only the target knows the bounds of a dynamic window. There, an access of several frames has its range checked
   /// first, so that an access that is refused has touched nothing.
-  OriginChannel(pt2pt::PointToPointComm& comm, int rank, bool dynamic);
+  OriginChannel(pt2pt::PointToPointComm& comm, int rank, bool dynamic, AccessErrors& errors);
   ~OriginChannel();
 
   [[nodiscard]] int rank() const { return target_.rank(); }
   [[nodiscard]] job::Process process() const { return target_.process(); }
 
   /// Returns a request that completes when the origin's buffers may be reused, or null if they may be already. If
-  /// `lock_mode` is given and the window lock is not held, the lock is requested first.
+  /// `lock_mode` is given and the window lock is not held, the lock is requested first. This throws a gpu::Error only
+  /// if it has sent nothing of the access. Later failures go to the window's errors and to the request.
   Ref<request::Request> issue(base::Object& owner, const RmaAccess& access, std::optional<LockMode> lock_mode);
 
   /// Positions in two counters that only grow: the accesses issued, and the bytes in their frames.
@@ -46,8 +48,11 @@ class OriginChannel {
   BytePosition confirm();
   [[nodiscard]] bool reached(BytePosition position) const;
 
-  /// Whether the target has refused any access since the last call of this function.
-  bool take_refusal();
+  /// Whether every access so far is known to be complete at the target, so that another route cannot overtake one.
+  [[nodiscard]] bool settled() const;
+
+  /// The target has the notice once a later `confirm` is reached.
+  void send_failure_notice(ExposureEnd end, std::string_view sentence);
 
   /// Handles a reply or a refusal from the target.
   void handle_frame(const RmaHeader& header, std::span<const std::byte> payload);
@@ -73,10 +78,11 @@ class OriginChannel {
   void handle_reply(std::span<const std::byte> payload);
 
   WindowPeer target_;
+  AccessErrors& errors_;
   bool dynamic_;
   bool locked_ = false;
-  bool refused_ = false;
   bool check_failed_ = false;
+  std::optional<base::Error> last_refusal_;
 
   std::deque<Ref<AccessRequest>> requests_;  ///< These start with the oldest that is not known to be complete.
   std::uint64_t retired_ = 0;                ///< How many requests have left the queue.

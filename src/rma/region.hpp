@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
+#include "gpu/driver.hpp"
 #include "rma/accumulate_locks.hpp"
 #include "rma/exposed_memory.hpp"
 #include "rma/update.hpp"
@@ -19,18 +21,20 @@ struct RegionControl {
 
   AccumulateLocks accumulate_locks;
   PublishedAttachments attachments;
-  bool address_space_is_limited;  ///< The rank may then be unable to map a work queue.
-  WindowLock window_lock;         ///< This is last, because its entries follow it.
+  bool address_space_is_limited;             ///< The rank may then be unable to map a work queue.
+  std::optional<gpu::IpcHandle> ipc_handle;  ///< Set if the region is on a GPU, and can be mapped.
+  WindowLock window_lock;                    ///< This is last, because its entries follow it.
 };
 
 struct WindowRegion {
-  std::byte* base = nullptr;  ///< Null unless it is mapped here.
+  std::byte* base = nullptr;  ///< Null unless the CPU can touch it here.
   Bytes size = 0;
   Bytes unit = 1;                    ///< The displacement unit.
   RegionControl* control = nullptr;  ///< Null unless it is mapped here. It is always mapped if the memory is.
   std::uintptr_t remote_base = 0;    ///< The base in the address space of the region's own rank.
+  bool on_device = false;
 
-  /// The region must be mapped here, or be this rank's own.
+  /// The region must have a base, or be this rank's own part of a dynamic window.
   [[nodiscard]] AddressableRegion addressable() const {
     return {reinterpret_cast<std::uintptr_t>(base), control->accumulate_locks};
   }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "coll/slice.hpp"
+#include "datatype/scratch.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -12,9 +13,25 @@ void require_valid(bool valid) {
   if (!valid) fail(ErrorClass::intern, "a one-sided frame is damaged");
 }
 
-void refuse(const WindowPeer& origin, Opcode opcode) {
-  origin.send({.opcode = Opcode::refusal, .detail = static_cast<std::uint8_t>(opcode)});
+/// An empty sentence says that the frame reached outside the window.
+void refuse(const WindowPeer& origin, Opcode opcode, std::string_view sentence = {}) {
+  origin.send({.opcode = Opcode::refusal, .detail = static_cast<std::uint8_t>(opcode)}, sentence);
+  if (fetches(opcode)) origin.send({.opcode = Opcode::reply});
 }
+
+/// A send does not learn that its receive has failed, so this tells the origin of a long put. It deletes itself.
+class LongPutObserver final : public pt2pt::TransferObserver {
+ public:
+  explicit LongPutObserver(const WindowPeer& origin) : origin_(origin) {}
+
+  void completed(const request::Outcome& outcome) override {
+    if (outcome.error) refuse(origin_, Opcode::long_put, outcome.error->what());
+    delete this;
+  }
+
+ private:
+  WindowPeer origin_;
+};
 
 }  // namespace
 
@@ -73,14 +90,17 @@ void Server::access(const WindowPeer& origin, const RmaHeader& header, std::span
     size += iovec.size();
   }
 
-  if (!memory_.contains(iovecs_)) {
-    refuse(origin, opcode);
-    if (fetches(opcode)) origin.send({.opcode = Opcode::reply});
-    return;
-  }
+  std::optional<DeviceIovecs> on_device;
+  const Place place = memory_.check([&](const ExposedRanges& ranges) {
+    const Place found = ranges.place_of(iovecs_);
+    if (found == Place::device && opcode != Opcode::check) on_device.emplace(region_, ranges, iovecs_);
+    return found;
+  });
+  if (place == Place::outside) return refuse(origin, opcode);
   if (opcode == Opcode::check) return;
   require_valid(size <= origin.capacity());
   if (opcode == Opcode::get) {
+    if (on_device) return execute_and_reply(origin, {opcode, size, {}, nullptr}, Update(), on_device);
     origin.send({.opcode = Opcode::reply}, size, [&](coll::Span to) { gather(region_.base, iovecs_, to.data()); });
     return;
   }
@@ -89,10 +109,20 @@ void Server::access(const WindowPeer& origin, const RmaHeader& header, std::span
                 : opcode == Opcode::compare_and_swap
                     ? std::ssize(operand) == 2 * size && update.which() == Operator::replace
                     : std::ssize(operand) <= size && operand.size() % update.element().size == 0);
-  ScratchBuffer fetched(fetches(opcode) ? size : 0);
-  execute({opcode, size, operand, fetched.bytes().data()}, update, region_, iovecs_);
-  if (!fetches(opcode)) return;
-  origin.send({.opcode = Opcode::reply}, size, [&](coll::Span to) { std::ranges::copy(fetched.bytes(), to.begin()); });
+  execute_and_reply(origin, {opcode, size, operand, nullptr}, update, on_device);
+}
+
+/// This provides the piece's place for the fetched data.
+void Server::execute_and_reply(const WindowPeer& origin, Piece piece, const Update& update,
+                               const std::optional<DeviceIovecs>& on_device) try {
+  ScratchBuffer fetched(fetches(piece.opcode) ? piece.size : 0);
+  piece.fetched = fetched.bytes().data();
+  on_device ? on_device->execute(piece, update) : execute(piece, update, region_, iovecs_);
+  if (!piece.fetched) return;
+  origin.send({.opcode = Opcode::reply}, piece.size,
+              [&](coll::Span to) { std::ranges::copy(fetched.bytes(), to.begin()); });
+} catch (const gpu::Error& error) {
+  refuse(origin, piece.opcode, error.what());
 }
 
 /// The origin has already checked the range. Its half of the transfer is under way, so this frame cannot be refused.
@@ -100,13 +130,17 @@ void Server::start_long_transfer(const WindowPeer& origin, Opcode opcode, std::s
   WindowRange range{};
   require_valid(payload.size() == sizeof range);
   std::memcpy(&range, payload.data(), sizeof range);
-  if (!memory_.contains(range)) {
-    fail(ErrorClass::rma_range, "memory was detached from a window while its rank {} was using it", origin.rank());
-  }
-  const Buffer bytes{region_.base + range.offset, range.size};
-  (opcode == Opcode::long_put ? origin.make_receive(WindowTag::long_put, bytes)
-                              : origin.make_send(WindowTag::long_get, bytes))
-      ->start();
+  const Buffer bytes = memory_.check([&](const ExposedRanges& ranges) {
+    const ExposedRanges::Range* found = ranges.find(range);
+    if (!found) {
+      fail(ErrorClass::rma_range, "memory was detached from a window while its rank {} was using it", origin.rank());
+    }
+    return Buffer::of_bytes(region_.base + range.offset, range.size, found->device);
+  });
+  if (opcode == Opcode::long_get) return origin.make_send(WindowTag::long_get, bytes)->start();
+  const Ref<pt2pt::Transfer> receive = origin.make_receive(WindowTag::long_put, bytes);
+  if (bytes.device) receive->report_to(*new LongPutObserver(WindowPeer(comm_, origin.rank())));
+  receive->start();
 }
 
 void Server::report_granted_locks() {

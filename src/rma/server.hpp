@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <set>
 #include <span>
 #include <vector>
 
+#include "rma/device_iovecs.hpp"
 #include "rma/region.hpp"
 #include "rma/window_peer.hpp"
 
@@ -18,7 +20,10 @@ class Server {
  public:
   /// `own` is this rank's region.
   Server(pt2pt::PointToPointComm& comm, const WindowRegion& own, const ExposedMemory& memory)
-      : comm_(comm), region_(own.addressable()), memory_(memory), window_lock_(own.control->window_lock) {}
+      : comm_(comm),
+        region_{own.remote_base, own.control->accumulate_locks},
+        memory_(memory),
+        window_lock_(own.control->window_lock) {}
 
   /// Call this before any rank can ask for the window lock. See WindowLock::request.
   void set_host_lock(HostLock* host_lock) { host_lock_.store(host_lock, std::memory_order_release); }
@@ -28,6 +33,8 @@ class Server {
 
  private:
   void access(const WindowPeer& origin, const RmaHeader& header, std::span<const std::byte> payload);
+  void execute_and_reply(const WindowPeer& origin, Piece piece, const Update& update,
+                         const std::optional<DeviceIovecs>& on_device);
   void start_long_transfer(const WindowPeer& origin, Opcode opcode, std::span<const std::byte> payload);
   void report_granted_locks();
 

@@ -1,5 +1,5 @@
 // A spinlock in shared memory, whose word names the process that holds it. Nobody waits for anything but another
-// spinlock while holding one.
+// spinlock, or a GPU's copy or kernel, while holding one.
 #pragma once
 
 #include <atomic>

@@ -77,13 +77,13 @@ struct Routes {
   }
 
   /// Completes the accesses at the origin, and ensures that each target completes them before it handles a later
-  /// message. A channel's target applies each access as its frame arrives, and so has to confirm them only if it could
-  /// refuse one.
+  /// message. A channel's target applies each access as its frame arrives, and so has to confirm them only if one could
+  /// fail there.
   void complete_before_next_message() const {
     for_each([&]<typename Route>(Route& route) {
       if constexpr (std::is_same_v<Route, WorkQueue>) {
         route.hand_over();
-      } else if (window.flavor() == Flavor::dynamic) {
+      } else if (may_fail_at(route.rank())) {
         begin_completion(route, &OriginChannel::confirm);
       }
     });
@@ -91,21 +91,25 @@ struct Routes {
       if constexpr (std::is_same_v<Route, WorkQueue>) {
         route.complete_locally();
       } else {
-        window.flavor() == Flavor::dynamic ? end_completion(route) : complete_locally(route);
+        may_fail_at(route.rank()) ? end_completion(route) : complete_locally(route);
       }
     });
   }
 
-  void report_refusals() const {
-    std::optional<int> refuser = window.take_refusal(rank);
-    for_each([&]<typename Route>(Route& route) {
-      if constexpr (std::is_same_v<Route, OriginChannel>) {
-        if (route.take_refusal()) refuser = route.rank();
-      }
-    });
-    if (refuser) throw refusal_by(*refuser);
+  [[nodiscard]] bool may_fail_at(int target) const {
+    return window.flavor() == Flavor::dynamic || window.region(target).on_device;
   }
 };
+
+/// The accesses must be complete at the origin, and confirmed if they could fail at their targets.
+void pass_failures_on(Window& window, ExposureEnd end) {
+  if (window.errors().empty()) return;
+  for (const auto& [rank, sentence] : window.errors().driver_failures()) {
+    OriginChannel& channel = window.channel_to(rank);
+    channel.send_failure_notice(end, sentence);
+    end_completion(channel);
+  }
+}
 
 /// The wake-up frames must have left before this rank goes back to computing.
 void wake_now(Window& window, const WindowLock::WakeList& to_wake) {
@@ -150,15 +154,14 @@ void fence(Window& window, Assertions assertions) {
   window.epochs().fence(!has(assertions, no_succeed));
   // With two ranks, the message of a `message_barrier` follows the accesses down their link. With more, a third rank
   // could leave the barrier and overtake them.
+  const bool has_third_rank = window.comm().size() > 2;
   const Routes routes{window};
-  if (window.comm().size() > 2) {
-    routes.complete_at_targets();
-    coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_fence});
-  } else {
-    routes.complete_before_next_message();
-    coll::run<coll::message_barrier>({window.comm(), coll::CollectiveKind::win_fence});
-  }
-  routes.report_refusals();
+  has_third_rank ? routes.complete_at_targets() : routes.complete_before_next_message();
+  const ExposureEnd end = window.fences++ % 2 == 0 ? ExposureEnd::even_fence : ExposureEnd::odd_fence;
+  pass_failures_on(window, end);
+  has_third_rank ? coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_fence})
+                 : coll::run<coll::message_barrier>({window.comm(), coll::CollectiveKind::win_fence});
+  window.errors().raise(std::nullopt, end);
 }
 
 void post(Window& window, const job::Group& origins, Assertions assertions) {
@@ -182,16 +185,18 @@ void start(Window& window, const job::Group& targets, Assertions assertions) {
 void complete(Window& window) {
   const std::vector<int> targets = window.epochs().complete();
   Routes{window}.complete_before_next_message();
+  pass_failures_on(window, ExposureEnd::wait);
   for (const int rank : targets) {
     pt2pt::send(window.comm(), {}, rank, tag_and_flags_of(WindowTag::complete), pt2pt::SendMode::standard);
   }
-  Routes{window}.report_refusals();
+  window.errors().raise(std::nullopt);
 }
 
 void wait(Window& window) {
   window.epochs().require_posted();
   for (const Ref<request::Request>& signal : std::exchange(window.exposure, {})) signal->wait();
   window.epochs().end_exposure();
+  window.errors().raise_from_origins(ExposureEnd::wait);
 }
 
 bool test(Window& window) {
@@ -228,7 +233,7 @@ void unlock(Window& window, int rank) {
   routes.complete_at_targets(&OriginChannel::unlock);
   if (held) release_mapped_lock(window, rank);
   sync();
-  routes.report_refusals();
+  window.errors().raise(rank);
 }
 
 void lock_all(Window& window, Assertions assertions) {
@@ -254,14 +259,14 @@ void unlock_all(Window& window) {
     for (int rank = 0; rank < window.comm().size(); ++rank) release_mapped_lock(window, rank);
   }
   sync();
-  routes.report_refusals();
+  window.errors().raise(std::nullopt);
 }
 
 void flush_unmapped(Window& window, std::optional<int> rank, FlushCompletion completion) {
   const Routes routes{window, rank};
   completion == FlushCompletion::local ? routes.complete_at_origin() : routes.complete_at_targets();
   rank && !window.find_channel(*rank) ? end_flush() : sync();
-  routes.report_refusals();
+  window.errors().raise(rank);
 }
 
 void flush_all(Window& window, FlushCompletion completion) {

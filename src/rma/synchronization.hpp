@@ -1,7 +1,7 @@
 // The standard's three ways to open and close epochs. A rank may be no_process, and then nothing is done.
 //
 // A call that completes accesses at their targets throws an Error of class rma_range if a target has refused any of
-// them. The call has then done all its work.
+// them, and a GPU driver's error if one has failed (access_errors.hpp). The call has then done all its work.
 #pragma once
 
 #include <atomic>

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "base/error.hpp"
-#include "coll/slice.hpp"
+#include "datatype/scratch.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -31,6 +31,13 @@ void Update::refuse_users_operation() {
   fail(ErrorClass::op, "op is a user's operation, but only predefined ones accumulate");
 }
 
+Bytes Update::apply_to_copy(const Piece& piece, std::byte* copy) const {
+  apply(piece, copy);
+  // A compare-and-swap that fails must store nothing, or it could undo the plain store that releases a program's lock.
+  if (piece.fetched && std::memcmp(copy, piece.fetched, piece.size) == 0) return 0;
+  return std::min(std::ssize(piece.operand), piece.size);
+}
+
 void Update::apply(const Piece& piece, AddressableRegion region, std::span<const StridedIovec> iovecs) const {
   if (is_one_run(iovecs)) return apply(piece, region, iovecs[0].offset);
   if (region.locks.uses_atomic_instructions() && piece.opcode != Opcode::compare_and_swap &&
@@ -45,8 +52,7 @@ void Update::apply(const Piece& piece, AddressableRegion region, std::span<const
   std::byte* packed = scratch.bytes().data();
   const AccumulateLocks::Guard guard(region.locks, span_of(iovecs));
   gather(region.base, iovecs, packed);
-  apply(piece, packed);
-  if (!piece.operand.empty()) scatter(packed, region.base, iovecs);
+  if (apply_to_copy(piece, packed) > 0) scatter(packed, region.base, iovecs);
 }
 
 template <typename Word>

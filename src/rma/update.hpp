@@ -55,6 +55,8 @@ class Update {
 
   [[nodiscard]] Operator which() const { return which_; }
   [[nodiscard]] datatype::Element element() const { return element_; }
+  /// Null if the update only replaces or fetches.
+  [[nodiscard]] const datatype::Reduction* reduction() const { return reduction_ ? &*reduction_ : nullptr; }
 
   /// Fetches and updates packed data, which the caller has locked.
   [[gnu::always_inline]] void apply(const Piece& piece, std::byte* data) const {
@@ -65,6 +67,9 @@ class Update {
     if (piece.opcode != Opcode::compare_and_swap) return copy_data(operand, data, std::ssize(piece.operand));
     if (std::memcmp(data, operand + piece.size, piece.size) == 0) copy_data(operand, data, piece.size);
   }
+
+  /// The same for a copy of the target's data. Returns how many of its first bytes the caller must store back.
+  [[nodiscard]] Bytes apply_to_copy(const Piece& piece, std::byte* copy) const;
 
   // These two fetch and update atomically: the bytes from an offset on, or those of some iovecs.
   [[gnu::always_inline]] void apply(const Piece& piece, AddressableRegion region, Bytes offset) const {

@@ -5,6 +5,9 @@
 #include <limits>
 
 #include "base/resource_limits.hpp"
+#include "comm/memory_kinds.hpp"
+#include "comm/session.hpp"
+#include "gpu/device.hpp"
 #include "rma/hints.hpp"
 #include "rma/window_table.hpp"
 
@@ -12,16 +15,20 @@ namespace starling::rma {
 
 namespace {
 
-RegionControl* make_control(std::byte* place, const comm::Communicator& comm, const WindowRegion& own,
+RegionControl* make_control(std::byte* place, const comm::Communicator& comm, const OwnMemory& own,
                             const comm::Info* hints) {
   const bool mappable = static_cast<bool>(transport::shm::locate(own.base, own.size));
-  return new (place) RegionControl{
-      {accumulate_granularity(hints), mappable}, {}, base::address_space_is_limited(), {comm.size(), comm.rank()}};
+  const auto address = reinterpret_cast<std::uintptr_t>(own.base);
+  return new (place) RegionControl{{accumulate_granularity(hints), mappable},
+                                   {},
+                                   base::address_space_is_limited(),
+                                   own.device ? own.device->ipc().handle_of(address, own.size) : std::nullopt,
+                                   {comm.size(), comm.rank()}};
 }
 
 }  // namespace
 
-Window::Window(Ref<comm::Communicator> comm, Flavor flavor, const WindowRegion& own,
+Window::Window(Ref<comm::Communicator> comm, Flavor flavor, const OwnMemory& own,
                std::unique_ptr<transport::shm::HeapBlock> block, const comm::Info* hints)
     : Object(base::Kind::window),
       ErrorSubject(base::Kind::window, comm::ErrorHandler::fatal()),
@@ -30,17 +37,24 @@ Window::Window(Ref<comm::Communicator> comm, Flavor flavor, const WindowRegion& 
       block_(std::move(block)),
       control_block_(RegionControl::size_for(comm_->size()), alignof(RegionControl)),
       host_lock_block_(HostLock::size_for(comm_->size()), alignof(HostLock)),
-      own_{own.base, own.size, own.unit, make_control(control_block_.address(), *comm_, own, hints),
-           reinterpret_cast<std::uintptr_t>(own.base)},
+      own_{own.device ? nullptr : own.base,
+           own.size,
+           own.unit,
+           make_control(control_block_.address(), *comm_, own, hints),
+           reinterpret_cast<std::uintptr_t>(own.base),
+           own.device != nullptr},
       narrow_unit_(static_cast<int>(std::min<Bytes>(own.unit, std::numeric_limits<int>::max()))),
       routes_(comm_->size()),
+      device_(own.device),
       epochs_(comm_->size()),
-      memory_(own.size, own_.control->attachments),
+      memory_(own.size, own_.control->attachments, own.device),
       server_(*comm_, own_, memory_),
       hints_(default_hints()) {
   new (host_lock_block_.address()) HostLock(comm_->size());
   // Memcheck cannot see what an origin writes by cross-memory attach.
   if (flavor == Flavor::create) VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(own.base, own.size);
+  if (const auto* session = comm::Session::of(comm_->group()))
+    asserted_memory_kinds_.inherit(session->asserted_memory_kinds());
   set_hints(hints);
   WindowTable::instance().add(*this);
 }
@@ -59,6 +73,8 @@ void Window::close() {
 void Window::handle_frame(const RmaHeader& header, std::span<const std::byte> payload) {
   if (header.opcode == Opcode::reply || header.opcode == Opcode::refusal) {
     channel_to(header.sender).handle_frame(header, payload);
+  } else if (header.opcode == Opcode::failure_notice) {
+    errors_.note_from_origin(ExposureEnd{header.detail}, failure_at(header.sender, payload));
   } else {
     epochs_.synchronize_with_last_call();
     server_.serve(header, payload);
@@ -72,7 +88,7 @@ ExposedMemory& Window::attachments() {
 
 OriginChannel& Window::channel_to(int rank) {
   if (OriginChannel* known = find_channel(rank)) return *known;
-  auto made = std::make_unique<OriginChannel>(*comm_, rank, flavor_ == Flavor::dynamic);
+  auto made = std::make_unique<OriginChannel>(*comm_, rank, flavor_ == Flavor::dynamic, errors_);
   const base::Lock lock(mutex_);
   std::atomic<OriginChannel*>& channel = routes_[rank].channel;
   if (!channel) channel = used_channels_.emplace_back(std::move(made)).get();
@@ -90,20 +106,9 @@ WorkQueue* Window::open_queue(int rank) {
   return queue;
 }
 
-void Window::note_refusal(int rank) {
-  const base::Lock lock(mutex_);
-  refusers_.insert(rank);
-  has_refusals_.store(true, std::memory_order_relaxed);
-}
-
-std::optional<int> Window::take_noted_refusal(std::optional<int> rank) {
-  const base::Lock lock(mutex_);
-  const auto found = rank ? refusers_.find(*rank) : refusers_.begin();
-  if (found == refusers_.end()) return std::nullopt;
-  const int refuser = *found;
-  refusers_.erase(found, rank ? std::next(found) : refusers_.end());
-  has_refusals_.store(!refusers_.empty(), std::memory_order_relaxed);
-  return refuser;
+std::optional<DeviceRegion> Window::device_region(int rank, gpu::Device* device) {
+  if (rank == comm_->rank()) return DeviceRegion{own_.remote_base, device_};
+  return device_mappings_.find_or_map(comm_->group()[rank], regions_[rank], device ? device : device_);
 }
 
 std::string Window::name() const {
@@ -116,6 +121,17 @@ void Window::set_name(std::string_view name) {
   name_ = name;
 }
 
-void Window::set_hints(const comm::Info* given) { adopt_hints(given, *hints_); }
+void Window::set_hints(const comm::Info* given) {
+  adopt_hints(given, *hints_);
+  asserted_memory_kinds_.adopt(given);
+}
+
+Ref<comm::Info> Window::hints() const {
+  Ref<comm::Info> info = hints_->copy();
+  const comm::Session* session = comm::Session::of(comm_->group());
+  info->set(comm::memory_kinds_key, session ? session->memory_kinds() : comm::provided_memory_kinds());
+  asserted_memory_kinds_.report(*info);
+  return info;
+}
 
 }  // namespace starling::rma

@@ -3,16 +3,21 @@
 // An access is a plain copy if the target's memory is mapped here. Otherwise it goes through a WorkQueue if the target
 // is on-node and allows that, or else through an OriginChannel to the target's Server. Likewise the origin acquires the
 // target's WindowLock itself if that is mapped here, and otherwise the Server does so for it.
+//
+// A region on a GPU never has a work queue. An origin reaches it with the driver's copies and kernels if it is its own
+// or has an IPC mapping here, and otherwise through the channel. Those accesses and the ones on mapped memory end
+// within their calls. So to keep accumulates in order, an origin need only stay on a channel until that has settled.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "rma/access_errors.hpp"
+#include "rma/device_mappings.hpp"
 #include "rma/epochs.hpp"
 #include "rma/host_lock.hpp"
 #include "rma/origin_channel.hpp"
@@ -25,11 +30,19 @@ namespace starling::rma {
 
 enum class Flavor : int { create = 311, allocate = 312, dynamic = 313, shared = 314 };
 
+/// The memory that this rank gives to a new window.
+struct OwnMemory {
+  std::byte* base = nullptr;
+  Bytes size = 0;
+  Bytes unit = 1;
+  gpu::Device* device = nullptr;
+};
+
 class Window final : public base::Object, public comm::ErrorSubject {
  public:
   /// The window serves frames as soon as it is constructed, so that none can arrive too early. `block` is the memory
   /// that it owns, if any, and `hints` may be null. The window must not be used until `set_regions` has been called.
-  Window(Ref<comm::Communicator> comm, Flavor flavor, const WindowRegion& own,
+  Window(Ref<comm::Communicator> comm, Flavor flavor, const OwnMemory& own,
          std::unique_ptr<transport::shm::HeapBlock> block, const comm::Info* hints);
 
   /// `host_lock` is that of the first rank on this host, or null if it cannot be mapped.
@@ -63,12 +76,21 @@ class Window final : public base::Object, public comm::ErrorSubject {
   /// Throws an Error of class rma_flavor unless the window is dynamic.
   ExposedMemory& attachments();
 
-  /// Chooses the way to a target on first use. Returns null if its accesses go through a channel.
+  /// A target's region that is on a GPU, if this process can reach it. `device` has a buffer of the access, or is null.
+  std::optional<DeviceRegion> device_region(int rank, gpu::Device* device);
+  void close_device_mappings() { device_mappings_.clear(); }
+
+  /// Chooses the way to a target's host memory on first use. Returns null if an access must go through a channel.
   WorkQueue* queue_to(int rank) {
     WorkQueue* known = find_queue(rank);
-    return find_channel(rank) ? nullptr : known ? known : open_queue(rank);
+    if (find_channel(rank)) return known && !has_frames_in_flight(rank) ? known : nullptr;
+    return known ? known : open_queue(rank);
   }
-  /// Makes the channel on first use. All later accesses to the target go through it.
+  [[nodiscard]] bool has_frames_in_flight(int rank) const {
+    const OriginChannel* channel = find_channel(rank);
+    return channel && !channel->settled();
+  }
+  /// Makes the channel on first use.
   OriginChannel& channel_to(int rank);
 
   // These two return null for what has not been used.
@@ -83,12 +105,9 @@ class Window final : public base::Object, public comm::ErrorSubject {
     for (std::size_t number = 0; OriginChannel* channel = used(used_channels_, number); ++number) visit(*channel);
   }
 
-  /// Records that this rank has found one of its own accesses to be outside a target's attached memory.
-  void note_refusal(int rank);
-  /// Forgets such refusals for one target or for all, and returns a target that had any.
-  std::optional<int> take_refusal(std::optional<int> rank) {
-    return has_refusals_.load(std::memory_order_relaxed) ? take_noted_refusal(rank) : std::nullopt;
-  }
+  [[nodiscard]] AccessErrors& errors() { return errors_; }
+  /// The fences so far, which are the same number on every rank.
+  std::uint64_t fences = 0;
 
   /// The receives that end the epoch of MPI_Win_post, and the sends that opened it.
   std::vector<Ref<request::Request>> exposure;
@@ -98,7 +117,7 @@ class Window final : public base::Object, public comm::ErrorSubject {
 
   /// `given` may be null.
   void set_hints(const comm::Info* given);
-  [[nodiscard]] Ref<comm::Info> hints() const { return hints_->copy(); }
+  [[nodiscard]] Ref<comm::Info> hints() const;
   [[nodiscard]] const comm::AssertedMemoryKinds& asserted_memory_kinds() const { return asserted_memory_kinds_; }
 
   /// The storage that comm::Attributes works on.
@@ -116,7 +135,6 @@ class Window final : public base::Object, public comm::ErrorSubject {
     return number < all.size() ? &*all[number] : nullptr;
   }
   WorkQueue* open_queue(int rank);
-  std::optional<int> take_noted_refusal(std::optional<int> rank);
 
   Ref<comm::Communicator> comm_;
   Flavor flavor_;
@@ -129,7 +147,9 @@ class Window final : public base::Object, public comm::ErrorSubject {
   int narrow_unit_;
   std::vector<WindowRegion> regions_;
   std::vector<Route> routes_;
-  std::atomic<bool> has_refusals_ = false;
+  gpu::Device* device_;  ///< The GPU that has this rank's region, if any.
+  DeviceMappings device_mappings_;
+  AccessErrors errors_;
   Epochs epochs_;
   ExposedMemory memory_;
   Server server_;
@@ -140,7 +160,6 @@ class Window final : public base::Object, public comm::ErrorSubject {
   // Guarded by mutex_.
   std::vector<std::unique_ptr<OriginChannel>> used_channels_;
   std::vector<WorkQueue*> used_queues_;
-  std::set<int> refusers_;
   std::string name_;
 };
 

@@ -1,6 +1,10 @@
 // Another rank of a window, as the destination of the frames in rma/wire.hpp and of the messages that go with them.
 #pragma once
 
+#include <algorithm>
+#include <span>
+#include <string_view>
+
 #include "pt2pt/communicator.hpp"
 #include "pt2pt/engine.hpp"
 #include "pt2pt/protocols/receive.hpp"
@@ -13,6 +17,12 @@ inline std::uint64_t window_key(const pt2pt::PointToPointComm& comm) { return co
 
 inline pt2pt::TagAndFlags tag_and_flags_of(WindowTag tag) {
   return pt2pt::TagAndFlags::internal(static_cast<int>(tag));
+}
+
+/// The error whose sentence another rank has sent.
+inline base::Error failure_at(int rank, std::span<const std::byte> payload) {
+  const std::string_view sentence(reinterpret_cast<const char*>(payload.data()), payload.size());
+  return {ErrorClass::other, base::format("an access failed at rank {}: {}", rank, base::printable(sentence))};
 }
 
 class WindowPeer {
@@ -37,6 +47,13 @@ class WindowPeer {
   }
   void send(const RmaHeader& header) const {
     send(header, 0, [](std::span<std::byte> /*nothing*/) {});
+  }
+
+  /// Sends an error's sentence, or as much of it as any link takes.
+  void send(const RmaHeader& header, std::string_view sentence) const {
+    constexpr std::size_t longest_sentence = 512;
+    const std::span bytes = std::as_bytes(std::span(sentence.substr(0, longest_sentence)));
+    send(header, std::ssize(bytes), [&](std::span<std::byte> to) { std::ranges::copy(bytes, to.begin()); });
   }
 
   /// Whether every frame has left this process.

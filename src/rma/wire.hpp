@@ -40,10 +40,14 @@ enum class Opcode : std::uint8_t {
 
   // The target sends these.
   reply,
-  refusal,  ///< A frame reached outside the window and did nothing. Its reply, if one is due, follows and is empty.
+  /// A frame has failed. Its reply, if one is due, follows and is empty. The payload is the sentence of a GPU driver's
+  /// error. If there is none, the frame reached outside the window and did nothing.
+  refusal,
 
   work_posted,  ///< The payload is a WorkNotice, and no window is named. A nonzero detail asks for a wake-up.
   work_inline,  ///< The header is an InlineWorkHeader. This is never a queue's first frame.
+
+  failure_notice,  ///< Passes a driver's failure on to a target (access_errors.hpp). The payload is its sentence.
 };
 
 constexpr bool fetches(Opcode opcode) {
@@ -56,7 +60,7 @@ struct RmaHeader {
   std::uint32_t iovecs = 0;
   datatype::Element element{};
   Opcode opcode = Opcode::ping;
-  std::uint8_t detail = 0;  ///< An accumulate's Operator, a lock's LockMode, or the Opcode that is refused.
+  std::uint8_t detail = 0;  ///< An accumulate's Operator, a lock's LockMode, the refused Opcode, or an ExposureEnd.
   std::uint16_t unused = 0;
 };
 static_assert(sizeof(RmaHeader) == sizeof(transport::FrameHeader));

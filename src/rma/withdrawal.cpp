@@ -1,9 +1,7 @@
 #include "rma/withdrawal.hpp"
 
-#include <cstring>
-
 #include "base/error.hpp"
-#include "coll/slice.hpp"
+#include "datatype/scratch.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -29,10 +27,7 @@ bool accumulate_at_origin(WorkRequest& request, transport::shm::PeerMemory& memo
   CopyBatch reads(memory, CopyBatch::Direction::read);
   add_copies(reads, request, packed);
   if (!reads.finish()) return false;
-  const Piece piece = request.piece();
-  update.apply(piece, packed);
-  // A compare-and-swap that fails must store nothing, or it could undo the plain store that releases a program's lock.
-  if (piece.operand.empty() || (piece.fetched && std::memcmp(packed, piece.fetched, request.size) == 0)) return true;
+  if (update.apply_to_copy(request.piece(), packed) == 0) return true;
 
   CopyBatch writes(memory, CopyBatch::Direction::write);
   add_copies(writes, request, packed);

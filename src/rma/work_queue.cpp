@@ -114,11 +114,12 @@ bool WorkQueue::try_resize(std::size_t capacity) {
 
 [[gnu::flatten]] Ref<request::Request> WorkQueue::issue(const Destination& destination, const RmaAccess& access) {
   const Bytes size = access.size();
-  Issue issue{
-      .destination = destination,
-      .access = access,
-      .request = fetches(access.opcode) ? base::make<FetchRequest>(destination.window, access) : Ref<FetchRequest>(),
-      .longest_piece = std::clamp((size / pieces_for_overlap) & -shortest_cut, shortest_cut, longest_cut)};
+  Issue issue{.destination = destination,
+              .access = access,
+              .request = fetches(access.opcode) ? base::make<FetchRequest>(destination.window, destination.errors,
+                                                                           destination.rank, access)
+                                                : Ref<FetchRequest>(),
+              .longest_piece = std::clamp((size / pieces_for_overlap) & -shortest_cut, shortest_cut, longest_cut)};
   std::optional<progress::BlockingCall> blocking;
   if (size > issue.longest_piece) blocking.emplace();
   do {
@@ -148,7 +149,7 @@ bool WorkQueue::try_resize(std::size_t capacity) {
   const bool is_put = access.opcode == Opcode::put;
   const Buffer& own = is_put ? access.data : access.result;
   const Bytes size = access.piece_at(issue.position, longest_direct_copy);
-  if ((!is_put && access.opcode != Opcode::get) || size < shortest_direct_copy || !own.contiguous() ||
+  if ((!is_put && access.opcode != Opcode::get) || size < shortest_direct_copy || !own.addressable() ||
       !access.target.contiguous()) {
     return false;
   }
@@ -157,8 +158,7 @@ bool WorkQueue::try_resize(std::size_t capacity) {
   if (!target_is_away_ || !empty()) return false;
 
   const std::span local(own.data() + issue.position, size);
-  const std::uintptr_t remote =
-      issue.destination.region.remote_base + reinterpret_cast<std::uintptr_t>(access.target.data()) + issue.position;
+  const std::uintptr_t remote = issue.destination.region.remote_base + access.target.start() + issue.position;
   if (!(is_put ? memory_.write(local, remote) : memory_.read(remote, local))) {
     leave_to_target();
     return false;
@@ -182,7 +182,7 @@ void WorkQueue::try_append(Issue& issue) {
 
   const WorkRequest header{.window = issue.destination.window_key,
                            .region = &issue.destination.region,
-                           .offset = reinterpret_cast<Bytes>(access.target.data()) + issue.position,
+                           .offset = static_cast<Bytes>(access.target.start()) + issue.position,
                            .size = static_cast<std::uint32_t>(size),
                            .operand_size = static_cast<std::uint32_t>(access.operand_size(issue.position, size)),
                            .element = access.update.element(),
@@ -226,10 +226,11 @@ WorkRequest* WorkQueue::try_reserve(std::size_t length, QueuePosition& awaited) 
 
 void WorkQueue::pack_operand(const Issue& issue, WorkRequest& request) {
   const Buffer& data = issue.access.data;
-  std::byte* cell = request.may_use_cell() ? cells_.take() : nullptr;
+  // A cell would be lost if a GPU's driver failed.
+  std::byte* cell = request.may_use_cell() && !data.device ? cells_.take() : nullptr;
   if (cell) request.cell_location() = transport::shm::locate(cell, request.size);
   const std::span to(cell ? cell : request.bytes() + request.operand_start(), request.operand_size);
-  if (!cell && to.size() >= transport::shm::BulkWriter::shortest && data.contiguous()) {
+  if (!cell && to.size() >= transport::shm::BulkWriter::shortest && data.addressable()) {
     bulk_writer_.copy({data.data() + issue.position, to.size()}, to.data());
   } else {
     issue.access.pack_operand(issue.position, to);

@@ -40,11 +40,14 @@ class WorkQueue final : private progress::ProgressHook {
   struct Destination {
     base::Object& window;
     std::uint64_t window_key;
-    const WindowRegion& region;
+    const WindowRegion& region;  ///< It is in the host's memory, as far as the access goes.
+    int rank;
+    AccessErrors& errors;
   };
 
   /// The access must be within range. Returns a request for the fetched data, or null if the origin's buffers may be
-  /// reused. While the queue is full this makes progress, but it does not depend on the target.
+  /// reused. While the queue is full this makes progress, but it does not depend on the target. If it throws a
+  /// gpu::Error, the access's earlier pieces are still in the queue.
   Ref<request::Request> issue(const Destination& destination, const RmaAccess& access);
 
   /// Tells the target of the requests so far, unless it has too many frames to answer.

@@ -23,8 +23,8 @@ struct IssueCommand {
 class FuzzedWindow final : private pt2pt::ActiveMessageHandler {
  public:
   FuzzedWindow(bool dynamic, bool atomic_instructions)
-      : control_(*new(&storage_) rma::RegionControl{{atomic_instructions ? 8U : 0U, true}, {}, false, {2, 0}}),
-        channel_(engine_.comm(), 1, dynamic) {
+      : control_(*new(&storage_) rma::RegionControl{{atomic_instructions ? 8U : 0U, true}, {}, false, {}, {2, 0}}),
+        channel_(engine_.comm(), 1, dynamic, errors_) {
     for (const auto [offset, size] : attached) memory_.attach(reinterpret_cast<void*>(offset), size);
     pt2pt::engine().attach(*this);
   }
@@ -61,11 +61,13 @@ class FuzzedWindow final : private pt2pt::ActiveMessageHandler {
   }
 
   std::vector<std::byte> bytes_ = std::vector<std::byte>(window_size);
+  rma::AccessErrors errors_;
   Engine engine_;
   alignas(rma::RegionControl) std::array<std::byte, 2 * sizeof(rma::RegionControl)> storage_;
   rma::RegionControl& control_;
   rma::ExposedMemory memory_{0, control_.attachments};
-  rma::Server server_{engine_.comm(), {.base = bytes_.data(), .control = &control_}, memory_};
+  rma::Server server_{
+      engine_.comm(), {.control = &control_, .remote_base = reinterpret_cast<std::uintptr_t>(bytes_.data())}, memory_};
   rma::OriginChannel channel_;
 };
 
