@@ -2,6 +2,7 @@
 
 #include "datatype/checked.hpp"
 #include "datatype/element_count.hpp"
+#include "io/device_conversion.hpp"
 #include "io/translation.hpp"
 
 namespace starling::io {
@@ -28,7 +29,7 @@ void FileAccess::prepare() {
   }
   if (converter()) {
     converted_.resize(size);
-    if (writing) converter()->encode(buffer_, converted_);
+    if (writing) encode_anywhere(*converter(), buffer_, converted_);
     transfer_.memory = Buffer::of_bytes(converted_.data(), size);
   }
   size_ = size;
@@ -48,7 +49,7 @@ request::Status FileAccess::finish(Bytes moved) {
   if (!converter() || moved == 0) return {.size = moved};
   if (transfer_.direction == Direction::write) return {.size = buffer_.size()};
   const Count elements = Translation(*converter()).basic_elements_in(moved, *type_);
-  converter()->decode(converted_, buffer_, elements);
+  decode_anywhere(*converter(), converted_, buffer_, elements);
   return {.size = datatype::size_of_basic_elements(elements, *type_)};
 }
 

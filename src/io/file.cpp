@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "comm/memory_kinds.hpp"
+#include "comm/session.hpp"
 #include "datatype/checked.hpp"
 #include "io/error_agreement.hpp"
 #include "io/locking.hpp"
@@ -40,6 +41,8 @@ File::File(comm::Communicator& communicator, const std::string& name, AccessMode
   shared_pointer_->set(pointer_);
   const Datatype& byte = datatype::byte_type();
   settings_.view = base::make<FileView>(0, byte, byte, find_representation("native"), !has(AccessMode::read_only));
+  if (const auto* session = comm::Session::of(comm().group()))
+    asserted_memory_kinds_.inherit(session->asserted_memory_kinds());
   set_hints(info);
 }
 
@@ -141,7 +144,9 @@ void File::preallocate(Bytes size) {
 }
 
 /// All ranks use rank 0's hints, because two-phase I/O works only if all ranks compute the same file domains.
+/// But each rank has its own assertion about its buffers.
 void File::set_hints(const comm::Info* info) {
+  asserted_memory_kinds_.adopt(info);
   Hints hints = settings().hints;
   hints.update(info);
   broadcast_from_first_rank(comm(), Buffer::of_value(hints));
@@ -153,7 +158,9 @@ Ref<comm::Info> File::hints() const {
   auto info = base::make<comm::Info>();
   info->set("filename", storage_->name());
   settings().hints.describe(*info, comm().size());
-  info->set(comm::memory_kinds_key, comm::basic_memory_kinds);
+  const comm::Session* session = comm::Session::of(comm().group());
+  info->set(comm::memory_kinds_key, session ? session->memory_kinds() : comm::provided_memory_kinds());
+  asserted_memory_kinds_.report(*info);
   return info;
 }
 

@@ -118,10 +118,10 @@ class File final : public FileOrNull {
   std::unique_ptr<Storage> storage_;
   std::unique_ptr<SharedPointer> shared_pointer_;
   ViewWarning view_warning_;
+  comm::AssertedMemoryKinds asserted_memory_kinds_;
 
   // Only collective calls use these members, and the user must not make two such calls on one file at once.
   Split split_;
-  comm::AssertedMemoryKinds asserted_memory_kinds_;
   bool single_client_ = false;  ///< No other host has the file open, so this host's NFS cache cannot be stale.
   bool locks_chosen_ = false;
 

@@ -16,7 +16,8 @@ namespace starling::io {
 
 using datatype::Datatype;
 
-/// Converts between a buffer and the file's form of its data, which has no gaps. Any method may call a user's function.
+/// Converts between a buffer in the host's memory and the file's form of its data, which has no gaps. Any method may
+/// call a user's function.
 class Converter {
  public:
   virtual ~Converter() = default;

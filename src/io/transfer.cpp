@@ -4,11 +4,13 @@
 #include <optional>
 
 #include "coll/slice.hpp"
+#include "datatype/scratch.hpp"
 
 namespace starling::io {
 namespace {
 
-/// The size in bytes of the staging buffer for noncontiguous data. It makes a system call's overhead negligible.
+/// The size in bytes of the staging buffer for data that has gaps or is on a GPU. It makes a system call's overhead
+/// negligible.
 constexpr Bytes staging_size = 1 << 20;
 
 /// The longest mean distance in bytes between runs at which reading the holes costs less than a system call per run.
@@ -88,7 +90,7 @@ Bytes transfer_independently(Storage& storage, const FileTransfer& transfer, boo
     lock.emplace(storage, direction, view->ascending(positions) ? view->bounds(positions) : ByteRange{0, offset_limit});
 
   const bool writing = direction == Direction::write;
-  if (memory.contiguous()) {
+  if (memory.addressable()) {
     const coll::Span data(memory.data(), positions.size());
     return writing ? write_packed(storage, *view, positions.start, data)
                    : read_packed(storage, *view, positions.start, data);

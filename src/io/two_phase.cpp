@@ -6,6 +6,7 @@
 
 #include "coll/algorithms/collectives.hpp"
 #include "datatype/description.hpp"
+#include "datatype/scratch.hpp"
 #include "datatype/shape_builder.hpp"
 #include "io/coverage.hpp"
 
@@ -150,9 +151,11 @@ class TwoPhaseRounds {
     for (Count round = 0; (round = std::min(first_round_of(own_requests_), first_round_of(peer_requests_))) != never;) {
       due_own_requests_ = due_in(round, own_requests_);
       due_peer_requests_ = due_in(round, peer_requests_);
+      for (OwnRequest* request : due_own_requests_) take_next_part(*request);
+      lay_out_memory();
+      if (transfer_.direction == Direction::write && is_staged()) pack_or_withdraw();
       co_await exchange_run_lists();
       lay_out_window();
-      lay_out_memory();
       if (transfer_.direction == Direction::write) {
         co_await write();
       } else {
@@ -203,11 +206,12 @@ class TwoPhaseRounds {
     for (const PeerRequest* request : due_peer_requests_) {
       exchange_.receive(request->peer, Buffer::of_value(request->header));
     }
-    for (OwnRequest* request : due_own_requests_) {
-      take_next_part(*request);
+    for (const OwnRequest* request : due_own_requests_)
       exchange_.send(request->peer, Buffer::of_value(request->header));
-    }
     co_await exchange_.step();
+    const auto is_withdrawn = [](const AggregationRequest* request) { return request->header.entries == 0; };
+    std::erase_if(due_own_requests_, is_withdrawn);
+    std::erase_if(due_peer_requests_, is_withdrawn);
     for (PeerRequest* request : due_peer_requests_) {
       request->runs.resize(request->header.entries);
       exchange_.receive(request->peer, request->runs_buffer());
@@ -230,9 +234,11 @@ class TwoPhaseRounds {
     }
   }
 
-  /// A message cannot carry only a part of a datatype, so noncontiguous memory goes through a staging buffer.
+  /// A message cannot carry only a part of a datatype, and the aggregator would stage a GPU's data anyway.
+  [[nodiscard]] bool is_staged() const { return !transfer_.memory.addressable(); }
+
   void lay_out_memory() {
-    const bool staged = !transfer_.memory.contiguous();
+    const bool staged = is_staged();
     std::size_t total = 0;
     for (const OwnRequest* request : due_own_requests_) total += request->part.size();
     if (staged && staging_.size() < total) staging_.resize(total);
@@ -272,12 +278,17 @@ class TwoPhaseRounds {
     if (own_source && own_target) datatype::copy(*own_source, *own_target);
   }
 
-  coll::Coroutine write() {
-    if (!transfer_.memory.contiguous()) {
+  void pack_or_withdraw() {
+    agreement_.attempt([&] {
       for (const OwnRequest* request : due_own_requests_) {
         datatype::pack(transfer_.memory, memory_offset_of(*request), bytes_of(*request));
       }
-    }
+    });
+    if (!agreement_.failed()) return;
+    for (OwnRequest* request : due_own_requests_) request->header = {};
+  }
+
+  coll::Coroutine write() {
     start_moving(due_own_requests_, due_peer_requests_);
     co_await exchange_.step();
     if (!due_peer_requests_.empty()) agreement_.attempt([&] { write_window(); });
@@ -298,11 +309,12 @@ class TwoPhaseRounds {
     if (!due_peer_requests_.empty()) read_window();
     start_moving(due_peer_requests_, due_own_requests_);
     co_await exchange_.step();
-    if (!transfer_.memory.contiguous()) {
+    if (!is_staged()) co_return;
+    agreement_.attempt([&] {
       for (const OwnRequest* request : due_own_requests_) {
         datatype::unpack(bytes_of(*request), transfer_.memory, memory_offset_of(*request));
       }
-    }
+    });
   }
 
   /// No rank requests more than the file holds, so the read is short only if it fails or the file has since shrunk.

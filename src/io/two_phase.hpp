@@ -9,6 +9,9 @@
 // A header names the next round in which its sender has data for that aggregator. So after one initial all-to-all, no
 // round involves every rank, and an empty window costs nothing. Each rank goes through its rounds in order, so the
 // ranks cannot deadlock.
+//
+// A rank that cannot get its data from a GPU sends headers with no runs, so the file never gets bytes that it did not
+// give.
 #pragma once
 
 #include "io/error_agreement.hpp"
