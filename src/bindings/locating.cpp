@@ -2,9 +2,17 @@
 
 #include <optional>
 
+#include "check/findings.hpp"
+#include "check/memory_kinds.hpp"
+
 namespace starling::bindings {
 
 [[gnu::noinline]] gpu::Device* device_at(std::uintptr_t address, const comm::AssertedMemoryKinds* assertion) {
+  if (assertion && check::enabled()) [[unlikely]] {
+    const gpu::Location location = gpu::locate(address);
+    check::check_memory_kind(location, *assertion);
+    return location.device;
+  }
   return assertion && assertion->exclude_devices() ? nullptr : gpu::locate(address).device;
 }
 

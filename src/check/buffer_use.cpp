@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "check/signatures.hpp"
+#include "datatype/device_copy.hpp"
 
 namespace starling::check {
 namespace {
@@ -15,7 +16,16 @@ std::size_t mix(std::size_t sum, std::span<const std::byte> bytes) {
 }
 
 std::size_t mix(std::size_t sum, const Buffer& buffer) {
-  if (buffer.size() > 0 && buffer.contiguous()) return mix(sum, std::span(buffer.data(), buffer.size()));
+  if (buffer.size() > 0 && buffer.addressable()) return mix(sum, std::span(buffer.data(), buffer.size()));
+  if (buffer.device) {
+    datatype::StagedReader reader(buffer, 0, buffer.size());
+    for (Bytes offset = 0; offset < buffer.size();) {
+      const std::span piece = reader.read(offset);
+      sum = mix(sum, piece);
+      offset += std::ssize(piece);
+    }
+    return sum;
+  }
   std::array<std::byte, 4096> packed;
   for (Bytes offset = 0; offset < buffer.size(); offset += std::ssize(packed)) {
     const auto piece = std::span(packed).first(std::min<Bytes>(packed.size(), buffer.size() - offset));
@@ -44,7 +54,7 @@ void BufferUse::checksum_reads() {
 }
 
 void BufferUse::finish(const request::Outcome& outcome) {
-  if (read_checksum_ && *read_checksum_ != checksum()) {
+  if (read_checksum_ && checksum().value_or(*read_checksum_) != *read_checksum_) {
     report(FindingKind::changed_buffer, site_, [] {
       return base::format("the send buffer was changed before {} had completed the operation",
                           describe(base::current_call_site()));
@@ -67,10 +77,12 @@ void BufferUse::finish(const request::Outcome& outcome) {
   });
 }
 
-std::size_t BufferUse::checksum() const {
+std::optional<std::size_t> BufferUse::checksum() const try {
   std::size_t sum = 0;
   for (const Buffer& buffer : reads) sum = mix(sum, buffer);
   return sum;
+} catch (const gpu::Error&) {
+  return std::nullopt;
 }
 
 }  // namespace starling::check

@@ -31,7 +31,8 @@ class BufferUse {
   void finish(const request::Outcome& outcome);
 
  private:
-  [[nodiscard]] std::size_t checksum() const;
+  /// Empty if a GPU's driver fails, which must not change what the program sees.
+  [[nodiscard]] std::optional<std::size_t> checksum() const;
 
   CallSite site_;
   std::vector<Ref<const datatype::Datatype>> types_;

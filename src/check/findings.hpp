@@ -23,7 +23,8 @@ enum class FindingKind : std::uint8_t {
   overlap,
   leaked_handle,
   unreceived_message,
-  padding
+  padding,
+  memory_kind
 };
 
 /// The findings that have been reported already.

@@ -1,12 +1,13 @@
 #include "tool/call.hpp"
 
+#include <algorithm>
+
 #include "check/buffer_use.hpp"
 #include "check/collective_signatures.hpp"
 #include "check/leaks.hpp"
 #include "check/padding.hpp"
 #include "check/signatures.hpp"
 #include "check/state.hpp"
-#include "tool/profile.hpp"
 
 namespace starling::tool {
 namespace {
@@ -15,11 +16,16 @@ using pt2pt::HeaderFlags;
 
 constinit thread_local int call_depth = 0;
 
-Bytes size_of(const coll::Blocks& blocks, int count) {
-  if (blocks.regular()) return blocks.run(0, count).size();
-  Bytes size = 0;
-  for (const Buffer& block : blocks.listed()) size += block.size();
-  return size;
+profile::Volume volume_of(const Buffer& buffer) { return {buffer.size(), buffer.device ? buffer.size() : 0}; }
+
+profile::Volume volume_of(const coll::Blocks& blocks, int count) {
+  if (blocks.regular()) return volume_of(blocks.run(0, count));
+  profile::Volume total;
+  for (const Buffer& block : blocks.listed()) {
+    total.size += block.size();
+    total.on_device += volume_of(block).on_device;
+  }
+  return total;
 }
 
 /// Replaces the blocks for MPI_PROC_NULL neighbours with empty ones, because their addresses may be arbitrary.
@@ -33,12 +39,13 @@ coll::Blocks without_absent(const coll::Blocks& blocks, std::span<const int> nei
 
 void count_start(const char* procedure, const CallVolume& volume) {
   if (volume.receives && !volume.reads) return;
-  const Bytes size = volume.read > 0 || (volume.reads && volume.receives) ? volume.read : volume.written;
-  profile::count_bytes(procedure, size, volume.communicates);
+  const bool counts_reads = volume.read.size > 0 || (volume.reads && volume.receives);
+  profile::count_bytes(procedure, counts_reads ? volume.read : volume.written, volume.communicates);
 }
 
 void count_received(const char* procedure, const CallVolume& volume, const request::Status& status) {
-  if (volume.receives && !volume.reads) profile::count_bytes(procedure, status.size, false);
+  if (!volume.receives || volume.reads) return;
+  profile::count_bytes(procedure, {status.size, std::min(status.size, volume.written.on_device)}, false);
 }
 
 }  // namespace
@@ -111,22 +118,22 @@ void CallRecord::reads(const Buffer& buffer) {
 
 void CallRecord::reads_when_ready(const Buffer& buffer) {
   volume_.reads = true;
-  volume_.read = buffer.size();
+  volume_.read = volume_of(buffer);
 }
 
 void CallRecord::reads(const coll::Blocks& blocks, int count) {
   volume_.reads = true;
-  volume_.read = size_of(blocks, count);
+  volume_.read = volume_of(blocks, count);
   for (int block = 0; buffer_use() && block < count; ++block) buffer_use_->reads.push_back(blocks[block]);
 }
 
 void CallRecord::writes(const Buffer& buffer) {
-  volume_.written = buffer.size();
+  volume_.written = volume_of(buffer);
   if (buffer_use()) buffer_use_->writes.push_back(buffer);
 }
 
 void CallRecord::writes(const coll::Blocks& blocks, int count) {
-  volume_.written = size_of(blocks, count);
+  volume_.written = volume_of(blocks, count);
   for (int block = 0; buffer_use() && block < count; ++block) buffer_use_->writes.push_back(blocks[block]);
 }
 
@@ -148,7 +155,7 @@ void CallRecord::sends_to(int rank) {
   volume_.communicates = rank != pt2pt::no_process;
   if (rank == pt2pt::no_process) {
     volume_.reads = false;
-    volume_.read = 0;
+    volume_.read = {};
     if (buffer_use_) buffer_use_->reads.clear();
   } else if (buffer_use_ && (replaced_ || !buffer_use_->reads.empty())) {
     const Buffer& data = replaced_ ? *replaced_ : buffer_use_->reads.front();

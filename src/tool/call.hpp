@@ -15,6 +15,7 @@
 #include "coll/algorithms/blocks.hpp"
 #include "pt2pt/matching/envelope.hpp"
 #include "request/request.hpp"
+#include "tool/profile.hpp"
 
 namespace starling::check {
 class BufferUse;
@@ -33,8 +34,8 @@ void configure_instrumentation();
 
 /// What a call adds to the profile each time that its operation starts.
 struct CallVolume {
-  Bytes read = 0;
-  Bytes written = 0;
+  profile::Volume read;
+  profile::Volume written;
   bool reads = false;
   bool communicates = false;  ///< The call sends to other ranks, or accesses their windows.
   bool receives = false;      ///< The call receives a message, whose size is known only at completion.

@@ -155,12 +155,14 @@ void count_call(const char* procedure, Clock::duration time, bool nested) {
   if (!nested) profiler.profile.time_in_mpi += time;
 }
 
-void count_bytes(const char* procedure, Bytes size, bool is_message) {
+void count_bytes(const char* procedure, Volume volume, bool is_message) {
   if (!recording()) return;
   auto& profiler = base::singleton<Profiler>();
   const std::lock_guard lock(profiler.mutex);
-  profiler.procedures[procedure].bytes += size;
-  if (is_message) ++profiler.profile.sizes[std::bit_width(static_cast<std::uint64_t>(size))];
+  ProcedureTotals& totals = profiler.procedures[procedure];
+  totals.bytes += volume.size;
+  totals.device_bytes += volume.on_device;
+  if (is_message) ++profiler.profile.sizes[std::bit_width(static_cast<std::uint64_t>(volume.size))];
 }
 
 void stop() {

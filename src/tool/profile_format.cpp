@@ -30,8 +30,9 @@ std::string rank_as_json(int rank, const RankProfile& profile) {
              {"procedures", json::object()},
              {"sizes", json::array()}};
   for (const auto& [name, totals] : profile.procedures) {
-    entry["procedures"][std::string(name)] = {
+    json& procedure = entry["procedures"][std::string(name)] = {
         {"calls", totals.calls}, {"bytes", totals.bytes}, {"seconds", in_seconds(totals.time)}};
+    if (totals.device_bytes != 0) procedure["device_bytes"] = totals.device_bytes;
   }
   for (std::size_t bits = 0; bits < profile.sizes.size(); ++bits) {
     if (profile.sizes[bits] != 0) entry["sizes"].push_back({std::uint64_t{1} << bits >> 1, profile.sizes[bits]});

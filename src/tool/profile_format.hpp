@@ -15,6 +15,7 @@ namespace starling::tool::profile {
 struct ProcedureTotals {
   std::uint64_t calls = 0;
   std::uint64_t bytes = 0;
+  std::uint64_t device_bytes = 0;
   base::Clock::duration time{};
 };
 

@@ -190,6 +190,12 @@ class Page(unittest.TestCase):
         self.show(profile_of([rank_entry(rank) for rank in range(40)]))
         self.assertEqual(self.browser.texts("#traffic-total"), ["There was no point-to-point traffic."])
 
+    def test_gpu_buffers_have_a_column(self):
+        self.show(profiles.gpu_profile())
+        self.assertEqual(self.browser.texts("#on-gpu:not([hidden])"), ["on GPU"])
+        self.assertEqual([row[7] for row in self.browser.rows("#procedures")], ["37.5%", "0.0%"])
+        self.assertEqual(self.browser.texts("#facts dd")[-1], "25.0%")
+
     def test_names_stay_text(self):
         names = [printable(name) for name in profiles.HOSTILE_NAMES]
         self.show(profiles.hostile_profile(), "<img src=x>.json")

@@ -64,6 +64,13 @@ def hostile_profile():
     return profile_of(ranks) | {"starling": HOSTILE_NAMES[0]}
 
 
+def gpu_profile():
+    """A quarter of its bytes are in GPU buffers."""
+    plain = {"calls": 1, "bytes": 1024, "seconds": 0.25}
+    first = {"MPI_Send": plain | {"device_bytes": 768}, "MPI_Bcast": plain}
+    return profile_of([rank_entry(0, procedures=first), rank_entry(1, procedures={"MPI_Send": plain})])
+
+
 def printable(name):
     controls = {*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)}
     return "".join(f"\\u{ord(letter):04x}" if ord(letter) in controls else letter for letter in name)

@@ -118,6 +118,13 @@ class Figures(Report):
         self.save(profile_of([rank_entry(0, seconds=0.25, mpi_seconds=1)]))
         self.assertEqual(self.tables()[0][0], ["1 s", "0 s", "400.0%", "mean"])
 
+    def test_gpu_buffers_have_a_column_only_if_there_were_any(self):
+        self.assertNotIn("GPU", self.output("run.json"))
+        self.save(profiles.gpu_profile())
+        expected = [["2 KiB", "37.5%", "MPI_Send"], ["1 KiB", "0.0%", "MPI_Bcast"]]
+        self.assertEqual([row[3:] for row in self.tables()[1]], expected)
+        self.assertIn("25.0% of all procedures' bytes were in GPU buffers.\n", self.output("run.json"))
+
     def test_unknown_keys_are_ignored(self):
         expected = self.output("run.json")
         profile = random_profile(0, 4)
@@ -253,6 +260,7 @@ class Damage(Report):
             ("procedures", {"x" * 9999: 1}, f".{'x' * 100}...: expected an object"),
             ("procedures", {"MPI_Put": one | {"calls": MOST}}, f".MPI_Put.calls: {overflow}"),
             ("procedures", {"MPI_Put": one | {"bytes": MOST}}, f".MPI_Put.bytes: {overflow}"),
+            ("procedures", {"MPI_Put": one | {"device_bytes": 2}}, ".MPI_Put.device_bytes: this exceeds the 1 bytes"),
             ("sizes", [[3, 1]], "[0]: 3 is neither 0 nor a power of two"),
             ("sizes", [[0, 1], [0, 1]], "[1]: size 0 is repeated or out of order"),
             ("sizes", [[8, MOST]], f"[0][1]: {overflow}"),

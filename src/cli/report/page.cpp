@@ -41,9 +41,10 @@ std::string rank_json(const Profile::Rank& rank) {
 }
 
 std::string procedure_json(const Profile::Procedure& procedure) {
-  return base::format(R"({{"name":{},"calls":{},"bytes":{},"seconds":{},"slowestRank":{},"slowestSeconds":{}}})",
-                      json_string(procedure.name), procedure.calls, procedure.bytes, procedure.seconds,
-                      procedure.slowest_rank, procedure.slowest_seconds);
+  return base::format(R"({{"name":{},"calls":{},"bytes":{},"deviceBytes":{},"seconds":{},)"
+                      R"("slowestRank":{},"slowestSeconds":{}}})",
+                      json_string(procedure.name), procedure.calls, procedure.bytes, procedure.device_bytes,
+                      procedure.seconds, procedure.slowest_rank, procedure.slowest_seconds);
 }
 
 std::string size_json(const Profile::Size& size) {
@@ -64,11 +65,12 @@ std::string traffic_json(const Profile::Traffic& traffic) {
 std::string page(const Profile& profile, std::string_view title) {
   const std::string_view text = page_template();
   const std::size_t marker = text.find(data_marker);
-  return base::format(R"({}{{"title":{},"release":{},"ranks":{},"procedures":{},"sizes":{},"traffic":{}}}{})",
+  return base::format(R"({}{{"title":{},"release":{},"ranks":{},"procedures":{},"deviceShare":{},)"
+                      R"("sizes":{},"traffic":{}}}{})",
                       text.substr(0, marker), json_string(title), json_string(profile.release),
                       json_list(profile.ranks, rank_json), json_list(profile.procedures, procedure_json),
-                      json_list(profile.sizes, size_json), json_list(profile.traffic, traffic_json),
-                      text.substr(marker + data_marker.size()));
+                      profile.device_share, json_list(profile.sizes, size_json),
+                      json_list(profile.traffic, traffic_json), text.substr(marker + data_marker.size()));
 }
 
 }  // namespace starling::cli

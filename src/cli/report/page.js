@@ -244,6 +244,7 @@ function showHeading() {
     "inside MPI": shareText(mpiSeconds, sum(ranks, (rank) => rank.seconds)),
     "data moved": bytesText(sum(profile.traffic, (traffic) => traffic.bytes)),
   };
+  if (profile.deviceShare > 0) facts["in GPU buffers"] = shareText(profile.deviceShare, 1);
   for (const [name, value] of Object.entries(facts)) {
     byId("facts").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
   }
@@ -290,6 +291,7 @@ function showTimes() {
 
 function showProcedures(count) {
   const { procedures } = profile;
+  byId("on-gpu").hidden = profile.deviceShare === 0;
   fillTable("procedures", procedures.slice(0, count).map((procedure) => [
     nameCell(procedure.name),
     barCell(procedures[0].seconds, { inside: procedure.seconds }),
@@ -298,6 +300,7 @@ function showProcedures(count) {
     countText(procedure.calls),
     procedure.calls > 0 ? secondsText(procedure.seconds / procedure.calls) : "–",
     bytesText(procedure.bytes),
+    ...(profile.deviceShare > 0 ? [shareText(procedure.deviceBytes, procedure.bytes)] : []),
     `${secondsText(procedure.slowestSeconds)} (rank ${procedure.slowestRank})`,
   ]));
   Object.assign(byId("all-procedures"), {

@@ -34,6 +34,7 @@ class ProfileReader {
     std::ranges::sort(profile_.procedures, [](const auto& left, const auto& right) {
       return std::tie(right.seconds, left.name) < std::tie(left.seconds, right.name);
     });
+    profile_.device_share = device_share();
     for (const auto& [least, calls] : sizes_) {
       if (calls > 0) profile_.sizes.push_back({least, calls});
     }
@@ -90,7 +91,11 @@ class ProfileReader {
       Profile::Procedure& total = position->second;
       if (is_new) total.name = name;
       add(total.calls, file_.member(entry, "calls"));
-      add(total.bytes, file_.member(entry, "bytes"));
+      const std::uint64_t bytes = add(total.bytes, file_.member(entry, "bytes"));
+      if (file_.has_member(entry, "device_bytes")) {
+        const Value part = file_.member(entry, "device_bytes");
+        if (add(total.device_bytes, part) > bytes) file_.refuse(part, base::format("this exceeds the {} bytes", bytes));
+      }
       const double spent = seconds(file_.member(entry, "seconds"));
       total.seconds += spent;
       if (is_new || spent > total.slowest_seconds) {
@@ -98,6 +103,16 @@ class ProfileReader {
         total.slowest_seconds = spent;
       }
     }
+  }
+
+  [[nodiscard]] double device_share() const {
+    double all = 0;
+    double on_device = 0;
+    for (const Profile::Procedure& procedure : profile_.procedures) {
+      all += static_cast<double>(procedure.bytes);
+      on_device += static_cast<double>(procedure.device_bytes);
+    }
+    return all > 0 ? on_device / all : 0;
   }
 
   void read_sizes(Value list) {

@@ -24,6 +24,7 @@ struct Profile {
     std::string name;
     std::uint64_t calls = 0;
     std::uint64_t bytes = 0;
+    std::uint64_t device_bytes = 0;  ///< The part of the bytes that was in GPU buffers.
     double seconds = 0;
     std::size_t slowest_rank = 0;  ///< The lowest of the ranks that spent longest in the procedure.
     double slowest_seconds = 0;
@@ -57,6 +58,7 @@ struct Profile {
   double mpi_seconds = 0;
   std::vector<Procedure> procedures;  ///< The procedure that took most time comes first.
   std::vector<Size> sizes;            ///< The smallest size comes first.
+  double device_share = 0;            ///< The part of all procedures' bytes that was in GPU buffers, from 0 to 1.
   std::array<Traffic, 3> traffic{
       {{"point_to_point", "point-to-point"}, {"collective", "collective"}, {"one_sided", "one-sided"}}};
 };

@@ -66,17 +66,25 @@ std::string time_table(const Profile& profile) {
 
 std::string procedure_table(const Profile& profile) {
   if (profile.procedures.empty()) return "\n  No calls were recorded.\n";
-  std::vector<TableRow> rows{{"time", "of MPI", "calls", "bytes", "procedure, over all ranks"}};
+  std::vector<TableRow> rows;
+  const auto add_row = [&](TableRow row, const std::string& on_device) {
+    if (profile.device_share > 0) row.insert(row.end() - 1, on_device);
+    rows.push_back(std::move(row));
+  };
+  add_row({"time", "of MPI", "calls", "bytes", "procedure, over all ranks"}, "on GPU");
   const std::size_t shown = std::min(profile.procedures.size(), procedures_shown);
   for (std::size_t index = 0; index < shown; ++index) {
     const Profile::Procedure& procedure = profile.procedures[index];
-    rows.push_back({seconds_text(procedure.seconds), share_text(procedure.seconds, profile.mpi_seconds),
-                    count_text(procedure.calls), bytes_text(procedure.bytes), abridged(procedure.name)});
+    add_row({seconds_text(procedure.seconds), share_text(procedure.seconds, profile.mpi_seconds),
+             count_text(procedure.calls), bytes_text(procedure.bytes), abridged(procedure.name)},
+            share_text(static_cast<double>(procedure.device_bytes), static_cast<double>(procedure.bytes)));
   }
   if (const std::size_t rest = profile.procedures.size() - shown; rest > 0) {
-    rows.push_back({"", "", "", "", base::format("and {} more, which --html lists", rest)});
+    add_row({"", "", "", "", base::format("and {} more, which --html lists", rest)}, "");
   }
-  return table(rows);
+  if (profile.device_share == 0) return table(rows);
+  return table(rows) +
+         base::format("\n  {} of all procedures' bytes were in GPU buffers.\n", share_text(profile.device_share, 1));
 }
 
 std::string traffic_table(const Profile& profile) {
