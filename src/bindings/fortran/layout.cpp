@@ -1,7 +1,8 @@
 #include "bindings/fortran/layout.hpp"
 
-#include <cstring>
+#include <array>
 #include <span>
+#include <string>
 
 namespace starling::fortran {
 
@@ -29,29 +30,41 @@ MPI_Aint SectionLayout::size() const {
   return bytes;
 }
 
-template <typename Visit>
-void SectionLayout::for_each_run(std::byte* start, std::size_t depth, Visit& visit) const {
-  const Loop loop = loops_[depth - 1];
-  for (MPI_Aint i = 0; i < loop.count; ++i) {
-    if (depth == 1) {
-      visit(start + i * loop.stride);
-    } else {
-      for_each_run(start + i * loop.stride, depth - 1, visit);
-    }
+void SectionLayout::move_bytes(auto move) const {
+  MPI_Datatype type = MPI_BYTE;
+  for (const auto [count, stride] : loops_) {
+    MPI_Datatype inner = type;
+    PMPI_Type_create_hvector_c(count, inner == MPI_BYTE ? run_ : 1, stride, inner, &type);
+    if (inner != MPI_BYTE) PMPI_Type_free(&inner);
   }
+  PMPI_Type_commit(&type);
+  const int code = move(type);
+  PMPI_Type_free(&type);
+  if (code == MPI_SUCCESS) return;
+
+  // The program's own call cannot be made to return the error, and must not succeed with the wrong data.
+  std::array<char, MPI_MAX_ERROR_STRING> sentence{};
+  int length = 0;
+  PMPI_Error_string(code, sentence.data(), &length);
+  explain_refusal((std::string("an array section cannot be copied: ") + sentence.data()).c_str());
+  PMPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+// Bytes are the same in external32. These procedures need no communicator, which a program that uses only sessions
+// would lack, and whose hints could rule a GPU's memory out.
+
 void SectionLayout::gather(std::byte* copy) const {
-  auto visit = [&](const std::byte* run) { copy = static_cast<std::byte*>(std::memcpy(copy, run, run_)) + run_; };
-  for_each_run(start_, loops_.size(), visit);
+  move_bytes([&](MPI_Datatype type) {
+    MPI_Count position = 0;
+    return PMPI_Pack_external_c("external32", start_, 1, type, copy, size(), &position);
+  });
 }
 
 void SectionLayout::scatter(const std::byte* copy) const {
-  auto visit = [&](std::byte* run) {
-    std::memcpy(run, copy, run_);
-    copy += run_;
-  };
-  for_each_run(start_, loops_.size(), visit);
+  move_bytes([&](MPI_Datatype type) {
+    MPI_Count position = 0;
+    return PMPI_Unpack_external_c("external32", copy, size(), &position, start_, 1, type);
+  });
 }
 
 MPI_Datatype SectionLayout::describe(MPI_Count count, MPI_Datatype element) const {

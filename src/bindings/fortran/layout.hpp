@@ -17,6 +17,7 @@ class SectionLayout {
   /// In bytes.
   [[nodiscard]] MPI_Aint size() const;
 
+  // The section may be on a GPU, so these leave the copying to the C library.
   void gather(std::byte* copy) const;
   void scatter(const std::byte* copy) const;
 
@@ -29,8 +30,8 @@ class SectionLayout {
     MPI_Aint count, stride;
   };
 
-  template <typename Visit>
-  void for_each_run(std::byte* start, std::size_t depth, Visit& visit) const;
+  /// Calls `move(datatype)`, which returns an error code, with a datatype for all the bytes of the section.
+  void move_bytes(auto move) const;
 
   std::byte* start_ = nullptr;
   MPI_Aint run_ = 0;
