@@ -7,6 +7,7 @@
 #include "gpu/cuda/api.hpp"
 #include "gpu/cuda/ptx.hpp"
 #include "gpu/device.hpp"
+#include "gpu/failed_device.hpp"
 
 namespace starling::gpu::cuda {
 namespace {
@@ -176,8 +177,7 @@ class CudaDriver final : public Driver {
     if (memory.type == MemoryType::unknown) return {};
     // Host memory from a pool or from the virtual-memory calls has no context, and may be mapped only for a device.
     if (memory.type == MemoryType::host && memory.owner && memory.managed == 0) return {MemoryKind::pinned};
-    const ContextHandle context = memory.owner ? memory.owner : context_on(std::max(memory.ordinal, 0));
-    return {memory.managed != 0 ? MemoryKind::managed : MemoryKind::device, &device_of(context)};
+    return {memory.managed != 0 ? MemoryKind::managed : MemoryKind::device, &device_with(memory)};
   }
 
   void require_complete() const override { api_.require_complete(); }
@@ -204,8 +204,17 @@ class CudaDriver final : public Driver {
     return device;
   }
 
+  Device& device_with(const Attributes& memory) try {
+    return device_of(memory.owner ? memory.owner : context_for(memory));
+  } catch (const Error& error) {
+    if (error.error_class() == ErrorClass::buffer) throw;  // That is a mistake in the argument, and not a failure.
+    return failed_device(Vendor::cuda, error);
+  }
+
   /// For memory that belongs to no context: the GPU's primary one if the program is using it, or else this thread's.
-  [[nodiscard]] ContextHandle context_on(int ordinal) const {
+  /// A context on another GPU will not do, since its kernels would fault on the memory.
+  [[nodiscard]] ContextHandle context_for(const Attributes& memory) const {
+    const int ordinal = std::max(memory.ordinal, 0);
     const DeviceHandle device = handle_of(ordinal);
     ContextHandle context = nullptr;
     unsigned flags = 0;
@@ -218,7 +227,9 @@ class CudaDriver final : public Driver {
       return context;
     }
     api_.ctx_get_current(&context);
-    if (context) return context;
+    DeviceHandle current_device = 0;
+    if (context) api_.ctx_get_device(&current_device);
+    if (context && (current_device == device || memory.type == MemoryType::host)) return context;
     throw Error(ErrorClass::buffer,
                 base::format("the buffer is on GPU {}, where the program has no context. Make one current", ordinal));
   }
