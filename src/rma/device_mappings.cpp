@@ -6,23 +6,19 @@
 namespace starling::rma {
 
 std::optional<DeviceRegion> DeviceMappings::find_or_map(job::Process owner, const WindowRegion& region,
-                                                        gpu::Device* device) {
+                                                        gpu::Device& device) {
   if (!region.control || !region.control->ipc_handle) return std::nullopt;
   const base::Lock lock(mutex_);
-  auto known = by_owner_.find(owner);
-  if (known == by_owner_.end()) {
-    if (!device) return std::nullopt;
-    const Entry entry{device, device->ipc().map(static_cast<int>(owner), *region.control->ipc_handle)};
-    known = by_owner_.emplace(owner, entry).first;
-  }
-  const Entry& entry = known->second;
-  if (!entry.mapping) return std::nullopt;
-  return DeviceRegion{entry.mapping->translate(region.remote_base), entry.device};
+  const auto [entry, is_new] = mappings_.try_emplace({owner, &device});
+  std::shared_ptr<const gpu::IpcMapping>& mapping = entry->second;
+  if (is_new) mapping = device.ipc().map(static_cast<int>(owner), *region.control->ipc_handle);
+  if (!mapping) return std::nullopt;
+  return DeviceRegion{mapping->translate(region.remote_base), &device};
 }
 
 void DeviceMappings::clear() {
   const base::Lock lock(mutex_);
-  by_owner_.clear();
+  mappings_.clear();
 }
 
 }  // namespace starling::rma

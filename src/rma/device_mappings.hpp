@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "gpu/ipc_cache.hpp"
 #include "job/job.hpp"
@@ -22,20 +23,16 @@ struct DeviceRegion {
 
 class DeviceMappings {
  public:
-  /// `owner` is another process. A region that has not been mapped yet is mapped for `device`, unless that is null.
-  std::optional<DeviceRegion> find_or_map(job::Process owner, const WindowRegion& region, gpu::Device* device);
+  /// `owner` is another process. Each device has its own mapping, so none is used but for the program's live memory.
+  std::optional<DeviceRegion> find_or_map(job::Process owner, const WindowRegion& region, gpu::Device& device);
 
   /// Call this before any owner may free its memory.
   void clear();
 
  private:
-  struct Entry {
-    gpu::Device* device;
-    std::shared_ptr<const gpu::IpcMapping> mapping;  ///< Null if the driver has refused.
-  };
-
   std::mutex mutex_;  ///< Guards what follows.
-  std::map<job::Process, Entry> by_owner_;
+  /// A mapping is null if the driver has refused it.
+  std::map<std::pair<job::Process, gpu::Device*>, std::shared_ptr<const gpu::IpcMapping>> mappings_;
 };
 
 }  // namespace starling::rma

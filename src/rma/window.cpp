@@ -108,7 +108,8 @@ WorkQueue* Window::open_queue(int rank) {
 
 std::optional<DeviceRegion> Window::device_region(int rank, gpu::Device* device) {
   if (rank == comm_->rank()) return DeviceRegion{own_.remote_base, device_};
-  return device_mappings_.find_or_map(comm_->group()[rank], regions_[rank], device ? device : device_);
+  if (!device) device = device_;
+  return device ? device_mappings_.find_or_map(comm_->group()[rank], regions_[rank], *device) : std::nullopt;
 }
 
 std::string Window::name() const {
