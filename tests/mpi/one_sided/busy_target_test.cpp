@@ -108,7 +108,9 @@ void come_and_go(Random& random) {
 void run_programs_in_turns(const std::function<void()>& idle) {
   Random shared = shared_random();
   Turns turns;
-  const ProgramSetting setting{.schedule = [&](const auto& calls) { turns.one_by_one(calls, idle); }};
+  // The origins' buffers may be on a GPU, but a window there could need its target.
+  const ProgramSetting setting{.schedule = [&](const auto& calls) { turns.one_by_one(calls, idle); },
+                               .window_placement = Placement{}};
   for (const Flavour flavour : unmapped_flavours) {
     const Participants members(flavour);
     for (const ProgramScale scale : {few_bytes, many_bytes}) {

@@ -20,7 +20,7 @@ void on_each_flavour(const std::function<void(const Participants&, const Window&
     test(members, window);
     members.barrier();
     expect_equal(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, members.rank, 0, window), MPI_SUCCESS);
-    expect_equal(std::count(window.base(), window.base() + window_ints * sizeof(int), 0), window_ints * sizeof(int));
+    expect(window.read(0, window_ints * sizeof(int)) == Bytes(window_ints * sizeof(int)));
     expect_equal(MPI_Win_unlock(members.rank, window), MPI_SUCCESS);
   }
 }

@@ -30,7 +30,10 @@ class Program {
 
   void run() {
     const Window window(members_, sizes_[members_.rank],
-                        {.unit = units_[members_.rank], .large = own_.one_in(2), .info = setting_.hints});
+                        {.unit = units_[members_.rank],
+                         .large = own_.one_in(2),
+                         .info = setting_.hints,
+                         .placement = setting_.window_placement});
     window_ = &window;
     for (const Round& round : rounds_) {
       SCOPED_TRACE(std::string(name_of(members_.flavour)) + ", round " + std::to_string(&round - rounds_.data()) +
@@ -86,16 +89,17 @@ class Program {
     for (const Patch& patch : round_->patches) {
       if (patch.target() == members_.rank) patch.draw_before(image_);
     }
-    std::copy(image_.begin(), image_.end(), window_->base());
+    window_->write(0, image_.data(), std::ssize(image_));
     for (const Patch& patch : round_->patches) {
       if (patch.target() == members_.rank) patch.draw_after(image_);
     }
   }
 
   void verify_window() const {
-    if (std::equal(image_.begin(), image_.end(), window_->base())) return;
-    const auto [expected, actual] = std::mismatch(image_.begin(), image_.end(), window_->base());
-    const MPI_Aint offset = actual - window_->base();
+    const Bytes held = window_->read(0, std::ssize(image_));
+    if (held == image_) return;
+    const auto [expected, actual] = std::mismatch(image_.begin(), image_.end(), held.begin());
+    const MPI_Aint offset = actual - held.begin();
     std::string why = "byte " + std::to_string(offset) + " of the window is " + std::to_string(*actual) +
                       ", but should be " + std::to_string(*expected);
     for (const Patch& patch : round_->patches) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "one_sided/window.hpp"
@@ -39,6 +40,7 @@ struct ProgramSetting {
   /// makes the calls, and chooses what the other ranks do meanwhile.
   std::function<void(const std::function<void()>& calls)> schedule = [](const auto& calls) { calls(); };
   MPI_Info hints = MPI_INFO_NULL;
+  std::optional<Placement> window_placement{};
 };
 
 void run_random_program(const Participants& members, const std::vector<Synchronisation>& choices, ProgramScale scale,

@@ -46,14 +46,13 @@ MPI_Group Participants::group_of(const std::vector<int>& ranks) const {
 
 Window::Window(const Participants& members, MPI_Aint size, WindowOptions options)
     : members_(members), targets_(members.size) {
-  const auto [unit, large, info] = options;
+  const auto [unit, large, info, placement] = options;
   Addressing own = {0, unit};
   MPI_Comm comm;
   MPI_Comm_dup(members.comm, &comm);
   switch (members.flavour) {
     case Flavour::create:
-      ordinary_.resize(size);
-      base_ = ordinary_.data();
+      base_ = provide(size, placement);
       EITHER(large, MPI_Win_create, base_, size, unit, info, comm, &handle_);
       break;
     case Flavour::create_over_alloc_mem:
@@ -67,8 +66,7 @@ Window::Window(const Participants& members, MPI_Aint size, WindowOptions options
       EITHER(large, MPI_Win_allocate_shared, size, unit, info, comm, &base_, &handle_);
       break;
     case Flavour::dynamic:
-      ordinary_.resize(size + 1);
-      base_ = ordinary_.data();
+      base_ = provide(size + 1, placement);
       MPI_Win_create_dynamic(info, comm, &handle_);
       MPI_Win_attach(handle_, base_, size);
       MPI_Get_address(base_, &own.start);
@@ -82,8 +80,12 @@ Window::Window(const Participants& members, MPI_Aint size, WindowOptions options
   MPI_Win_set_errhandler(handle_, handler);
   MPI_Errhandler_free(&handler);
 
-  std::fill_n(base_, size, 0);
+  if (!provided_) std::fill_n(base_, size, 0);
   MPI_Allgather(&own, 2, MPI_AINT, targets_.data(), 2, MPI_AINT, members.comm);
+}
+
+unsigned char* Window::provide(MPI_Aint size, std::optional<Placement> placement) {
+  return provided_.emplace(Bytes(size), placement ? *placement : next_placement(size)).data();
 }
 
 Window::~Window() {
@@ -94,6 +96,15 @@ Window::~Window() {
 
 MPI_Aint Window::at(int target, MPI_Aint offset) const {
   return MPI_Aint_add(targets_[target].start, offset / targets_[target].unit);
+}
+
+Bytes Window::read(MPI_Aint offset, MPI_Aint size) const {
+  return provided_ ? provided_->read(offset, size) : Bytes(base_ + offset, base_ + offset + size);
+}
+
+void Window::write(MPI_Aint offset, const void* bytes, MPI_Aint size) const {
+  if (provided_) return provided_->write(offset, bytes, size);
+  if (size > 0) std::memcpy(base_ + offset, bytes, size);
 }
 
 void Window::settle() const {

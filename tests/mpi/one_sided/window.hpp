@@ -4,9 +4,11 @@
 #include <mpi.h>
 
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "support/random.hpp"
+#include "support/storage.hpp"
 
 namespace mpi_test {
 
@@ -57,6 +59,7 @@ struct WindowOptions {
   int unit = 1;  ///< A dynamic window ignores it.
   bool large = false;
   MPI_Info info = MPI_INFO_NULL;
+  std::optional<Placement> placement{};  ///< For memory that the program provides. The default follows MPI_TEST_MEMORY.
 };
 
 /// A window that starts as zeros on every rank, with no epoch open. The communicator that made it has been freed.
@@ -68,21 +71,24 @@ class Window {
   ~Window();
 
   operator MPI_Win() const { return handle_; }
+  /// This may be an address on a GPU.
   [[nodiscard]] unsigned char* base() const { return base_; }
 
   /// The displacement of a byte of a target's memory.
   [[nodiscard]] MPI_Aint at(int target, MPI_Aint offset = 0) const;
 
   /// Plain loads and stores, which the caller synchronises.
+  [[nodiscard]] Bytes read(MPI_Aint offset, MPI_Aint size) const;
+  void write(MPI_Aint offset, const void* bytes, MPI_Aint size) const;
   template <typename Value>
   [[nodiscard]] Value load(MPI_Aint offset = 0) const {
     Value value;
-    std::memcpy(&value, base_ + offset, sizeof value);
+    std::memcpy(&value, read(offset, sizeof value).data(), sizeof value);
     return value;
   }
   template <typename Value>
   void store(Value value, MPI_Aint offset = 0) const {
-    std::memcpy(base_ + offset, &value, sizeof value);
+    write(offset, &value, sizeof value);
   }
 
   /// Collective. Afterwards loads see all that any rank had completed, and other ranks see this one's stores.
@@ -94,10 +100,12 @@ class Window {
     MPI_Aint unit;
   };
 
+  unsigned char* provide(MPI_Aint size, std::optional<Placement> placement);
+
   const Participants& members_;
   MPI_Win handle_ = MPI_WIN_NULL;
   unsigned char* base_ = nullptr;
-  Bytes ordinary_;
+  mutable std::optional<Storage> provided_;
   std::vector<Addressing> targets_;
 };
 

@@ -1,0 +1,27 @@
+# Files with buffers on a GPU: the random accesses of tests/mpi/io with MPI_TEST_MEMORY, and test_gpu_io.
+add_executable(test_gpu_io failure_test.cpp file_test.cpp)
+starling_unity_build(test_gpu_io)
+target_include_directories(test_gpu_io PRIVATE ..)
+target_link_libraries(test_gpu_io PRIVATE mpi_models)
+
+set(random PREFIX gpu COMMAND test_io --gtest_filter=FileAccess.Random*)
+set(long PREFIX gpu COMMAND test_io --gtest_filter=FileAccess.Scattered*)
+set(own PREFIX gpu COMMAND test_gpu_io)
+set(device ENVIRONMENT ${stand_in_driver} MPI_TEST_MEMORY=device)
+set(mixed ENVIRONMENT ${stand_in_driver} STAND_IN_GPUS=2 MPI_TEST_MEMORY=mixed)
+
+mpi_test(io.device ${random} RANKS alone 2 ${device})
+mpi_test(io.mixed ${random} RANKS 3 ${mixed})
+mpi_test(io.long.device ${long} RANKS 2 ${device})
+mpi_test(io.own ${own} RANKS 3 ${device})
+mpi_test(io.seed2.mixed ${random} SLOW RANKS 5 ${mixed} MPI_TEST_SEED=2)
+
+set(transports tcp)
+if(LIBFABRIC_INCLUDE_DIR)
+  list(APPEND transports fabric)
+endif()
+foreach(transport IN LISTS transports)
+  set(forced STARLING_TRANSPORT=${transport} FI_PROVIDER=tcp)
+  mpi_test(io.${transport}.mixed ${random} RANKS 2 ${mixed} ${forced})
+  mpi_test(io.own.${transport} ${own} SLOW RANKS 2 ${device} ${forced})
+endforeach()
