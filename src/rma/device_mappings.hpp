@@ -23,7 +23,7 @@ struct DeviceRegion {
 
 class DeviceMappings {
  public:
-  /// `owner` is another process. Each device has its own mapping, so none is used but for the program's live memory.
+  /// `owner` is another process. Each of this process's devices has a mapping of its own.
   std::optional<DeviceRegion> find_or_map(job::Process owner, const WindowRegion& region, gpu::Device& device);
 
   /// Call this before any owner may free its memory.
