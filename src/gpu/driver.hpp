@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -83,6 +84,12 @@ class Context {
   /// Maps another process's allocation, and returns its address here.
   [[nodiscard]] virtual std::uintptr_t open(const IpcHandle& handle) = 0;
   virtual void close(std::uintptr_t address) noexcept = 0;
+
+  /// Prepares the allocation that holds an address for a network adapter's direct access, and calls `register_it` in
+  /// whatever state the adapter's library needs in order to ask the driver about that memory.
+  virtual void share_with_adapter(std::uintptr_t /*address*/, const std::function<void()>& register_it) {
+    register_it();
+  }
 };
 
 class Device;

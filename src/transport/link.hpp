@@ -9,6 +9,10 @@
 #include "base/pool.hpp"
 #include "transport/frame.hpp"
 
+namespace starling::gpu {
+class Device;
+}
+
 namespace starling::transport {
 
 /// The address and remote key of another process's registered memory. The address may be advanced within that memory.
@@ -74,6 +78,17 @@ class Link {
 
   /// Does a remote write (a put) to memory that the peer has registered.
   virtual void write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) = 0;
+
+  // These do the same for a GPU's memory. Even a link that may reach such memory can refuse any particular buffer.
+  [[nodiscard]] virtual bool may_reach_device_memory() const { return false; }
+  [[nodiscard]] virtual std::unique_ptr<MemoryRegistration> register_device_memory(std::span<std::byte> /*memory*/,
+                                                                                   gpu::Device& /*device*/) {
+    return nullptr;
+  }
+  virtual void write_from_device(std::span<const std::byte> /*from*/, gpu::Device& /*device*/, RemoteMemory /*to*/,
+                                 WriteObserver& observer) {
+    observer.write_ended(false);
+  }
 
  protected:
   explicit Link(Sizes sizes) : sizes_(sizes) {}

@@ -19,7 +19,7 @@ class Network {
 
   struct Sleep {
     int descriptor;  ///< Readable when the network has work. Negative if it has no descriptor.
-    std::optional<std::chrono::milliseconds> limit;  ///< A timeout, for a network that can miss a wake-up.
+    std::optional<std::chrono::microseconds> limit;  ///< A timeout, for a network that can miss a wake-up.
   };
 
   Network() = default;

@@ -91,7 +91,7 @@ void Transports::sleep(int descriptor, std::chrono::milliseconds limit) {
       const std::optional<Network::Sleep> sleep = network->prepare_to_sleep();
       if (!sleep) return;
       sources[index++].fd = sleep->descriptor;
-      limit = std::min(limit, sleep->limit.value_or(limit));
+      if (sleep->limit) limit = std::min(limit, std::chrono::ceil<std::chrono::milliseconds>(*sleep->limit));
     }
   }
   const int timeout = static_cast<int>(limit.count());

@@ -16,6 +16,7 @@ enum class Result : int { success = 0, out_of_memory = 2 };
 enum class PointerAttribute : int {
   context = 1,
   memory_type = 2,
+  sync_memops = 6,
   buffer_id = 7,
   is_managed = 8,
   device_ordinal = 9,
@@ -107,6 +108,7 @@ class Api {
   Function<DeviceHandle> primary_ctx_release{*this, "cuDevicePrimaryCtxRelease_v2"};
 
   Function<unsigned, PointerAttribute*, void**, DevicePointer> pointer_get_attributes{*this, "cuPointerGetAttributes"};
+  Function<const void*, PointerAttribute, DevicePointer> pointer_set_attribute{*this, "cuPointerSetAttribute"};
   Function<DevicePointer*, std::size_t> mem_alloc{*this, "cuMemAlloc_v2"};
   Function<DevicePointer> mem_free{*this, "cuMemFree_v2"};
   Function<void**, std::size_t, unsigned> mem_host_alloc{*this, "cuMemHostAlloc"};

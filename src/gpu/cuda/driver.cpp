@@ -90,6 +90,14 @@ class CudaContext final : public Context {
 
   void close(std::uintptr_t address) noexcept override { release(api_.ipc_close_mem_handle, address); }
 
+  /// Without this attribute, a copy that the program believes to be finished may still be on its way to the memory.
+  void share_with_adapter(std::uintptr_t address, const std::function<void()>& register_it) override {
+    const CurrentContext current(api_, handle_);
+    constexpr unsigned enabled = 1;
+    api_.pointer_set_attribute(&enabled, PointerAttribute::sync_memops, address);
+    register_it();
+  }
+
  private:
   /// The driver's stream lasts as long as its context.
   class CudaStream final : public Stream {

@@ -53,7 +53,11 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   // The CTS goes first, so that the sender puts its share while this process gets the other.
   Bytes got = get_size.value_or(0);
   if (got < wanted) {
-    if (get_size) registration_ = peer.link().register_memory(std::span(buffer_.data(), wanted).subspan(got));
+    if (get_size) {
+      const std::span rest = std::span(buffer_.data(), wanted).subspan(got);
+      registration_ = buffer_.device ? peer.link().register_device_memory(rest, *buffer_.device)
+                                     : peer.link().register_memory(rest);
+    }
     send_cts(FrameKind::cts, got,
              registration_ ? std::as_bytes(std::span(&registration_->remote, 1)) : std::span<const std::byte>());
   }
@@ -71,7 +75,8 @@ std::optional<Bytes> Receive::choose_get_size() {
   transport::shm::Link* link = peer_->on_node();
   // Without a watermark, a CTS could not be withdrawn if the sender left MPI.
   if (link && !rts_.has_watermark() && link->memory().can_read(rts_.address, remaining_)) return remaining_;
-  if (peer_->flow_control().is_short(remaining_) || !buffer_.addressable() || fused_.reduction) return std::nullopt;
+  const bool writable = buffer_.contiguous() && (!buffer_.device || peer_->link().may_reach_device_memory());
+  if (peer_->flow_control().is_short(remaining_) || !writable || fused_.reduction) return std::nullopt;
   if (!link) return 0;  // There is no get over a network, so the sender puts it all.
   const bool mapped = link->memory().maps(rts_.address, remaining_);
   if (!mapped && !link->memory().can_copy()) return std::nullopt;

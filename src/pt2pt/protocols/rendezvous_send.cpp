@@ -10,7 +10,10 @@ void Send::start_rendezvous() {
   const TransferId id = peer_->transfers().sends().add(*this);
   id_ = id;
 
-  if (is_staged()) return send_device_rts({.size = buffer_.size(), .send = id});
+  if (is_staged()) {
+    const bool may_put = !failed() && buffer_.contiguous() && peer_->link().may_reach_device_memory();
+    return send_device_rts({.size = buffer_.size(), .address = may_put ? buffer_.start() : 0, .send = id});
+  }
   const std::uintptr_t address = buffer_.contiguous() ? buffer_.start() : 0;
   Rts rts{.size = buffer_.size(), .address = address, .send = id};
   if (address != 0 && peer_->on_node()) watermark_ = peer_->on_node()->watermarks().take(rts.size);
@@ -52,14 +55,16 @@ void Send::on_cts(Peer& peer, const Chunk& chunk, std::optional<transport::Remot
     fail(ErrorClass::intern, "a CTS asks for nothing, or for a second write of one message");
   }
   peer.transfers().predict_first_fragments(false);
-  if (!destination || !send.buffer_.contiguous() || send.is_staged()) {
+  if (!destination || !send.buffer_.contiguous() || send.failed()) {
     send.stream_ = peer.outgoing().send_fragments(chunk, send);
     return;
   }
   if (!send.may_deliver(chunk.offset + chunk.size)) return;
   send.putting_ = chunk;
   peer.transfers().write_started();
-  peer.link().write({send.buffer_.data() + chunk.offset, static_cast<std::size_t>(chunk.size)}, *destination, send);
+  const std::span<const std::byte> data(send.buffer_.data() + chunk.offset, chunk.size);
+  if (send.buffer_.device) return peer.link().write_from_device(data, *send.buffer_.device, *destination, send);
+  peer.link().write(data, *destination, send);
 }
 
 void Send::write_ended(bool succeeded) {

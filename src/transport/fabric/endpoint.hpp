@@ -1,10 +1,12 @@
 // One reliable-datagram endpoint with its address vector and completion queue. It hides the providers' differing rules
-// on registration, keys, sizes and waiting.
+// on sizes and waiting.
 #pragma once
 
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
+#include <rdma/fi_rma.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,16 +14,10 @@
 
 #include "transport/fabric/library.hpp"
 #include "transport/fabric/provider_choice.hpp"
+#include "transport/fabric/registrar.hpp"
 #include "transport/network.hpp"
 
 namespace starling::transport::fabric {
-
-struct FabricDeleter {
-  void operator()(auto* object) const { fi_close(&object->fid); }
-  void operator()(fi_info* info) const { library().free_info(info); }
-};
-template <typename Object>
-using Owned = std::unique_ptr<Object, FabricDeleter>;
 
 class Link;
 
@@ -34,6 +30,11 @@ struct OperationContext : fi_context2 {
 
   OperationKind kind;
   Link* link = nullptr;  ///< Set for a send or a write.
+
+  // A provider with FI_ASYNC_IOV may read these until the completion too.
+  iovec local{};
+  void* descriptor = nullptr;
+  fi_rma_iov remote{};
 };
 
 struct CompletionEntry {
@@ -46,29 +47,31 @@ class Endpoint {
  public:
   static constexpr std::size_t max_completions = 16;
 
-  Endpoint(FabricRequirements requirements, int job_size);
+  /// The size that is assumed for a queue of a provider that claims a larger one, or no limit at all.
+  static constexpr std::size_t longest_queue = 16 * 1024;
+
+  Endpoint(FabricRequirements requirements, const job::Job& job);
 
   [[nodiscard]] std::string_view provider() const { return info_->fabric_attr->prov_name; }
-  [[nodiscard]] std::size_t send_queue_size() const { return info_->tx_attr->size; }
-  [[nodiscard]] std::size_t receive_queue_size() const { return info_->rx_attr->size; }
+  [[nodiscard]] std::size_t send_queue_size() const { return std::min(info_->tx_attr->size, longest_queue); }
+  [[nodiscard]] std::size_t receive_queue_size() const { return std::min(info_->rx_attr->size, longest_queue); }
   [[nodiscard]] std::size_t largest_injection() const { return info_->tx_attr->inject_size; }
   [[nodiscard]] std::size_t largest_transfer() const { return info_->ep_attr->max_msg_size; }
+  [[nodiscard]] bool reaches_device_memory() const { return (info_->caps & FI_HMEM) != 0; }
 
   [[nodiscard]] std::optional<IpAddress> ip_address() const;
   void get_address(std::span<std::byte> address) const;
   fi_addr_t insert(std::span<const std::byte> address);
 
-  /// Registers memory for local access. Returns a null region if the provider needs none, and nullopt on failure.
-  std::optional<Owned<fid_mr>> register_locally(std::span<const std::byte> memory, std::uint64_t access);
-  std::unique_ptr<MemoryRegistration> register_for_remote_write(std::span<std::byte> memory);
+  [[nodiscard]] Registrar registrar() const { return {*info_, *domain_, *endpoint_}; }
 
   // These return libfabric's result. After -FI_EAGAIN nothing has been posted, and completions must be read.
-  ssize_t receive(std::span<std::byte> buffer, fid_mr* region, OperationContext& operation);
+  ssize_t receive(std::span<std::byte> buffer, void* descriptor, OperationContext& operation);
   ssize_t inject(std::span<const std::byte> bytes, fi_addr_t peer);
-  ssize_t send(std::span<const std::byte> bytes, fid_mr* region, fi_addr_t peer, std::uint64_t completion,
+  ssize_t send(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, std::uint64_t completion,
                OperationContext& operation);
   /// A write completes when its data is visible at the peer.
-  ssize_t write(std::span<const std::byte> bytes, fid_mr* region, fi_addr_t peer, RemoteMemory to,
+  ssize_t write(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory to,
                 OperationContext& operation);
 
   /// Returns the number of completions read. This call also drives the provider's progress.
@@ -81,8 +84,6 @@ class Endpoint {
   void stop() { endpoint_.reset(); }
 
  private:
-  [[nodiscard]] bool requires_mode(int bit) const { return (info_->domain_attr->mr_mode & bit) != 0; }
-  Owned<fid_mr> register_region(std::span<const std::byte> memory, std::uint64_t access);
   void open_queue();
 
   // These are declared in the order of opening, so that they close in reverse.

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
 #include "job/environment.hpp"
+#include "transport/fabric/provider_choice.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -39,14 +40,20 @@ void check(ssize_t result, std::string_view action) {
   if (result < 0) fail(ErrorClass::other, "cannot {}: {}", action, library().describe(static_cast<int>(-result)));
 }
 
-ProviderEnvironment::ProviderEnvironment(int job_size) : earlier_names_(variable_names()) {
+ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(variable_names()) {
   // Libraries that the psm providers depend on would install signal handlers as they load.
   set_default("IPATH_NO_BACKTRACE", "1");
   set_default("HFI_NO_BACKTRACE", "1");
-  // A cache of registrations would patch the C library's munmap and brk, or start a thread.
-  set_default("FI_MR_CACHE_MONITOR", "disabled");
+  // A cache of registrations would patch the C library's munmap and brk, or start a thread. But opx opens no domain
+  // without one.
+  set_default("FI_MR_CACHE_MONITOR", may_use_opx() ? "userfaultfd" : "disabled");
+  // These providers keep jobs apart by a key, whose default is the same for all of a user's jobs or job steps.
+  set_default("FI_OPX_UUID", base::format("{0:016x}{0:016x}", job.id).c_str());
+  const std::string uuid =
+      base::format("{0:08x}-{1:04x}-{2:04x}-0000-000000000000", job.id >> 32, job.id >> 16 & 0xffff, job.id & 0xffff);
+  for (const char* name : {"FI_PSM2_UUID", "FI_PSM3_UUID"}) set_default(name, uuid.c_str());
   // This sizes ofi_rxm's completion queue, which must neither overrun nor be larger than the device allows.
-  set_default("FI_UNIVERSE_SIZE", std::to_string(std::clamp(job_size, 16, 8192)).c_str());
+  set_default("FI_UNIVERSE_SIZE", std::to_string(std::clamp(job.size, 16, 8192)).c_str());
   // Each step of connecting waits for this interval, in microseconds. The default is ten times as long.
   set_default("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 }

@@ -5,9 +5,12 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "job/job.hpp"
 
 namespace starling::transport::fabric {
 
@@ -28,12 +31,27 @@ const LibfabricFunctions& library();
 /// If the result is negative, throws an Error that reads "cannot <action>: <what libfabric said>".
 void check(ssize_t result, std::string_view action);
 
+struct FabricDeleter {
+  void operator()(auto* object) const { fi_close(&object->fid); }
+  void operator()(fi_info* info) const { library().free_info(info); }
+};
+template <typename Object>
+using Owned = std::unique_ptr<Object, FabricDeleter>;
+
+/// Calls a function of libfabric's that makes an object.
+template <typename Object>
+Owned<Object> make_owned(std::string_view action, auto call) {
+  Object* object = nullptr;
+  check(call(&object), action);
+  return Owned<Object>(object);
+}
+
 /// libfabric takes its settings only from the environment, while it loads and opens an endpoint. For the lifetime of
 /// this object, the variables that the user has not set have Starling's values. The destructor removes every new
 /// variable, whether Starling or a provider added it, so that the program's children inherit none.
 class ProviderEnvironment {
  public:
-  explicit ProviderEnvironment(int job_size);
+  explicit ProviderEnvironment(const job::Job& job);
   ProviderEnvironment(const ProviderEnvironment&) = delete;
   ProviderEnvironment& operator=(const ProviderEnvironment&) = delete;
   ~ProviderEnvironment();

@@ -28,6 +28,15 @@ constexpr std::chrono::seconds handshake_warning_delay{60};
 
 std::string_view text_of(std::span<const char> field) { return {field.data(), ::strnlen(field.data(), field.size())}; }
 
+class RegionRegistration final : public MemoryRegistration {
+ public:
+  RegionRegistration(const std::byte* start, std::shared_ptr<MemoryRegion> region)
+      : MemoryRegistration(region->name_of(start)), region_(std::move(region)) {}
+
+ private:
+  std::shared_ptr<MemoryRegion> region_;
+};
+
 }  // namespace
 
 Link::Link(LinkContext& context, job::Process process)
@@ -71,7 +80,7 @@ bool Link::post_packet(bool last) {
   } else {
     buffer_->link = this;
     const std::uint64_t completion = last ? FI_TRANSMIT_COMPLETE : FI_INJECT_COMPLETE;
-    if (!accepted(context_.endpoint.send(packet, context_.send_buffers.region(), address_, completion, *buffer_))) {
+    if (!accepted(context_.endpoint.send(packet, context_.send_buffers.descriptor(), address_, completion, *buffer_))) {
       return false;
     }
     ++sends_;
@@ -123,6 +132,7 @@ void Link::resolve_address() {
                              "the network to use",
                              theirs.ip_address.text()));
   }
+  peer_lacks_device_memory_ = theirs.reaches_device_memory == 0;
   token_ = token_of(theirs.secret);
   hello_mac_ = handshake_mac(theirs.secret, PacketType::hello, context_.rank);
   acknowledgement_mac_ = handshake_mac(theirs.secret, PacketType::acknowledgement, context_.rank);
@@ -195,12 +205,43 @@ std::unique_ptr<MemoryRegistration> Link::register_memory(std::span<std::byte> m
   if (is_software(context_.endpoint.provider()) && !context_.memory_check.allows(BufferAccess::write, memory)) {
     report_bad_buffer(BufferAccess::write, memory, process_);
   }
-  return context_.endpoint.register_for_remote_write(memory);
+  return register_target(memory, nullptr);
+}
+
+/// Some providers have the target's software take part in a write, so both ends must have FI_HMEM.
+bool Link::may_reach_device_memory() const {
+  return context_.endpoint.reaches_device_memory() && !peer_lacks_device_memory_;
+}
+
+std::unique_ptr<MemoryRegistration> Link::register_device_memory(std::span<std::byte> memory, gpu::Device& device) {
+  return register_target(memory, &device);
+}
+
+std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> memory, gpu::Device* device) {
+  std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_WRITE, device);
+  return region ? std::make_unique<RegionRegistration>(memory.data(), std::move(region)) : nullptr;
+}
+
+std::shared_ptr<MemoryRegion> Link::region_for(std::span<const std::byte> memory, std::uint64_t access,
+                                               gpu::Device* device) {
+  const Registrar registrar = context_.endpoint.registrar();
+  if (!device) return registrar.register_on_host(memory, access);
+  if (!may_reach_device_memory() || !registrable_allocation(memory, *device)) return nullptr;
+  return registrar.register_on_device(memory, access, *device);
 }
 
 void Link::write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) {
+  start_write(from, nullptr, to, observer);
+}
+
+void Link::write_from_device(std::span<const std::byte> from, gpu::Device& device, RemoteMemory to,
+                             WriteObserver& observer) {
+  start_write(from, &device, to, observer);
+}
+
+void Link::start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer) {
   if (from.empty() || !is_open()) return observer.write_ended(from.empty());
-  writes_.emplace_back(from, to, observer).link = this;
+  writes_.emplace_back(from, device, to, observer).link = this;
   post_writes();
 }
 
@@ -210,17 +251,17 @@ bool Link::post_writes() {
   for (auto write = writes_.begin(); !lost_ && write != writes_.end() && position < concurrent_writes;
        ++write, ++position) {
     if (write->posted > 0) continue;
-    if (!write->region) write->region = context_.endpoint.register_locally(write->remaining, FI_WRITE);
-    const std::optional<Owned<fid_mr>>& region = write->region;
-    if (!region) {
+    const bool needs_region = write->device || context_.endpoint.registrar().registers_local_buffers();
+    if (needs_region && !write->region) write->region = region_for(write->whole, FI_WRITE, write->device);
+    if (needs_region && !write->region) {
       stall();  // The observer may change the list, so the others wait for the next poll.
       end_write(*write, false);
       return true;
     }
     const std::size_t size = std::min({write->remaining.size(), context_.endpoint.largest_transfer(), largest_piece});
-    if (!accepted(context_.endpoint.write(write->remaining.first(size), region->get(), address_, write->to, *write))) {
+    void* descriptor = needs_region ? write->region->descriptor() : nullptr;
+    if (!accepted(context_.endpoint.write(write->remaining.first(size), descriptor, address_, write->to, *write)))
       break;
-    }
     write->posted = size;
     any = true;
   }
@@ -296,7 +337,7 @@ bool Link::quiesce() {
 
 void Link::check_send_buffers() {
   for (const Write& write : writes_) {
-    if (!context_.memory_check.allows(BufferAccess::read, write.whole)) {
+    if (!write.device && !context_.memory_check.allows(BufferAccess::read, write.whole)) {
       report_bad_buffer(BufferAccess::read, write.whole, process_);
     }
   }

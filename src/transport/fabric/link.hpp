@@ -23,8 +23,7 @@ namespace starling::transport::fabric {
 
 /// The state that all the links of one network share.
 struct LinkContext {
-  LinkContext(const job::Job& job, FabricRequirements requirements)
-      : rank(job.rank), endpoint(requirements, job.size) {}
+  LinkContext(const job::Job& job, FabricRequirements requirements) : rank(job.rank), endpoint(requirements, job) {}
 
   int rank;
   Endpoint endpoint;
@@ -46,6 +45,11 @@ class Link final : public transport::Link {
   [[nodiscard]] bool is_quiescent() const override { return !active_; }
   [[nodiscard]] std::unique_ptr<MemoryRegistration> register_memory(std::span<std::byte> memory) override;
   void write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) override;
+  [[nodiscard]] bool may_reach_device_memory() const override;
+  [[nodiscard]] std::unique_ptr<MemoryRegistration> register_device_memory(std::span<std::byte> memory,
+                                                                           gpu::Device& device) override;
+  void write_from_device(std::span<const std::byte> from, gpu::Device& device, RemoteMemory to,
+                         WriteObserver& observer) override;
 
   void receive(const Packet& packet, Network::Handler handle);
 
@@ -71,19 +75,22 @@ class Link final : public transport::Link {
   };
 
   struct Write : OperationContext {
-    Write(std::span<const std::byte> from, RemoteMemory destination, WriteObserver& its_observer)
+    Write(std::span<const std::byte> from, gpu::Device* its_device, RemoteMemory destination,
+          WriteObserver& its_observer)
         : OperationContext(OperationKind::write),
           whole(from),
           remaining(from),
+          device(its_device),
           to(destination),
           observer(&its_observer) {}
 
     std::span<const std::byte> whole;
     std::span<const std::byte> remaining;
+    gpu::Device* device;  ///< Null for host memory.
     RemoteMemory to;
     WriteObserver* observer;
-    std::optional<Owned<fid_mr>> region;  ///< Unset until the write is about to be posted.
-    std::size_t posted = 0;               ///< How many bytes of `remaining` are in flight.
+    std::shared_ptr<MemoryRegion> region;  ///< Null until the write is about to be posted, or if it needs none.
+    std::size_t posted = 0;                ///< How many bytes of `remaining` are in flight.
   };
 
   [[nodiscard]] bool is_open() const { return sent_acknowledgement_ && acknowledged_; }
@@ -98,6 +105,10 @@ class Link final : public transport::Link {
   void resolve_address();
   void handle_control(ControlType control);
   bool post_packets();
+  std::shared_ptr<MemoryRegion> region_for(std::span<const std::byte> memory, std::uint64_t access,
+                                           gpu::Device* device);
+  std::unique_ptr<MemoryRegistration> register_target(std::span<std::byte> memory, gpu::Device* device);
+  void start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer);
   bool post_writes();
   void end_write(Write& write, bool succeeded);
   bool accepted(ssize_t result);
@@ -120,6 +131,7 @@ class Link final : public transport::Link {
   bool awaits_close_ack_ = false;
   bool owes_close_ack_ = false;
   bool connect_requested_ = false;
+  bool peer_lacks_device_memory_ = false;  ///< This is known once the address is.
   bool stalled_ = false;
   bool lost_ = false;
   std::optional<base::Clock::time_point> give_up_at_;

@@ -45,7 +45,8 @@ Network::Network(const job::Job& job, FabricRequirements requirements)
     : context_(job, requirements),
       card_{.secret = random_bytes(),
             .network_namespace = job::network_namespace_id(),
-            .ip_address = context_.endpoint.ip_address().value_or(IpAddress{})},
+            .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
+            .reaches_device_memory = context_.endpoint.reaches_device_memory()},
       authenticator_(card_.secret, job.size) {
   context_.endpoint.provider().copy(card_.provider.data(), card_.provider.size());
   ::gethostname(card_.host.data(), card_.host.size());  // A truncated name will do.
@@ -56,7 +57,7 @@ Network::Network(const job::Job& job, FabricRequirements requirements)
 void Network::post_receives() {
   while (receive_buffers_.spare() > 0) {
     PacketBuffer& buffer = receive_buffers_.take();
-    const ssize_t result = context_.endpoint.receive(buffer.bytes, receive_buffers_.region(), buffer);
+    const ssize_t result = context_.endpoint.receive(buffer.bytes, receive_buffers_.descriptor(), buffer);
     if (result == -FI_EAGAIN) return receive_buffers_.give_back(buffer);
     check(result, "post a receive");
   }
@@ -127,6 +128,8 @@ std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements
   return network;
 }
 
-std::string probe(FabricRequirements requirements) { return std::string(Endpoint(requirements, 1).provider()); }
+std::string probe(FabricRequirements requirements) {
+  return std::string(Endpoint(requirements, job::Job()).provider());
+}
 
 }  // namespace starling::transport::fabric

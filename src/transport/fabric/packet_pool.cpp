@@ -15,12 +15,13 @@ PacketPool::PacketPool(Endpoint& endpoint, OperationKind kind)
   const bool sending = kind == OperationKind::send;
   const std::size_t count = std::min(max_buffers, sending ? endpoint.send_queue_size() : endpoint.receive_queue_size());
   const auto packets = std::span(memory_->packets).first(count);
-  std::optional<Owned<fid_mr>> region = endpoint.register_locally(std::as_bytes(packets), sending ? FI_SEND : FI_RECV);
-  if (!region) {
-    fail(ErrorClass::other, "{} cannot register {} bytes of buffers; `ulimit -l` may be too low", endpoint.provider(),
-         base::grouped(static_cast<std::int64_t>(packets.size_bytes())));
+  if (const Registrar registrar = endpoint.registrar(); registrar.registers_local_buffers()) {
+    region_ = registrar.register_on_host(std::as_bytes(packets), sending ? FI_SEND : FI_RECV);
+    if (!region_) {
+      fail(ErrorClass::other, "{} cannot register {} bytes of buffers; `ulimit -l` may be too low", endpoint.provider(),
+           base::grouped(static_cast<std::int64_t>(packets.size_bytes())));
+    }
   }
-  region_ = std::move(*region);
   for (auto& packet : packets) all_.emplace_back(kind, packet);
   for (PacketBuffer& buffer : all_) give_back(buffer);
 }

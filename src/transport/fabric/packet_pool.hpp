@@ -20,7 +20,7 @@ class PacketPool {
  public:
   PacketPool(Endpoint& endpoint, OperationKind kind);
 
-  [[nodiscard]] fid_mr* region() const { return region_.get(); }
+  [[nodiscard]] void* descriptor() const { return region_ ? region_->descriptor() : nullptr; }
   [[nodiscard]] std::size_t spare() const { return spare_.size(); }
 
   /// Returns the most recently freed buffer, which is the likeliest to be in the cache. There must be a spare one.
@@ -40,7 +40,7 @@ class PacketPool {
   };
 
   std::unique_ptr<PacketMemory> memory_;
-  Owned<fid_mr> region_;
+  std::shared_ptr<MemoryRegion> region_;  ///< Null if the provider has no use for one.
   std::vector<PacketBuffer> all_;
   std::vector<PacketBuffer*> spare_;
 };

@@ -38,13 +38,20 @@ std::string describe_providers(std::span<const ProviderInfo> candidates) {
   return text;
 }
 
-}  // namespace
-
-bool has_hardware() {
+bool any_file_matches(const char* pattern) {
   glob_t found{};
-  const bool any = ::glob("/sys/class/{infiniband,cxi}/*", GLOB_BRACE | GLOB_NOSORT, nullptr, &found) == 0;
+  const bool any = ::glob(pattern, GLOB_BRACE | GLOB_NOSORT, nullptr, &found) == 0;
   ::globfree(&found);
   return any;
+}
+
+}  // namespace
+
+bool has_hardware() { return any_file_matches("/sys/class/{infiniband,cxi}/*"); }
+
+bool may_use_opx() {
+  if (provider_is_named()) return is_listed("opx", std::getenv("FI_PROVIDER"));
+  return any_file_matches("/sys/class/infiniband/hfi1_*");
 }
 
 bool provider_is_named() {

@@ -13,6 +13,9 @@ namespace starling::transport::fabric {
 /// Whether the kernel knows of a device that a provider might drive. It costs far less than loading libfabric.
 bool has_hardware();
 
+/// Whether the provider for Omni-Path might be chosen. This must be known before libfabric is loaded.
+bool may_use_opx();
+
 /// Whether FI_PROVIDER asks for a provider, rather than leaving some out.
 bool provider_is_named();
 

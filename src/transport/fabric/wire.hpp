@@ -31,9 +31,10 @@ struct Card {
   std::array<char, 64> host{};
   std::uint64_t network_namespace = 0;              ///< See job/network_namespace.hpp.
   IpAddress ip_address;                             ///< All zeros if the provider has none.
+  std::uint64_t reaches_device_memory = 0;          ///< Whether the endpoint has FI_HMEM.
   alignas(8) std::array<std::byte, 128> address{};  ///< In the provider's own format.
 };
-static_assert(sizeof(Card) == 280);
+static_assert(sizeof(Card) == 288);
 
 enum class PacketType : std::uint8_t { data, hello, acknowledgement };
 

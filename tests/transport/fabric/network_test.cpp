@@ -39,7 +39,7 @@ TEST(FabricNetwork, LeavesTheProcessUnchangedAndAuthenticatesItsPeers) {
 
   Card card;
   fetch_card(job::Process{0}, NetworkKind::fabric, std::as_writable_bytes(std::span(&card, 1)));
-  Endpoint peer(requirements, 1);
+  Endpoint peer(requirements, job::current());
   const fi_addr_t address = peer.insert(card.address);
   Card peers_card = card;
   peers_card.secret = random_bytes();
@@ -128,7 +128,7 @@ bool blocks(const std::filesystem::path& thread, int signal) {
 
 TEST(FabricThreads, TakeNoneOfTheProgramsSignals) {
   const auto before = threads();
-  const Endpoint endpoint(requirements, 1);
+  const Endpoint endpoint(requirements, job::current());
   sigset_t own;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &own);
   EXPECT_FALSE(::sigismember(&own, SIGTERM));

@@ -1,0 +1,90 @@
+#include "transport/fabric/offers.hpp"
+
+#include <cstring>
+#include <vector>
+
+#include "base/error.hpp"
+#include "gpu/drivers.hpp"
+
+namespace starling::transport::fabric {
+namespace {
+
+Owned<fi_info> duplicate_info(const fi_info* info) {
+  Owned<fi_info> copy(library().duplicate_info(info));
+  if (!copy) throw std::bad_alloc();
+  return copy;
+}
+
+/// The capabilities that this transport needs, and the modes that it supports.
+Owned<fi_info> make_hints(FabricRequirements requirements) {
+  Owned<fi_info> hints = duplicate_info(nullptr);
+  hints->caps = FI_MSG | FI_SEND | FI_RECV | FI_RMA | FI_WRITE | FI_REMOTE_WRITE;
+  if (!requirements.single_host) hints->caps |= FI_REMOTE_COMM;  // This also hides the loopback address.
+  if (requirements.within_hosts) hints->caps |= FI_LOCAL_COMM;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;
+  hints->ep_attr->type = FI_EP_RDM;
+  hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+  hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;  // This keeps reordering rare.
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+  hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  return hints;
+}
+
+/// The offers that have FI_HMEM, or null. Call this only after libfabric has started.
+///
+/// Whether the program will use a GPU is not known yet, since most load the driver after MPI_Init. But a libfabric that
+/// can register a GPU's memory has by now loaded the driver itself, whatever it was asked for. Without a driver,
+/// FI_HMEM could only slow host buffers down.
+Owned<fi_info> offers_for_devices(FabricRequirements requirements) {
+  if (!gpu::loaded_driver(gpu::Vendor::cuda)) return nullptr;
+  const Owned<fi_info> hints = make_hints(requirements);
+  hints->caps |= FI_HMEM;
+  hints->domain_attr->mr_mode |= FI_MR_HMEM;
+  fi_info* first = nullptr;
+  const int result = library().get_info(interface_version, nullptr, nullptr, 0, hints.get(), &first);
+  return Owned<fi_info>(result == 0 ? first : nullptr);
+}
+
+/// Returns the same provider, domain and address with FI_HMEM if there is such an offer, so that GPUs never change
+/// which network a rank uses.
+const fi_info& prefer_for_devices(const fi_info& offer, const fi_info* for_devices) {
+  if (is_software(offer.fabric_attr->prov_name)) return offer;
+  for (const fi_info* other = for_devices; other; other = other->next) {
+    if ((other->caps & FI_HMEM) != 0 && std::strcmp(other->fabric_attr->prov_name, offer.fabric_attr->prov_name) == 0 &&
+        std::strcmp(other->domain_attr->name, offer.domain_attr->name) == 0 &&
+        ip_address_of(*other) == ip_address_of(offer)) {
+      return *other;
+    }
+  }
+  return offer;
+}
+
+}  // namespace
+
+Owned<fi_info> choose_offer(FabricRequirements requirements) {
+  const Owned<fi_info> all =
+      make_owned<fi_info>("find a provider with reliable datagrams and RDMA (see FI_PROVIDER)", [&](fi_info** first) {
+        return library().get_info(interface_version, nullptr, nullptr, 0, make_hints(requirements).get(), first);
+      });
+  std::vector<const fi_info*> infos;
+  std::vector<ProviderInfo> candidates;
+  for (const fi_info* info = all.get(); info; info = info->next) {
+    infos.push_back(info);
+    candidates.push_back({info->fabric_attr->prov_name, info->domain_attr->name, ip_address_of(*info)});
+  }
+  const fi_info& best = *infos[choose_provider(candidates, requirements, list_interfaces(), interface_setting.read())];
+  Owned<fi_info> chosen = duplicate_info(&prefer_for_devices(best, offers_for_devices(requirements).get()));
+  chosen->tx_attr->op_flags = 0;  // The hint only selected providers that support it. Each operation has its own flags.
+  return chosen;
+}
+
+std::optional<IpAddress> ip_address_of(const fi_info& offer) {
+  const std::uint32_t format = offer.addr_format;
+  if (!offer.src_addr || (format != FI_SOCKADDR && format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6)) {
+    return std::nullopt;
+  }
+  return IpAddress::of(*static_cast<const sockaddr*>(offer.src_addr));
+}
+
+}  // namespace starling::transport::fabric

@@ -1,0 +1,19 @@
+# Tests of the fabric transport on a stand-in for libfabric, which imitates the providers that need hardware.
+add_subdirectory(stand_in)
+
+# Between them, these send eagerly and by rendezvous in every mode, at every size, and fill the queues.
+set(short_subset PointToPointSend.EveryMode*:PointToPointSend.EverySize*:PointToPointLong*:PointToPointTruncation*)
+string(APPEND short_subset :PointToPointFlood.ManyShort*)
+
+foreach(provider IN LISTS imitated_providers)
+  set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
+               STARLING_TRANSPORT=fabric)
+  mpi_test(${provider}.short COMMAND test_mpi --gtest_filter=${short_subset} RANKS 2 ${imitated})
+  mpi_test(${provider}.point_to_point COMMAND test_mpi --gtest_filter=PointToPoint*:Traffic* RANKS 2 3 ${imitated} SLOW)
+  mpi_test(${provider}.datatype COMMAND test_mpi --gtest_filter=Datatype* RANKS 2 ${imitated} SLOW)
+  mpi_test(${provider}.collective COMMAND test_mpi --gtest_filter=Collective* RANKS 5 ${imitated} SLOW)
+  mpi_test(${provider}.one_sided COMMAND test_one_sided --gtest_filter=OneSided*-OneSidedScale*:OneSidedThreads* RANKS 3
+           ${imitated} SLOW)
+  mpi_test(${provider}.threads COMMAND test_one_sided --gtest_filter=OneSidedThreads* RANKS 2 ${imitated} THREADS SLOW)
+endforeach()
+add_dependencies(threaded_tests fabric_stand_in)

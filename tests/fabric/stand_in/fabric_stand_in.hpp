@@ -1,0 +1,39 @@
+// What a test can ask of the stand-in for libfabric, once MPI_Init has loaded it.
+//
+// The stand-in imitates providers that need hardware, and carries their traffic over the real library's `tcp`. It
+// returns the errors that they return, and aborts with a message where they would misbehave. It has only the calls that
+// Starling makes. It reads these variables:
+//
+//   STAND_IN_FABRIC=LIST          the providers that find hardware: verbs, efa, cxi, psm3, opx
+//   STAND_IN_FABRIC_CUDA=yes      libfabric was built with CUDA, and so loads and initialises the driver as it starts
+#pragma once
+
+#include <dlfcn.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace fabric_stand_in {
+
+/// These count from the start of the process.
+struct Counters {
+  std::int64_t registrations = 0;  ///< Of any memory, and only those that succeeded.
+  std::int64_t device_registrations = 0;
+  std::int64_t bytes_sent = 0;  ///< In messages, injected or not.
+  std::int64_t bytes_written = 0;
+  std::int64_t bytes_written_from_device = 0;
+  std::int64_t bytes_received_on_device = 0;  ///< By other processes' writes.
+};
+
+template <typename Function>
+Function* find(const char* name) {
+  void* library = ::dlopen("libfabric.so.1", RTLD_NOW | RTLD_NOLOAD);
+  void* function = library ? ::dlsym(library, name) : nullptr;
+  if (!function) throw std::runtime_error(std::string("no libfabric that has ") + name + " is loaded");
+  return reinterpret_cast<Function*>(function);
+}
+
+inline Counters counters() { return *find<const Counters*()>("stand_in_counters")(); }
+
+}  // namespace fabric_stand_in

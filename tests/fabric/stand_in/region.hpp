@@ -1,0 +1,30 @@
+// Registered memory, and the rules by which an operation may use it.
+#pragma once
+
+#include <span>
+
+#include "domain.hpp"
+
+namespace fabric_stand_in {
+
+int register_region(fid* domain, const fi_mr_attr* attributes, std::uint64_t flags, fid_mr** made);
+
+/// Memory as the adapter reaches it. The region, if there is one, must not be closed until `release` has been called.
+struct Access {
+  void release() const;
+
+  std::span<std::byte> bytes;
+  Region* region = nullptr;
+  bool on_device = false;
+};
+
+/// For a local buffer with its descriptor. `access` is FI_SEND, FI_RECV or FI_WRITE.
+Access access_locally(const Domain& domain, const iovec& buffer, void* descriptor, std::uint64_t access);
+
+/// For a peer's write.
+Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size);
+
+bool has_bound_regions(const Domain& domain);
+bool is_device_memory(const void* address);
+
+}  // namespace fabric_stand_in
