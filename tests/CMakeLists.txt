@@ -18,6 +18,10 @@ set(segment_tests CollectiveRandom.ShortData:CollectiveRandom.MediumData:*SameBi
 include(cluster/Functions.cmake)
 include(skips/Functions.cmake)
 
+# Where the stand-in for libfabric is built, and the providers that it imitates.
+set(fabric_stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/fabric/stand_in/lib)
+set(imitated_providers verbs efa cxi psm3 opx)
+
 foreach(folder coverage base job datatype transport pt2pt coll io rma check bindings mpi fortran launcher cluster
                schedulers wrappers debugging cli packaging tools benchmarks soak fuzz limits gpu skips)
   add_subdirectory(${folder})
@@ -29,6 +33,8 @@ else()
 endif()
 
 # Several folders leave out their tests of the fabric transport when the build has none.
-if(NOT LIBFABRIC_INCLUDE_DIR)
+if(LIBFABRIC_INCLUDE_DIR)
+  add_subdirectory(fabric)
+else()
   skipped_test(fabric "this build has no libfabric")
 endif()

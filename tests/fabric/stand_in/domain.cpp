@@ -99,7 +99,9 @@ int open_domain(fid_fabric* /*fabric*/, fi_info* info, fid_domain** made, void* 
   return 0;
 }
 
-int close_domain(fid* handle) { return object_of<Domain>(handle).children > 0 ? -FI_EBUSY : close_object<Domain>(handle); }
+int close_domain(fid* handle) {
+  return object_of<Domain>(handle).children > 0 ? -FI_EBUSY : close_object<Domain>(handle);
+}
 
 struct Fabric : fid_fabric {
   using Handle = fid_fabric;

@@ -13,8 +13,8 @@
 namespace fabric_stand_in {
 namespace {
 
-constexpr std::uint64_t offered_capabilities = FI_MSG | FI_SEND | FI_RECV | FI_RMA | FI_WRITE | FI_REMOTE_WRITE | FI_READ |
-                                               FI_REMOTE_READ | FI_LOCAL_COMM | FI_REMOTE_COMM | FI_HMEM;
+constexpr std::uint64_t offered_capabilities = FI_MSG | FI_SEND | FI_RECV | FI_RMA | FI_WRITE | FI_REMOTE_WRITE |
+                                               FI_READ | FI_REMOTE_READ | FI_LOCAL_COMM | FI_REMOTE_COMM | FI_HMEM;
 
 /// An fi_info with everything that it points to.
 struct Offer : fi_info {

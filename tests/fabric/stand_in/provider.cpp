@@ -88,7 +88,8 @@ constexpr std::array all_providers{
 
 bool start_cuda() {
   const std::string interfaces = variable("FI_HMEM");
-  if (variable("STAND_IN_FABRIC_CUDA") != "yes" || (!interfaces.empty() && !is_listed("cuda", interfaces))) return false;
+  if (variable("STAND_IN_FABRIC_CUDA") != "yes" || (!interfaces.empty() && !is_listed("cuda", interfaces)))
+    return false;
   void* driver = ::dlopen("libcuda.so.1", RTLD_NOW);
   if (!driver) return false;
   if (reinterpret_cast<int (*)(unsigned)>(::dlsym(driver, "cuInit"))(0) == 0) return true;

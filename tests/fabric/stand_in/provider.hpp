@@ -18,9 +18,9 @@ namespace fabric_stand_in {
 /// What becomes of a request for a completion queue with FI_WAIT_FD.
 enum class WaitDescriptor : std::uint8_t {
   works,
-  refused,   ///< fi_cq_open fails.
-  silent,    ///< Only the provider's own progress signals the descriptor, so it never wakes a sleeper.
-  ignored,   ///< The queue opens, but has no descriptor, and the fabric has no fi_trywait.
+  refused,  ///< fi_cq_open fails.
+  silent,   ///< Only the provider's own progress signals the descriptor, so it never wakes a sleeper.
+  ignored,  ///< The queue opens, but has no descriptor, and the fabric has no fi_trywait.
 };
 
 struct Provider {
@@ -28,7 +28,7 @@ struct Provider {
   const char* full_name;
   const char* device_prefix;  ///< A device's name is this and a number.
 
-  std::uint64_t mode = 0;         ///< Offered only to hints that have these bits.
+  std::uint64_t mode = 0;          ///< Offered only to hints that have these bits.
   std::uint64_t imposed_mode = 0;  ///< Set in the offer, whatever the hints have.
   int mr_mode = 0;
   int optional_mr_mode = 0;  ///< These bits are required of an application whose hints have them.

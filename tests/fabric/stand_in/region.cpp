@@ -23,7 +23,8 @@ Function* cuda_function(const char* name) {
         return 1;
       },
       &loads);
-  if (!driver && std::exchange(loads_examined, loads) != loads) driver = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (!driver && std::exchange(loads_examined, loads) != loads)
+    driver = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   return driver ? reinterpret_cast<Function*>(::dlsym(driver, name)) : nullptr;
 }
 
@@ -44,7 +45,8 @@ int check_device_memory(const fi_mr_attr& attributes) {
   auto* query = cuda_function<int(unsigned, int*, void**, void*)>("cuPointerGetAttributes");
   if (query(names.size(), names.data(), values.data(), attributes.mr_iov->iov_base) != 0) return -FI_EIO;
   if (plain == 0) return -FI_EFAULT;
-  if (ordinal != attributes.device.cuda) misuse("memory of GPU %d was registered as GPU %d's", ordinal, attributes.device.cuda);
+  if (ordinal != attributes.device.cuda)
+    misuse("memory of GPU %d was registered as GPU %d's", ordinal, attributes.device.cuda);
   // verbs leaves this to the caller, and without it a copy that has returned may not yet have reached the memory.
   if (synchronous == 0) misuse("device memory was registered without CU_POINTER_ATTRIBUTE_SYNC_MEMOPS");
   void* context = nullptr;
@@ -176,7 +178,8 @@ Access access_locally(const Domain& domain, const iovec& buffer, void* descripto
     if (is_device_memory(buffer.iov_base)) misuse("a device buffer has no descriptor");
     return {{static_cast<std::byte*>(buffer.iov_base), buffer.iov_len}};
   }
-  const auto found = std::ranges::find(domain.regions, descriptor, [](const auto& entry) { return entry.second->mem_desc; });
+  const auto found =
+      std::ranges::find(domain.regions, descriptor, [](const auto& entry) { return entry.second->mem_desc; });
   if (found == domain.regions.end()) misuse("a descriptor is not that of an open region");
   return found->second->use(reinterpret_cast<std::uintptr_t>(buffer.iov_base), buffer.iov_len, access);
 }

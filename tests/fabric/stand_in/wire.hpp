@@ -32,7 +32,8 @@ class Wire {
   fi_addr_t peer_at(const sockaddr_in& address);
 
   /// Returns false if it refuses. The bytes must last until `done` is called, which happens only in `poll`.
-  bool send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::uint64_t flags, WhenBusy when_busy, Done done);
+  bool send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::uint64_t flags, WhenBusy when_busy,
+            Done done);
   void receive(std::span<std::byte> buffer, Tag tag, Done done);
   void poll();
 
