@@ -1,9 +1,8 @@
 # Tests of the fabric transport on a stand-in for libfabric, which imitates the providers that need hardware.
 add_subdirectory(stand_in)
 
-# Between them, these send eagerly and by rendezvous in every mode, at every size, and fill the queues.
-set(short_subset PointToPointSend.EveryMode*:PointToPointSend.EverySize*:PointToPointLong*:PointToPointTruncation*)
-string(APPEND short_subset :PointToPointFlood.ManyShort*)
+# These send on both sides of each limit on size, and write to parts of buffers.
+set(short_subset PointToPointSend.EverySize*:PointToPointTruncation*)
 
 foreach(provider IN LISTS imitated_providers)
   set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}

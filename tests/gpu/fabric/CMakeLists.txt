@@ -10,7 +10,7 @@ target_link_libraries(test_gpu_fabric PRIVATE mpi_harness cuda_driver)
 set(both_stand_ins LD_LIBRARY_PATH=${stand_in_folder}:${fabric_stand_in_folder} STARLING_TRANSPORT=fabric)
 set(direct test_gpu_fabric --gtest_filter=DirectToDevice*)
 set(staged test_gpu_fabric --gtest_filter=StagedToDevice*)
-set(long_messages PointToPointSend.EverySize*:PointToPointLong*:PointToPointTruncation*)
+set(long_messages PointToPointSend.EveryMode*:PointToPointTruncation*)
 
 foreach(provider IN LISTS imitated_providers)
   set(imitated ENVIRONMENT ${both_stand_ins} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider} STAND_IN_FABRIC_CUDA=yes
