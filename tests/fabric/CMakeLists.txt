@@ -16,3 +16,11 @@ foreach(provider IN LISTS imitated_providers)
   mpi_test(${provider}.threads COMMAND test_one_sided --gtest_filter=OneSidedThreads* RANKS 2 ${imitated} THREADS SLOW)
 endforeach()
 add_dependencies(threaded_tests fabric_stand_in)
+
+add_executable(fabric_rank fabric_rank.cpp)
+target_include_directories(fabric_rank PRIVATE stand_in)
+target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
+
+set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
+add_test(NAME fabric.choice COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/choice_test.py -v)
+set_tests_properties(fabric.choice PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstdlib>
 
-#include "base/blocked_signals.hpp"
 #include "base/error.hpp"
 #include "transport/fabric/offers.hpp"
 
@@ -17,13 +16,8 @@ constexpr std::chrono::milliseconds polling_interval{1};
 
 }  // namespace
 
-Endpoint::Endpoint(FabricRequirements requirements, const job::Job& job) {
-  const ProviderEnvironment environment(job);
-  const base::BlockedSignals blocked_for_provider_threads;
-  info_ = choose_offer(requirements);
-  const auto action = [&](const char* what) {
-    return base::format("{} ({} on {})", what, provider(), info_->domain_attr->name);
-  };
+Endpoint::Endpoint(Owned<fi_info> offer) : info_(std::move(offer)) {
+  const auto action = [&](const char* what) { return base::format("{} ({} on {})", what, provider(), domain()); };
   fabric_ = make_owned<fid_fabric>(action("open a fabric"),
                                    [&](auto made) { return library().open_fabric(info_->fabric_attr, made, nullptr); });
   domain_ = make_owned<fid_domain>(action("open a domain"),

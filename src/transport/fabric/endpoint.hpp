@@ -50,9 +50,10 @@ class Endpoint {
   /// The size that is assumed for a queue of a provider that claims a larger one, or no limit at all.
   static constexpr std::size_t longest_queue = 16 * 1024;
 
-  Endpoint(FabricRequirements requirements, const job::Job& job);
+  explicit Endpoint(Owned<fi_info> offer);
 
   [[nodiscard]] std::string_view provider() const { return info_->fabric_attr->prov_name; }
+  [[nodiscard]] std::string_view domain() const { return info_->domain_attr->name; }
   [[nodiscard]] std::size_t send_queue_size() const { return std::min(info_->tx_attr->size, longest_queue); }
   [[nodiscard]] std::size_t receive_queue_size() const { return std::min(info_->rx_attr->size, longest_queue); }
   [[nodiscard]] std::size_t largest_injection() const { return info_->tx_attr->inject_size; }

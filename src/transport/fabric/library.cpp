@@ -12,9 +12,21 @@
 namespace starling::transport::fabric {
 namespace {
 
+/// Only fields that this version has may be used, so that any release's headers suit any later or earlier library.
+constexpr std::uint32_t oldest_version = FI_VERSION(1, 9);
+
+/// Asking for 1.18 or later would let efa call the CUDA runtime, which makes a context on a thread that has none.
+constexpr std::uint32_t newest_version = FI_VERSION(1, 15);
+
 LibfabricFunctions load_libfabric() {
-  const base::SharedLibrary file("libfabric.so.1");
-  return {.get_info = file.find<decltype(fi_getinfo)>("fi_getinfo"),
+  const base::SharedLibrary file("libfabric.so.1", "{}. Install libfabric, or add its folder to LD_LIBRARY_PATH");
+  const std::uint32_t version = file.find<decltype(fi_version)>("fi_version")();
+  if (version < oldest_version) {
+    fail(ErrorClass::other, "libfabric is version {}.{}. Put {}.{} or later in LD_LIBRARY_PATH", FI_MAJOR(version),
+         FI_MINOR(version), FI_MAJOR(oldest_version), FI_MINOR(oldest_version));
+  }
+  return {.interface_version = std::min(version, newest_version),
+          .get_info = file.find<decltype(fi_getinfo)>("fi_getinfo"),
           .duplicate_info = file.find<decltype(fi_dupinfo)>("fi_dupinfo"),
           .free_info = file.find<decltype(fi_freeinfo)>("fi_freeinfo"),
           .open_fabric = file.find<decltype(fi_fabric)>("fi_fabric"),
@@ -52,6 +64,8 @@ ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(v
   const std::string uuid =
       base::format("{0:08x}-{1:04x}-{2:04x}-0000-000000000000", job.id >> 32, job.id >> 16 & 0xffff, job.id & 0xffff);
   for (const char* name : {"FI_PSM2_UUID", "FI_PSM3_UUID"}) set_default(name, uuid.c_str());
+  // psm3 aborts the process if a connection takes longer than this many seconds, which by default are only a few.
+  set_default("FI_PSM3_CONN_TIMEOUT", "60");
   // This sizes ofi_rxm's completion queue, which must neither overrun nor be larger than the device allows.
   set_default("FI_UNIVERSE_SIZE", std::to_string(std::clamp(job.size, 16, 8192)).c_str());
   // Each step of connecting waits for this interval, in microseconds. The default is ten times as long.

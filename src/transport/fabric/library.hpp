@@ -14,10 +14,8 @@
 
 namespace starling::transport::fabric {
 
-/// Only fields that this version has may be used, so that any release's headers suit any later or earlier library.
-inline constexpr std::uint32_t interface_version = FI_VERSION(1, 15);
-
 struct LibfabricFunctions {
+  std::uint32_t interface_version;  ///< The version to ask for, which is never later than the library's own.
   decltype(&fi_getinfo) get_info;
   decltype(&fi_dupinfo) duplicate_info;
   decltype(&fi_freeinfo) free_info;
@@ -25,7 +23,7 @@ struct LibfabricFunctions {
   decltype(&fi_strerror) describe;
 };
 
-/// Throws an Error if libfabric cannot be loaded.
+/// Throws an Error if libfabric cannot be loaded, or is too old.
 const LibfabricFunctions& library();
 
 /// If the result is negative, throws an Error that reads "cannot <action>: <what libfabric said>".

@@ -23,7 +23,7 @@ namespace starling::transport::fabric {
 
 /// The state that all the links of one network share.
 struct LinkContext {
-  LinkContext(const job::Job& job, FabricRequirements requirements) : rank(job.rank), endpoint(requirements, job) {}
+  LinkContext(const job::Job& job, Owned<fi_info> offer) : rank(job.rank), endpoint(std::move(offer)) {}
 
   int rank;
   Endpoint endpoint;

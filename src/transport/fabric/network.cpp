@@ -6,6 +6,7 @@
 
 #include "job/network_namespace.hpp"
 #include "transport/fabric/link.hpp"
+#include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
 
 namespace starling::transport::fabric {
@@ -14,14 +15,19 @@ namespace {
 /// A provider does not signal when it would accept an operation that it has refused, so a sleeper retries this often.
 constexpr std::chrono::milliseconds retry_pause{1};
 
+std::string describe(const Endpoint& endpoint) {
+  if (is_software(endpoint.provider())) return std::string(endpoint.provider());
+  return base::format("{} on {}", endpoint.provider(), endpoint.domain());
+}
+
 class Network final : public transport::Network {
  public:
-  Network(const job::Job& job, FabricRequirements requirements);
+  Network(const job::Job& job, Owned<fi_info> offer);
   ~Network() override { context_.endpoint.stop(); }
 
   [[nodiscard]] const Card& card() const { return card_; }
 
-  [[nodiscard]] std::string name() const override { return base::format("fabric ({})", context_.endpoint.provider()); }
+  [[nodiscard]] std::string name() const override { return base::format("fabric ({})", describe(context_.endpoint)); }
   Link& link_to(job::Process process) override { return links_.try_emplace(process, context_, process).first->second; }
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
@@ -41,8 +47,8 @@ class Network final : public transport::Network {
   base::Clock::time_point quiesce_again_at_;
 };
 
-Network::Network(const job::Job& job, FabricRequirements requirements)
-    : context_(job, requirements),
+Network::Network(const job::Job& job, Owned<fi_info> offer)
+    : context_(job, std::move(offer)),
       card_{.secret = random_bytes(),
             .network_namespace = job::network_namespace_id(),
             .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
@@ -120,7 +126,8 @@ bool Network::quiesce() {
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
   std::unique_ptr<Network> network;
   try {
-    network = std::make_unique<Network>(job, requirements);
+    open_best_offer(job, requirements,
+                    [&](Owned<fi_info> offer) { network = std::make_unique<Network>(job, std::move(offer)); });
   } catch (const base::Error& error) {
     throw UnavailableError(error.what());
   }
@@ -129,7 +136,10 @@ std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements
 }
 
 std::string probe(FabricRequirements requirements) {
-  return std::string(Endpoint(requirements, job::Job()).provider());
+  const job::Job job;
+  std::string opened;
+  open_best_offer(job, requirements, [&](Owned<fi_info> offer) { opened = describe(Endpoint(std::move(offer))); });
+  return opened;
 }
 
 }  // namespace starling::transport::fabric

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <vector>
 
+#include "base/blocked_signals.hpp"
 #include "base/error.hpp"
 #include "gpu/drivers.hpp"
 
@@ -42,41 +43,68 @@ Owned<fi_info> offers_for_devices(FabricRequirements requirements) {
   hints->caps |= FI_HMEM;
   hints->domain_attr->mr_mode |= FI_MR_HMEM;
   fi_info* first = nullptr;
-  const int result = library().get_info(interface_version, nullptr, nullptr, 0, hints.get(), &first);
+  const int result = library().get_info(library().interface_version, nullptr, nullptr, 0, hints.get(), &first);
   return Owned<fi_info>(result == 0 ? first : nullptr);
 }
 
-/// Returns the same provider, domain and address with FI_HMEM if there is such an offer, so that GPUs never change
-/// which network a rank uses.
-const fi_info& prefer_for_devices(const fi_info& offer, const fi_info* for_devices) {
-  if (is_software(offer.fabric_attr->prov_name)) return offer;
+/// The same provider, domain and address with FI_HMEM, or null. So GPUs never change which network a rank uses.
+const fi_info* equivalent_for_devices(const fi_info& offer, const fi_info* for_devices) {
+  if (is_software(offer.fabric_attr->prov_name)) return nullptr;
   for (const fi_info* other = for_devices; other; other = other->next) {
     if ((other->caps & FI_HMEM) != 0 && std::strcmp(other->fabric_attr->prov_name, offer.fabric_attr->prov_name) == 0 &&
         std::strcmp(other->domain_attr->name, offer.domain_attr->name) == 0 &&
         ip_address_of(*other) == ip_address_of(offer)) {
-      return *other;
+      return other;
     }
   }
-  return offer;
+  return nullptr;
+}
+
+ProviderInfo describe_offer(const fi_info& offer) {
+  ProviderInfo described{offer.fabric_attr->prov_name, offer.domain_attr->name, ip_address_of(offer)};
+  if (const fi_link_attr* link = offer.nic ? offer.nic->link_attr : nullptr) {
+    described.ethernet = link->network_type && std::strcmp(link->network_type, "Ethernet") == 0;
+    described.speed = link->speed;
+  }
+  return described;
 }
 
 }  // namespace
 
-Owned<fi_info> choose_offer(FabricRequirements requirements) {
+std::string open_best_offer(const job::Job& job, FabricRequirements requirements,
+                            const std::function<void(Owned<fi_info> offer)>& open) {
+  const ProviderEnvironment environment(job);
+  const base::BlockedSignals blocked_for_provider_threads;
   const Owned<fi_info> all =
       make_owned<fi_info>("find a provider with reliable datagrams and RDMA (see FI_PROVIDER)", [&](fi_info** first) {
-        return library().get_info(interface_version, nullptr, nullptr, 0, make_hints(requirements).get(), first);
+        return library().get_info(library().interface_version, nullptr, nullptr, 0, make_hints(requirements).get(),
+                                  first);
       });
-  std::vector<const fi_info*> infos;
+  std::vector<const fi_info*> offers;
   std::vector<ProviderInfo> candidates;
-  for (const fi_info* info = all.get(); info; info = info->next) {
-    infos.push_back(info);
-    candidates.push_back({info->fabric_attr->prov_name, info->domain_attr->name, ip_address_of(*info)});
+  for (const fi_info* offer = all.get(); offer; offer = offer->next) {
+    offers.push_back(offer);
+    candidates.push_back(describe_offer(*offer));
   }
-  const fi_info& best = *infos[choose_provider(candidates, requirements, list_interfaces(), interface_setting.read())];
-  Owned<fi_info> chosen = duplicate_info(&prefer_for_devices(best, offers_for_devices(requirements).get()));
-  chosen->tx_attr->op_flags = 0;  // The hint only selected providers that support it. Each operation has its own flags.
-  return chosen;
+  const Owned<fi_info> for_devices = offers_for_devices(requirements);
+
+  std::string first_failure;
+  for (const std::size_t index :
+       rank_providers(candidates, requirements, list_interfaces(), interface_setting.read())) {
+    for (const fi_info* offer : {equivalent_for_devices(*offers[index], for_devices.get()), offers[index]}) {
+      if (!offer) continue;
+      Owned<fi_info> copy = duplicate_info(offer);
+      copy->tx_attr->op_flags =
+          0;  // The hint only selected providers that support it. Each operation has its own flags.
+      try {
+        open(std::move(copy));
+        return first_failure;
+      } catch (const base::Error& error) {
+        if (first_failure.empty()) first_failure = error.what();
+      }
+    }
+  }
+  fail(ErrorClass::other, "{}", first_failure);
 }
 
 std::optional<IpAddress> ip_address_of(const fi_info& offer) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/system_file.hpp"
@@ -63,8 +63,8 @@ bool is_software(std::string_view provider) {
   return is_listed(base::take_field(provider, ';'), "net,shm,sm2,sockets,tcp,udp");
 }
 
-std::size_t choose_provider(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
-                            std::span<const NetworkInterface> interfaces, std::string_view wanted) {
+std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
+                                        std::span<const NetworkInterface> interfaces, std::string_view wanted) {
   // Providers over sockets name their domains after interfaces, and a hardware provider may use the same interfaces. So
   // only a hardware domain is matched by name.
   const auto is_named = [&](const ProviderInfo& candidate) {
@@ -88,21 +88,38 @@ std::size_t choose_provider(std::span<const ProviderInfo> candidates, FabricRequ
     return found - addresses.begin();
   };
 
-  std::optional<std::pair<ProviderClass, std::ptrdiff_t>> best;
-  std::size_t chosen = 0;
+  // libfabric lists verbs before cxi, but on a host that has both, verbs drives a card for management or storage.
+  const auto place_of = [&](const ProviderInfo& candidate) -> std::ptrdiff_t {
+    if (candidate.provider == "cxi") return -1;
+    return std::ranges::find(candidates, candidate.provider, &ProviderInfo::provider) - candidates.begin();
+  };
+  const auto sort_key = [&](std::size_t index) {
+    const ProviderInfo& candidate = candidates[index];
+    const std::ptrdiff_t preference = preference_of(candidate).value_or(0);
+    // Of an interface that runs over sockets, only the address tells whether it leads to other hosts.
+    const bool by_link = wanted.empty() && !is_software(candidate.provider);
+    return std::tuple(class_of(candidate), place_of(candidate), by_link && candidate.ethernet,
+                      by_link ? ~candidate.speed : 0, preference, index);
+  };
+
+  std::vector<std::size_t> suitable;
   for (std::size_t index = 0; index < candidates.size(); ++index) {
-    const std::optional<std::ptrdiff_t> preference = preference_of(candidates[index]);
-    if (!preference) continue;
-    const std::pair sort_key(class_of(candidates[index]), *preference);
-    if (best && *best <= sort_key) continue;
-    best = sort_key;
-    chosen = index;
+    if (preference_of(candidates[index])) suitable.push_back(index);
   }
-  if (!best) {
+  if (suitable.empty()) {
     fail(ErrorClass::other, "libfabric offers nothing that reaches the other ranks: it has {}",
          describe_providers(candidates));
   }
-  return chosen;
+  std::ranges::sort(suitable, {}, sort_key);
+  std::vector<std::size_t> ranked;
+  for (const std::size_t index : suitable) {
+    const auto is_same = [&](std::size_t other) {
+      return candidates[other].provider == candidates[index].provider &&
+             candidates[other].domain == candidates[index].domain;
+    };
+    if (std::ranges::none_of(ranked, is_same)) ranked.push_back(index);
+  }
+  return ranked;
 }
 
 }  // namespace starling::transport::fabric

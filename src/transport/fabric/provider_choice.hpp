@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "transport/address.hpp"
 
@@ -32,12 +33,17 @@ struct ProviderInfo {
   std::string provider;  ///< Such as "verbs;ofi_rxm".
   std::string domain;
   std::optional<IpAddress> address;  ///< Set if the provider uses IP addresses.
+  bool ethernet = false;
+  std::size_t speed = 0;  ///< In bits a second, or zero if the provider does not say.
 };
 
-/// Returns the index of the best candidate: hardware, then `tcp`, then others, and among equals the first address in
-/// the order that choose_addresses gives. `wanted` is STARLING_INTERFACE, which may also name a domain. Throws an Error
-/// if none is suitable.
-std::size_t choose_provider(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
-                            std::span<const NetworkInterface> interfaces, std::string_view wanted);
+/// Returns the indices of the suitable candidates, from the best down, with each provider's domain only once. Throws an
+/// Error if there is none. The candidates are in libfabric's order. `wanted` is STARLING_INTERFACE, which may also name
+/// a domain.
+///
+/// Hardware comes first, then `tcp`, then the others, and within each of those the providers keep libfabric's order.
+/// One provider's domains are in the order that `wanted` gives, and otherwise InfiniBand and faster links come first.
+std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
+                                        std::span<const NetworkInterface> interfaces, std::string_view wanted);
 
 }  // namespace starling::transport::fabric

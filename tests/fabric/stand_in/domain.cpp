@@ -95,7 +95,10 @@ int open_domain(fid_fabric* /*fabric*/, fi_info* info, fid_domain** made, void* 
   if (provider.job_variable && variable(provider.job_variable).empty()) {
     misuse("without %s, jobs that share a host take each other's packets", provider.job_variable);
   }
+  const std::string broken = variable("STAND_IN_BROKEN");
+  if (is_listed(provider.name, broken) || is_listed(info->domain_attr->name, broken)) return -FI_ENODEV;
   *made = new Domain(*info);
+  library().device = std::string(provider.name) + " " + info->domain_attr->name;
   return 0;
 }
 

@@ -6,6 +6,10 @@
 //
 //   STAND_IN_FABRIC=LIST          the providers that find hardware: verbs, efa, cxi, psm3, opx
 //   STAND_IN_FABRIC_CUDA=yes      libfabric was built with CUDA, and so loads and initialises the driver as it starts
+//   STAND_IN_FABRIC_VERSION=1.N   libfabric's version; the default is 2.6
+//   STAND_IN_ADAPTERS=N           how many devices each provider finds; the default is 1
+//   STAND_IN_BROKEN=LIST          the providers and devices whose domains fail to open
+//   STAND_IN_LOCKED_KIB=N         what `ulimit -l` is taken to be; the default is no limit
 #pragma once
 
 #include <dlfcn.h>
@@ -16,11 +20,12 @@
 
 namespace fabric_stand_in {
 
-/// These count from the start of the process.
+/// Most of these count from the start of the process.
 struct Counters {
   std::int64_t registrations = 0;  ///< Of any memory, and only those that succeeded.
   std::int64_t device_registrations = 0;
-  std::int64_t bytes_sent = 0;  ///< In messages, injected or not.
+  std::int64_t pinned_bytes = 0;  ///< Of the host's memory, now.
+  std::int64_t bytes_sent = 0;    ///< In messages, injected or not.
   std::int64_t bytes_written = 0;
   std::int64_t bytes_written_from_device = 0;
   std::int64_t bytes_received_on_device = 0;  ///< By other processes' writes.
@@ -35,5 +40,8 @@ Function* find(const char* name) {
 }
 
 inline Counters counters() { return *find<const Counters*()>("stand_in_counters")(); }
+
+/// The provider and the device of the latest domain, such as "verbs mlx5_0".
+inline std::string device() { return find<const char*()>("stand_in_device")(); }
 
 }  // namespace fabric_stand_in

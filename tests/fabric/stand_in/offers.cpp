@@ -81,10 +81,10 @@ bool meets(const Provider& provider, const fi_info& hints) {
          ((hints.caps & FI_HMEM) == 0 || offers_hmem(provider, hints));
 }
 
-Offer* make_offer(const Provider& provider, std::uint32_t version, const fi_info& hints) {
+Offer* make_offer(const Provider& provider, int adapter, std::uint32_t version, const fi_info& hints) {
   auto* offer = new Offer(static_cast<const Offer&>(hints));
   offer->provider_name = provider.full_name;
-  offer->device_name = provider.device_prefix + std::to_string(0);
+  offer->device_name = provider.device_prefix + std::to_string(adapter);
   offer->mode = provider.mode | provider.imposed_mode;
   offer->fabric.api_version = version;
   offer->transmit.inject_size = provider.inject_size;
@@ -108,7 +108,10 @@ Offer* make_offer(const Provider& provider, std::uint32_t version, const fi_info
 
 using fabric_stand_in::Offer;
 
-STAND_IN_EXPORT std::uint32_t fi_version() { return FI_VERSION(2, 6); }
+STAND_IN_EXPORT std::uint32_t fi_version() {
+  const std::string version = fabric_stand_in::variable("STAND_IN_FABRIC_VERSION");
+  return version.empty() ? FI_VERSION(2, 6) : FI_VERSION(1, std::stoi(version.substr(2)));
+}
 
 STAND_IN_EXPORT int fi_getinfo(std::uint32_t version, const char* node, const char* service, std::uint64_t flags,
                                const fi_info* hints, fi_info** info) {
@@ -121,8 +124,10 @@ STAND_IN_EXPORT int fi_getinfo(std::uint32_t version, const char* node, const ch
   for (const Provider& provider : providers()) {
     if (!is_listed(provider.name, variable("STAND_IN_FABRIC")) || !passes_filter(provider)) continue;
     if (!meets(provider, *hints)) continue;
-    *end = make_offer(provider, version, *hints);
-    end = &(*end)->next;
+    for (int adapter = 0; adapter < number("STAND_IN_ADAPTERS", 1); ++adapter) {
+      *end = make_offer(provider, adapter, version, *hints);
+      end = &(*end)->next;
+    }
   }
   return *info ? 0 : -FI_ENODATA;
 }

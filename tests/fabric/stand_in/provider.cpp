@@ -113,6 +113,10 @@ std::string variable(const char* name) {
   return value ? value : "";
 }
 
+std::int64_t number(const char* name, std::int64_t fallback) {
+  return variable(name).empty() ? fallback : std::stoll(variable(name));
+}
+
 bool is_listed(std::string_view name, std::string_view list) {
   return ("," + std::string(list) + ",").find("," + std::string(name) + ",") != std::string::npos;
 }
@@ -135,5 +139,6 @@ void misuse(const char* pattern, ...) {
 }
 
 STAND_IN_EXPORT const Counters* stand_in_counters() { return &library().counters; }
+STAND_IN_EXPORT const char* stand_in_device() { return library().device.c_str(); }
 
 }  // namespace fabric_stand_in

@@ -59,6 +59,7 @@ const Provider& provider_of(const fi_info& info);
 
 /// Empty if the variable is not set.
 std::string variable(const char* name);
+std::int64_t number(const char* name, std::int64_t fallback);
 bool is_listed(std::string_view name, std::string_view list);
 
 /// What libfabric reads and does once, in the first call that an application makes.
@@ -69,6 +70,7 @@ struct Library {
   std::string cache_monitor = variable("FI_MR_CACHE_MONITOR");
   bool has_cuda = false;
   Counters counters;
+  std::string device;
 };
 Library& library();
 

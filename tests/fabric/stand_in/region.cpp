@@ -55,6 +55,11 @@ int check_device_memory(const fi_mr_attr& attributes) {
   return 0;
 }
 
+bool exceeds_locked_memory(std::size_t more) {
+  static const std::int64_t limit = number("STAND_IN_LOCKED_KIB", std::int64_t{1} << 40) * 1024;
+  return library().counters.pinned_bytes + static_cast<std::int64_t>(more) > limit;
+}
+
 bool can_pin(std::uintptr_t address, std::size_t size, bool writable) {
   if (::madvise(nullptr, 0, MADV_POPULATE_READ) != 0) return true;  // Linux before 5.14 has no way to try.
   const std::uintptr_t start = address - address % ::sysconf(_SC_PAGESIZE);
@@ -86,6 +91,7 @@ class Region : public fid_mr, public Child {
     mem_desc = this;
     key = domain.has_mr_mode(FI_MR_ENDPOINT) ? FI_KEY_NOTAVAIL : key_;
     domain.regions[key_] = this;
+    library().counters.pinned_bytes += pinned_bytes();
   }
 
   [[nodiscard]] bool is_bound() const { return bound_; }
@@ -108,6 +114,10 @@ class Region : public fid_mr, public Child {
   void release() { --users_; }
 
  private:
+  [[nodiscard]] std::int64_t pinned_bytes() const {
+    return domain.provider.pins_memory && allocation_ == 0 ? static_cast<std::int64_t>(size_) : 0;
+  }
+
   int bind(const struct fid& to) {
     if (!domain.has_mr_mode(FI_MR_ENDPOINT) || to.fclass != FI_CLASS_EP || bound_) return -FI_EINVAL;
     bound_ = true;
@@ -123,6 +133,7 @@ class Region : public fid_mr, public Child {
   int close() {
     if (users_ > 0) misuse("a region was closed while an operation was using it");
     domain.regions.erase(key_);
+    library().counters.pinned_bytes -= pinned_bytes();
     delete this;
     return 0;
   }
@@ -152,6 +163,8 @@ int register_region(fid* handle, const fi_mr_attr* attributes, std::uint64_t fla
   } else if (domain.provider.pins_memory &&
              !can_pin(address, size, (attributes->access & (FI_RECV | FI_REMOTE_WRITE)) != 0)) {
     return -FI_EFAULT;
+  } else if (domain.provider.pins_memory && exceeds_locked_memory(size)) {
+    return -FI_ENOMEM;
   }
 
   Counters& counters = library().counters;

@@ -8,6 +8,7 @@
 
 #include "base/system_file.hpp"
 #include "transport/fabric/link.hpp"
+#include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
 
 namespace starling::transport::fabric {
@@ -26,6 +27,13 @@ std::vector<std::string> environment_and_handlers() {
   return facts;
 }
 
+std::unique_ptr<Endpoint> open_endpoint() {
+  std::unique_ptr<Endpoint> endpoint;
+  open_best_offer(job::current(), requirements,
+                  [&](Owned<fi_info> offer) { endpoint = std::make_unique<Endpoint>(std::move(offer)); });
+  return endpoint;
+}
+
 std::vector<std::uint64_t> received;
 
 void record(const Frame& frame) { received.push_back(frame.header[0]); }
@@ -39,7 +47,8 @@ TEST(FabricNetwork, LeavesTheProcessUnchangedAndAuthenticatesItsPeers) {
 
   Card card;
   fetch_card(job::Process{0}, NetworkKind::fabric, std::as_writable_bytes(std::span(&card, 1)));
-  Endpoint peer(requirements, job::current());
+  const std::unique_ptr<Endpoint> peers_endpoint = open_endpoint();
+  Endpoint& peer = *peers_endpoint;
   const fi_addr_t address = peer.insert(card.address);
   Card peers_card = card;
   peers_card.secret = random_bytes();
@@ -128,7 +137,7 @@ bool blocks(const std::filesystem::path& thread, int signal) {
 
 TEST(FabricThreads, TakeNoneOfTheProgramsSignals) {
   const auto before = threads();
-  const Endpoint endpoint(requirements, job::current());
+  const std::unique_ptr<Endpoint> endpoint = open_endpoint();
   sigset_t own;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &own);
   EXPECT_FALSE(::sigismember(&own, SIGTERM));

@@ -28,7 +28,7 @@ std::string choice(const std::vector<ProviderInfo>& hardware, FabricRequirements
                                        {"tcp;ofi_rxm", "ib0", ipv4(1)},
                                        {"tcp;ofi_rxm", "eth0", ipv4(0)}};
   candidates.insert(candidates.end(), hardware.begin(), hardware.end());
-  const ProviderInfo& candidate = candidates[choose_provider(candidates, requirements, interfaces, wanted)];
+  const ProviderInfo& candidate = candidates[rank_providers(candidates, requirements, interfaces, wanted).at(0)];
   return candidate.provider + " " + candidate.domain;
 }
 
@@ -41,6 +41,22 @@ TEST(FabricChoice, HardwareComesFirst) {
   EXPECT_EQ(choice(infiniband(), {}), "verbs;ofi_rxm mlx5_0");
   EXPECT_EQ(choice(infiniband(), {.single_host = true}), "verbs;ofi_rxm mlx5_0");
   EXPECT_EQ(choice(slingshot(), {.hardware = true}), "cxi cxi0");
+}
+
+TEST(FabricChoice, ProvidersKeepLibfabricsOrderWhetherOrNotTheyHaveAddresses) {
+  const ProviderInfo psm3{"psm3", "mlx5_0", std::nullopt};
+  EXPECT_EQ(choice({infiniband()[0], psm3}, {}), "verbs;ofi_rxm mlx5_0");
+  EXPECT_EQ(choice({infiniband()[1], psm3}, {}, "ib0,ib1"), "verbs;ofi_rxm mlx5_1");
+  EXPECT_EQ(choice({{"opx", "hfi1_0", std::nullopt}, infiniband()[0]}, {}), "opx hfi1_0");
+}
+
+TEST(FabricChoice, AManagementCardComesLastUnlessItIsNamed) {
+  const ProviderInfo management{"verbs;ofi_rxm", "irdma0", ipv4(0), true, 25'000'000'000};
+  const ProviderInfo fast{"verbs;ofi_rxm", "mlx5_1", ipv4(2), true, 200'000'000'000};
+  EXPECT_EQ(choice({management, infiniband()[0]}, {}), "verbs;ofi_rxm mlx5_0");
+  EXPECT_EQ(choice({management, fast}, {}), "verbs;ofi_rxm mlx5_1");
+  EXPECT_EQ(choice({management, slingshot()[0]}, {}), "cxi cxi0");
+  EXPECT_EQ(choice({management, infiniband()[0]}, {}, "eth0,ib0"), "verbs;ofi_rxm irdma0");
 }
 
 TEST(FabricChoice, ReliabilityInSoftwareDoesNotCountAsHardware) {
