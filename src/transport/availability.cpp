@@ -56,9 +56,10 @@ std::string try_tcp() {
 
 std::string try_fabric() {
   const bool single_host = choose_addresses(list_interfaces(), "") == std::vector{IpAddress::loopback()};
-  if (fabric::provider_is_named()) return fabric::probe({.single_host = single_host}) + ", as FI_PROVIDER asks";
-  std::string reason = "this host has no fabric device";
-  if (fabric::has_hardware()) {
+  const bool off = fabric::is_switched_off();
+  if (!off && fabric::provider_is_named()) return fabric::probe({.single_host = single_host}) + ", as FI_PROVIDER asks";
+  std::string reason = off ? "STARLING_FABRIC is off" : "this host has no fabric device";
+  if (!off && fabric::has_hardware()) {
     try {
       return fabric::probe({.hardware = true});
     } catch (const base::Error& error) {

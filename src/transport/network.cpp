@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "job/job.hpp"
+#include "transport/fallback.hpp"
 
 namespace starling::transport {
 namespace {
@@ -19,13 +20,11 @@ std::string describe_peer(job::Process process) {
 
 void fetch_card(job::Process process, NetworkKind kind, std::span<std::byte> card) {
   const std::vector<std::byte> published = job::look_up(process);
-  if (published.size() != card.size() || std::memcmp(published.data(), &kind, sizeof kind) != 0) {
-    fail(ErrorClass::other,
-         "rank {} uses another network than this rank's {}, another release of Starling or another byte order. If only "
-         "some hosts have a fabric, set STARLING_TRANSPORT=tcp",
-         static_cast<int>(process), kind == NetworkKind::tcp ? "tcp" : "fabric");
+  if (published.size() < card.size() || std::memcmp(published.data(), &kind, sizeof kind) != 0) {
+    if (!job::is_connected_process(process)) report_disagreement(process);
+    fail(ErrorClass::other, "{} has another release of Starling or another byte order", describe_peer(process));
   }
-  std::ranges::copy(published, card.begin());
+  std::copy_n(published.begin(), card.size(), card.begin());
 }
 
 void report_loss(job::Process process, std::string_view host, std::string_view cause) {

@@ -7,16 +7,17 @@
 
 #include "base/error.hpp"
 #include "transport/fabric/open.hpp"
+#include "transport/fallback.hpp"
 #include "transport/tcp/network.hpp"
 
 namespace starling::transport {
 namespace {
 
-/// A job on one host uses the loopback address only.
-std::unique_ptr<Network> open_tcp(const job::Job& job) {
+/// A job on one host uses the loopback address only. `cause` says why there is no fabric.
+std::unique_ptr<Network> open_tcp(const job::Job& job, std::string_view cause) {
   auto network = std::make_unique<tcp::Network>(job, tcp::Network::Purpose::intra_job);
   const tcp::Card card = network->card(!job.hosts.single_host());
-  job::publish(std::as_bytes(std::span(&card, 1)));
+  publish_card(std::as_bytes(std::span(&card, 1)), network->name(), cause);
   return network;
 }
 
@@ -48,16 +49,17 @@ std::unique_ptr<Network> Transports::open_network(const job::Job& job, Transport
   if (choice == TransportChoice::fabric) {
     return fabric::open(job, {.single_host = job.hosts.single_host(), .within_hosts = true});
   }
-  if (choice == TransportChoice::automatic && fabric::provider_is_named()) return fabric::open(job, {});
-  if (choice == TransportChoice::automatic && fabric::has_hardware()) {
-    try {
-      return fabric::open(job, {.hardware = true});
-    } catch (const fabric::UnavailableError&) {
-      // Many Ethernet cards have an RDMA device that nobody has set up.
-      return open_tcp(job);
-    }
+  if (choice == TransportChoice::tcp) return open_tcp(job, "STARLING_TRANSPORT=tcp");
+  if (fabric::is_switched_off()) return open_tcp(job, "STARLING_FABRIC=off");
+  if (fabric::provider_is_named()) return fabric::open(job, {});
+  if (!fabric::has_hardware()) return open_tcp(job, "no fabric device");
+  try {
+    return fabric::open(job, {.hardware = true});
+  } catch (const fabric::UnavailableError& error) {
+    // Many Ethernet cards have an RDMA device that nobody has set up, so this is no error.
+    warn_of_fallback_to_tcp(job, error.cause());
+    return open_tcp(job, error.cause());
   }
-  return open_tcp(job);
 }
 
 std::string Transports::names() const { return network_ ? "shm, " + network_->name() : "shm"; }

@@ -33,6 +33,7 @@ foreach(ranks 3 7 20)
 endforeach()
 
 if(LIBFABRIC_INCLUDE_DIR)
+  cluster_test(fabric fabric_test.py ${PROJECT_BINARY_DIR})
   across_hosts(fabric test_mpi -Scale* SLOW OPTIONS ${fabric})
   cluster_test(fabric_at_a_shared_address hosts.py -- $<TARGET_FILE:mpiexec> -host n1,n2 ${fabric}
                -genv STARLING_INTERFACE=docker0 $<TARGET_FILE:cluster_rank>)

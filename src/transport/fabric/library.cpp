@@ -49,7 +49,9 @@ const LibfabricFunctions& library() {
 }
 
 void check(ssize_t result, std::string_view action) {
-  if (result < 0) fail(ErrorClass::other, "cannot {}: {}", action, library().describe(static_cast<int>(-result)));
+  if (result >= 0) return;
+  fail(ErrorClass::other, "cannot {}: {}{}", action, library().describe(static_cast<int>(-result)),
+       result == -FI_ENOMEM ? "; `ulimit -l` may be too low" : "");
 }
 
 ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(variable_names()) {

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "job/network_namespace.hpp"
+#include "transport/fallback.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -355,8 +356,7 @@ Card Link::card() const {
   Card card;
   fetch_card(process_, NetworkKind::fabric, std::as_writable_bytes(std::span(&card, 1)));
   if (text_of(card.provider) != context_.endpoint.provider().substr(0, card.provider.size())) {
-    fail(ErrorClass::other, "rank {} on {} uses the provider {}, but this rank uses {}. Set FI_PROVIDER",
-         static_cast<int>(process_), text_of(card.host), text_of(card.provider), context_.endpoint.provider());
+    report_disagreement(process_);
   }
   return card;
 }

@@ -8,6 +8,7 @@
 #include "transport/fabric/link.hpp"
 #include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
+#include "transport/fallback.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -26,6 +27,7 @@ class Network final : public transport::Network {
   ~Network() override { context_.endpoint.stop(); }
 
   [[nodiscard]] const Card& card() const { return card_; }
+  [[nodiscard]] bool is_over_sockets() const { return is_software(context_.endpoint.provider()); }
 
   [[nodiscard]] std::string name() const override { return base::format("fabric ({})", describe(context_.endpoint)); }
   Link& link_to(job::Process process) override { return links_.try_emplace(process, context_, process).first->second; }
@@ -125,13 +127,18 @@ bool Network::quiesce() {
 
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
   std::unique_ptr<Network> network;
+  std::string failure;
   try {
-    open_best_offer(job, requirements,
-                    [&](Owned<fi_info> offer) { network = std::make_unique<Network>(job, std::move(offer)); });
+    failure = open_best_offer(
+        job, requirements, [&](Owned<fi_info> offer) { network = std::make_unique<Network>(job, std::move(offer)); });
   } catch (const base::Error& error) {
     throw UnavailableError(error.what());
   }
-  job::publish(std::as_bytes(std::span(&network->card(), 1)));
+  if (network->is_over_sockets() && !requirements.single_host && !provider_is_named() && !is_switched_off() &&
+      has_hardware()) {
+    warn_of_fallback_to_tcp(job, failure.empty() ? "libfabric offers no provider for the device" : failure);
+  }
+  publish_card(std::as_bytes(std::span(&network->card(), 1)), network->name(), failure);
   return network;
 }
 

@@ -21,7 +21,13 @@ class UnavailableError : public base::Error {
  public:
   explicit UnavailableError(std::string_view cause)
       : Error(ErrorClass::other,
-              base::format("cannot use the fabric: {}. STARLING_TRANSPORT=tcp does without it", cause)) {}
+              base::format("cannot use the fabric: {}. STARLING_TRANSPORT=tcp does without it", cause)),
+        cause_(cause) {}
+
+  [[nodiscard]] std::string_view cause() const { return cause_; }
+
+ private:
+  std::string cause_;
 };
 
 }  // namespace starling::transport::fabric

@@ -12,6 +12,12 @@
 namespace starling::transport::fabric {
 namespace {
 
+const base::Setting<bool, 2> fabric_off_setting{"STARLING_FABRIC",
+                                                {"auto", "off"},
+                                                "With `off`, `STARLING_TRANSPORT=auto` uses TCP between hosts whatever "
+                                                "hardware they have, and does not warn of it.",
+                                                base::SettingScope::job};
+
 enum class ProviderClass : std::uint8_t { hardware, tcp, datagrams_on_hardware, other_software };
 
 ProviderClass class_of(const ProviderInfo& candidate) {
@@ -46,6 +52,8 @@ bool any_file_matches(const char* pattern) {
 }
 
 }  // namespace
+
+bool is_switched_off() { return fabric_off_setting.read(); }
 
 bool has_hardware() { return any_file_matches("/sys/class/{infiniband,cxi}/*"); }
 
@@ -107,7 +115,8 @@ std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates
     if (preference_of(candidates[index])) suitable.push_back(index);
   }
   if (suitable.empty()) {
-    fail(ErrorClass::other, "libfabric offers nothing that reaches the other ranks: it has {}",
+    fail(ErrorClass::other, "libfabric offers nothing that reaches the other ranks{}: it has {}",
+         requirements.hardware ? " (verbs needs an active port with an IP address that STARLING_INTERFACE allows)" : "",
          describe_providers(candidates));
   }
   std::ranges::sort(suitable, {}, sort_key);

@@ -11,6 +11,9 @@
 
 namespace starling::transport::fabric {
 
+/// Reads STARLING_FABRIC.
+bool is_switched_off();
+
 /// Whether the kernel knows of a device that a provider might drive. It costs far less than loading libfabric.
 bool has_hardware();
 

@@ -50,7 +50,7 @@ sockaddr_in host_address() {
   if (::getifaddrs(&all) != 0) return found;
   for (const ifaddrs* each = all; each; each = each->ifa_next) {
     if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET) continue;
-    if ((each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) continue;
+    if ((each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP || is_container_bridge(each->ifa_name)) continue;
     std::memcpy(&found, each->ifa_addr, sizeof found);
     break;
   }

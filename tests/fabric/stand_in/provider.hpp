@@ -62,6 +62,9 @@ std::string variable(const char* name);
 std::int64_t number(const char* name, std::int64_t fallback);
 bool is_listed(std::string_view name, std::string_view list);
 
+/// Such an interface has the same address on every test host.
+inline bool is_container_bridge(std::string_view interface) { return interface.starts_with("docker"); }
+
 /// What libfabric reads and does once, in the first call that an application makes.
 struct Library {
   Library();

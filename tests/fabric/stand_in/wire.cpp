@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstdlib>
-#include <cstring>
 
 #include "provider.hpp"
 
@@ -42,7 +41,7 @@ fi_info* choose_interface(fi_info* offers, bool between_hosts) {
   for (fi_info* offer = offers; offer; offer = offer->next) {
     const bool is_loopback = static_cast<sockaddr_in*>(offer->src_addr)->sin_addr.s_addr == htonl(INADDR_LOOPBACK);
     if (is_loopback && !loopback) loopback = offer;
-    if (!is_loopback && between_hosts && std::strncmp(offer->domain_attr->name, "docker", 6) != 0) return offer;
+    if (!is_loopback && between_hosts && !is_container_bridge(offer->domain_attr->name)) return offer;
   }
   if (!loopback) misuse("the real library has no loopback address");
   return loopback;
