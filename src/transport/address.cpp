@@ -144,6 +144,10 @@ std::vector<IpAddress> choose_addresses(std::span<const NetworkInterface> interf
   return addresses;
 }
 
+bool is_on_subnet(const IpAddress& address, const NetworkInterface& interface) {
+  return share_prefix(interface.address, address, interface.prefix_length);
+}
+
 bool is_own(const IpAddress& address, std::span<const NetworkInterface> own) {
   return std::ranges::count(own, address, &NetworkInterface::address) > 0;
 }
@@ -151,9 +155,7 @@ bool is_own(const IpAddress& address, std::span<const NetworkInterface> own) {
 void order_by_reachability(std::span<IpAddress> addresses, std::span<const NetworkInterface> own) {
   const auto tier_of = [&](const IpAddress& address) {
     if (is_own(address, own)) return 2;
-    const auto reaches = [&](const NetworkInterface& ours) {
-      return share_prefix(ours.address, address, ours.prefix_length);
-    };
+    const auto reaches = [&](const NetworkInterface& ours) { return is_on_subnet(address, ours); };
     return std::ranges::any_of(own, reaches) ? 0 : 1;
   };
   std::multimap<int, IpAddress> tiers;  // A multimap keeps the peer's own order within each tier.

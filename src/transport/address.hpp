@@ -61,6 +61,7 @@ std::vector<NetworkInterface> list_interfaces();
 /// "ib0,10.1.0.0/16" in order of preference. Throws an Error if nothing matches.
 std::vector<IpAddress> choose_addresses(std::span<const NetworkInterface> interfaces, std::string_view wanted);
 
+bool is_on_subnet(const IpAddress& address, const NetworkInterface& interface);
 bool is_own(const IpAddress& address, std::span<const NetworkInterface> own);
 
 /// Sorts a peer's addresses. Those on one of this host's subnets go first. Those that this host has too go last, since

@@ -33,6 +33,13 @@ class Choice(unittest.TestCase):
         self.assertNotEqual(result.returncode, 0)
         self.assertIn("cannot open a domain (verbs;ofi_rxm on mlx5_0): No such device", result.stderr)
 
+    def test_ranks_spread_over_equal_adapters(self) -> None:
+        self.assertEqual(self.devices(STAND_IN_FABRIC="cxi", STAND_IN_ADAPTERS="2"), ["cxi cxi0", "cxi cxi1"])
+
+    def test_a_named_adapter_serves_all_ranks(self) -> None:
+        devices = self.devices(STAND_IN_FABRIC="cxi", STAND_IN_ADAPTERS="2", STARLING_INTERFACE="cxi1")
+        self.assertEqual(devices, ["cxi cxi1"] * 2)
+
     def test_an_old_libfabric_serves(self) -> None:
         self.assertEqual(self.devices(STAND_IN_FABRIC="verbs", STAND_IN_FABRIC_VERSION="1.9"), ["verbs mlx5_0"] * 2)
 

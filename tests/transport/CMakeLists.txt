@@ -1,7 +1,7 @@
 starling_unit_test(
   transport
   address_test.cpp
-  fabric/memory_check_test.cpp fabric/packet_test.cpp fabric/provider_choice_test.cpp
+  fabric/adapter_distance_test.cpp fabric/memory_check_test.cpp fabric/packet_test.cpp fabric/provider_choice_test.cpp
   shm/bulk_writer_test.cpp shm/inbox_test.cpp shm/link_test.cpp shm/numa_test.cpp shm/ring_allocator_test.cpp
   shm/ring_test.cpp shm/watermark_test.cpp
   tcp/handshake_test.cpp tcp/link_test.cpp tcp/stream_test.cpp)

@@ -1,4 +1,4 @@
-target_sources(starling_transport PRIVATE memory_check.cpp provider_choice.cpp reorder_buffer.cpp wire.cpp)
+target_sources(starling_transport PRIVATE adapter_distance.cpp memory_check.cpp provider_choice.cpp reorder_buffer.cpp wire.cpp)
 
 # The build needs only the headers. The library is loaded at run time, by the jobs that use it.
 find_path(LIBFABRIC_INCLUDE_DIR rdma/fabric.h)

@@ -6,6 +6,7 @@
 #include "base/blocked_signals.hpp"
 #include "base/error.hpp"
 #include "gpu/drivers.hpp"
+#include "transport/fabric/adapter_distance.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -66,6 +67,12 @@ ProviderInfo describe_offer(const fi_info& offer) {
     described.ethernet = link->network_type && std::strcmp(link->network_type, "Ethernet") == 0;
     described.speed = link->speed;
   }
+  if (offer.fabric_attr->name) described.fabric = offer.fabric_attr->name;
+  const fi_device_attr* device = offer.nic ? offer.nic->device_attr : nullptr;
+  if (device && device->name && !is_software(described.provider)) {
+    described.device = device->name;
+    described.distance = adapter_distance(described.device, job::allowed_cpus());
+  }
   return described;
 }
 
@@ -88,9 +95,13 @@ std::string open_best_offer(const job::Job& job, FabricRequirements requirements
   }
   const Owned<fi_info> for_devices = offers_for_devices(requirements);
 
+  const std::vector<NetworkInterface> interfaces = list_interfaces();
+  std::vector<std::size_t> ranked = rank_providers(candidates, requirements, interfaces, interface_setting.read());
+  const job::Process self{job.rank};
+  prefer_near_adapter(ranked, candidates, interfaces, job.hosts.neighbours(self)->rank_of(self).value_or(0));
+
   std::string first_failure;
-  for (const std::size_t index :
-       rank_providers(candidates, requirements, list_interfaces(), interface_setting.read())) {
+  for (const std::size_t index : ranked) {
     for (const fi_info* offer : {equivalent_for_devices(*offers[index], for_devices.get()), offers[index]}) {
       if (!offer) continue;
       Owned<fi_info> copy = duplicate_info(offer);

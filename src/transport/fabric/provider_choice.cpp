@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -42,6 +43,18 @@ std::string describe_providers(std::span<const ProviderInfo> candidates) {
     if (text.find(item) == std::string::npos) text += (text.empty() ? "" : ", ") + item;
   }
   return text;
+}
+
+/// Adapters on different subnets may be on separate rails, between which nothing routes.
+bool are_interchangeable(const ProviderInfo& one, const ProviderInfo& other,
+                         std::span<const NetworkInterface> interfaces) {
+  if (std::tie(one.provider, one.fabric, one.ethernet, one.speed) !=
+      std::tie(other.provider, other.fabric, other.ethernet, other.speed)) {
+    return false;
+  }
+  if (!one.address || !other.address) return one.address == other.address;
+  const auto interface = std::ranges::find(interfaces, *one.address, &NetworkInterface::address);
+  return interface != interfaces.end() && is_on_subnet(*other.address, *interface);
 }
 
 bool any_file_matches(const char* pattern) {
@@ -129,6 +142,31 @@ std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates
     if (std::ranges::none_of(ranked, is_same)) ranked.push_back(index);
   }
   return ranked;
+}
+
+void prefer_near_adapter(std::vector<std::size_t>& ranked, std::span<const ProviderInfo> candidates,
+                         std::span<const NetworkInterface> interfaces, int index_on_host) {
+  const ProviderInfo& best = candidates[ranked.front()];
+  if (best.device.empty() || is_software(best.provider)) return;
+  std::vector<std::size_t> equals{ranked.front()};
+  for (const std::size_t index : ranked) {
+    const auto is_same_device = [&](std::size_t other) { return candidates[other].device == candidates[index].device; };
+    if (are_interchangeable(best, candidates[index], interfaces) && !candidates[index].device.empty() &&
+        std::ranges::none_of(equals, is_same_device)) {
+      equals.push_back(index);
+    }
+  }
+  const std::size_t adapters = equals.size();
+  const auto distance_of = [&](std::size_t index) { return candidates[index].distance; };
+  const int least = distance_of(std::ranges::min(equals, {}, distance_of));
+  std::erase_if(equals, [&](std::size_t index) { return distance_of(index) != least; });
+
+  // The ranks that are near these adapters may be consecutive, or dealt to the packages in turn. The second term shifts
+  // the turn now and then, so that it does not stay in step with such a deal.
+  const auto index = static_cast<std::size_t>(index_on_host);
+  const std::size_t turn = index + index / std::lcm(adapters / equals.size(), equals.size());
+  const auto own = std::ranges::find(ranked, equals[turn % equals.size()]);
+  std::rotate(ranked.begin(), own, own + 1);
 }
 
 }  // namespace starling::transport::fabric

@@ -38,6 +38,9 @@ struct ProviderInfo {
   std::optional<IpAddress> address;  ///< Set if the provider uses IP addresses.
   bool ethernet = false;
   std::size_t speed = 0;  ///< In bits a second, or zero if the provider does not say.
+  std::string fabric{};   ///< Domains can reach each other only if this is the same.
+  std::string device{};   ///< The kernel's name for the adapter, which may have several domains. It may be empty.
+  int distance = 0;       ///< From this process's CPUs.
 };
 
 /// Returns the indices of the suitable candidates, from the best down, with each provider's domain only once. Throws an
@@ -48,5 +51,10 @@ struct ProviderInfo {
 /// One provider's domains are in the order that `wanted` gives, and otherwise InfiniBand and faster links come first.
 std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
                                         std::span<const NetworkInterface> interfaces, std::string_view wanted);
+
+/// Moves this rank's own adapter to the front of a ranking. That is one of the nearest among those that are as good as
+/// the first, and reach the same hosts. Ranks for which the same ones are nearest take turns.
+void prefer_near_adapter(std::vector<std::size_t>& ranked, std::span<const ProviderInfo> candidates,
+                         std::span<const NetworkInterface> interfaces, int index_on_host);
 
 }  // namespace starling::transport::fabric

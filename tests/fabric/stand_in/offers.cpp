@@ -28,7 +28,9 @@ struct Offer : fi_info {
     fabric_attr = &fabric;
     if (provider_name.empty()) return this;
     fabric.prov_name = fabric.name = provider_name.data();
-    domain.name = device_name.data();
+    domain.name = device.name = device_name.data();
+    adapter.device_attr = &device;
+    nic = &adapter;
     if (address) src_addr = &*address;
     return this;
   }
@@ -38,6 +40,8 @@ struct Offer : fi_info {
   fi_ep_attr endpoint;
   fi_domain_attr domain;
   fi_fabric_attr fabric;
+  fid_nic adapter;
+  fi_device_attr device;
   std::string provider_name;
   std::string device_name;
   std::optional<sockaddr_in> address;

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace starling::transport::fabric {
@@ -78,6 +80,46 @@ TEST(FabricChoice, TheUserMayNameAnInterfaceASubnetOrADomain) {
   EXPECT_EQ(choice(infiniband(), {}, "mlx5_1"), "verbs;ofi_rxm mlx5_1");
   EXPECT_EQ(choice(slingshot(), {}, "cxi1"), "cxi cxi1");
   EXPECT_EQ(choice(slingshot(), {}, "eth0"), "cxi cxi0");
+}
+
+/// The adapters, by number, that ranks 0, `stride`, 2 x `stride` and so on take.
+std::vector<std::size_t> adapters_taken(const std::vector<ProviderInfo>& candidates, int ranks, int stride = 1) {
+  const std::vector<NetworkInterface> interfaces{{"ib0", ipv4(0), 111}, {"ib1", ipv4(1), 111}, {"ib2", ipv4(2), 111}};
+  std::vector<std::size_t> taken;
+  for (int rank = 0; rank < ranks; ++rank) {
+    std::vector<std::size_t> ranked = rank_providers(candidates, {}, interfaces, "");
+    prefer_near_adapter(ranked, candidates, interfaces, rank * stride);
+    taken.push_back(ranked.front());
+  }
+  std::ranges::sort(taken);
+  return taken;
+}
+
+ProviderInfo adapter(int number, int distance, std::optional<IpAddress> address = std::nullopt) {
+  const std::string name = "nic" + std::to_string(number);
+  return {.provider = "verbs;ofi_rxm", .domain = name, .address = address, .device = name, .distance = distance};
+}
+
+using Adapters = std::vector<std::size_t>;
+
+TEST(FabricAdapters, RanksTakeTurnsAtTheNearestHoweverTheyAreDealt) {
+  const std::vector candidates{adapter(0, 32), adapter(1, 32), adapter(2, 10), adapter(3, 10)};
+  for (const int stride : {1, 2}) {
+    EXPECT_EQ(adapters_taken(candidates, 2, stride), (Adapters{2, 3}));
+    EXPECT_EQ(adapters_taken(candidates, 4, stride), (Adapters{2, 2, 3, 3}));
+  }
+  EXPECT_EQ(adapters_taken({adapter(0, 0), adapter(1, 0), adapter(2, 0)}, 6), (Adapters{0, 0, 1, 1, 2, 2}));
+}
+
+TEST(FabricAdapters, OnlyEqualsOnOneSubnetAreShared) {
+  const std::vector on_two_subnets{adapter(0, 20, ipv4(0)), adapter(1, 20, ipv4(1)), adapter(2, 10, ipv4(2))};
+  EXPECT_EQ(adapters_taken(on_two_subnets, 2), (Adapters{0, 1}));
+
+  std::vector unlike{adapter(0, 20), adapter(1, 10), adapter(2, 10), adapter(0, 20)};
+  unlike[1].ethernet = true;
+  unlike[2].fabric = "storage";
+  unlike[3].domain = "nic0-xrc";
+  EXPECT_EQ(adapters_taken(unlike, 4), (Adapters{0, 0, 0, 0}));
 }
 
 TEST(FabricChoice, NothingSuitableIsAnError) {
