@@ -6,7 +6,9 @@
 
 #include "job/network_namespace.hpp"
 #include "transport/fabric/link.hpp"
+#include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
+#include "transport/fallback.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -14,14 +16,20 @@ namespace {
 /// A provider does not signal when it would accept an operation that it has refused, so a sleeper retries this often.
 constexpr std::chrono::milliseconds retry_pause{1};
 
+std::string describe(const Endpoint& endpoint) {
+  if (is_software(endpoint.provider())) return std::string(endpoint.provider());
+  return base::format("{} on {}", endpoint.provider(), endpoint.domain());
+}
+
 class Network final : public transport::Network {
  public:
-  Network(const job::Job& job, FabricRequirements requirements);
+  Network(const job::Job& job, Owned<fi_info> offer);
   ~Network() override { context_.endpoint.stop(); }
 
   [[nodiscard]] const Card& card() const { return card_; }
+  [[nodiscard]] bool is_over_sockets() const { return is_software(context_.endpoint.provider()); }
 
-  [[nodiscard]] std::string name() const override { return base::format("fabric ({})", context_.endpoint.provider()); }
+  [[nodiscard]] std::string name() const override { return base::format("fabric ({})", describe(context_.endpoint)); }
   Link& link_to(job::Process process) override { return links_.try_emplace(process, context_, process).first->second; }
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
@@ -41,11 +49,12 @@ class Network final : public transport::Network {
   base::Clock::time_point quiesce_again_at_;
 };
 
-Network::Network(const job::Job& job, FabricRequirements requirements)
-    : context_(job, requirements),
+Network::Network(const job::Job& job, Owned<fi_info> offer)
+    : context_(job, std::move(offer)),
       card_{.secret = random_bytes(),
             .network_namespace = job::network_namespace_id(),
-            .ip_address = context_.endpoint.ip_address().value_or(IpAddress{})},
+            .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
+            .reaches_device_memory = context_.endpoint.reaches_device_memory()},
       authenticator_(card_.secret, job.size) {
   context_.endpoint.provider().copy(card_.provider.data(), card_.provider.size());
   ::gethostname(card_.host.data(), card_.host.size());  // A truncated name will do.
@@ -56,7 +65,7 @@ Network::Network(const job::Job& job, FabricRequirements requirements)
 void Network::post_receives() {
   while (receive_buffers_.spare() > 0) {
     PacketBuffer& buffer = receive_buffers_.take();
-    const ssize_t result = context_.endpoint.receive(buffer.bytes, receive_buffers_.region(), buffer);
+    const ssize_t result = context_.endpoint.receive(buffer.bytes, receive_buffers_.descriptor(), buffer);
     if (result == -FI_EAGAIN) return receive_buffers_.give_back(buffer);
     check(result, "post a receive");
   }
@@ -118,15 +127,26 @@ bool Network::quiesce() {
 
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
   std::unique_ptr<Network> network;
+  std::string failure;
   try {
-    network = std::make_unique<Network>(job, requirements);
+    failure = open_best_offer(
+        job, requirements, [&](Owned<fi_info> offer) { network = std::make_unique<Network>(job, std::move(offer)); });
   } catch (const base::Error& error) {
     throw UnavailableError(error.what());
   }
-  job::publish(std::as_bytes(std::span(&network->card(), 1)));
+  if (network->is_over_sockets() && !requirements.single_host && !provider_is_named() && !is_switched_off() &&
+      has_hardware()) {
+    warn_of_fallback_to_tcp(job, failure.empty() ? "libfabric offers no provider for the device" : failure);
+  }
+  publish_card(std::as_bytes(std::span(&network->card(), 1)), network->name(), failure);
   return network;
 }
 
-std::string probe(FabricRequirements requirements) { return std::string(Endpoint(requirements, 1).provider()); }
+std::string probe(FabricRequirements requirements) {
+  const job::Job job;
+  std::string opened;
+  open_best_offer(job, requirements, [&](Owned<fi_info> offer) { opened = describe(Endpoint(std::move(offer))); });
+  return opened;
+}
 
 }  // namespace starling::transport::fabric

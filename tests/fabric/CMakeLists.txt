@@ -1,0 +1,26 @@
+# Tests of the fabric transport on a stand-in for libfabric, which imitates the providers that need hardware.
+add_subdirectory(stand_in)
+
+# These send on both sides of each limit on size, and write to parts of buffers.
+set(short_subset PointToPointSend.EverySize*:PointToPointTruncation*)
+
+foreach(provider IN LISTS imitated_providers)
+  set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
+               STARLING_TRANSPORT=fabric)
+  mpi_test(${provider}.short COMMAND test_mpi --gtest_filter=${short_subset} RANKS 2 ${imitated})
+  mpi_test(${provider}.point_to_point COMMAND test_mpi --gtest_filter=PointToPoint*:Traffic* RANKS 2 3 ${imitated} SLOW)
+  mpi_test(${provider}.datatype COMMAND test_mpi --gtest_filter=Datatype* RANKS 2 ${imitated} SLOW)
+  mpi_test(${provider}.collective COMMAND test_mpi --gtest_filter=Collective* RANKS 5 ${imitated} SLOW)
+  mpi_test(${provider}.one_sided COMMAND test_one_sided --gtest_filter=OneSided*-OneSidedScale*:OneSidedThreads* RANKS 3
+           ${imitated} SLOW)
+  mpi_test(${provider}.threads COMMAND test_one_sided --gtest_filter=OneSidedThreads* RANKS 2 ${imitated} THREADS SLOW)
+endforeach()
+add_dependencies(threaded_tests fabric_stand_in)
+
+add_executable(fabric_rank fabric_rank.cpp)
+target_include_directories(fabric_rank PRIVATE stand_in)
+target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
+
+set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
+add_test(NAME fabric.choice COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/choice_test.py -v)
+set_tests_properties(fabric.choice PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
