@@ -65,6 +65,8 @@ External32Conversion conversion_for(const Datatype& basic) {
   });
 }
 
+bool is_made_of_bytes(const Datatype& type) { return type.element().family == TypeFamily::byte; }
+
 /// Calls `visit(count, basic)` for the buffer's signature in order, with pieces that fit the staging area.
 template <typename Visitor>
 void for_each_piece(const Buffer& buffer, Visitor visit) {
@@ -85,10 +87,12 @@ void for_each_piece(const Buffer& buffer, Visitor visit) {
 
 }  // namespace
 
-// The conversion is the CPU's work, so the data of a device goes through a packed copy on the host.
+// MPI_BYTE needs no conversion. For other data that is the CPU's work, so the data of a device goes through a packed
+// copy on the host.
 
 void to_external32(const Buffer& from, std::byte* to) {
   if (from.size() == 0) return;
+  if (is_made_of_bytes(*from.type)) return pack(from, 0, {to, static_cast<std::size_t>(from.size())});
   ScratchBuffer on_host(from.size());
   if (from.device) copy(from, on_host.all());
   Cursor cursor(from.device ? on_host.all() : from, 0);
@@ -102,6 +106,7 @@ void to_external32(const Buffer& from, std::byte* to) {
 
 void from_external32(const std::byte* from, const Buffer& to) {
   if (to.size() == 0) return;
+  if (is_made_of_bytes(*to.type)) return unpack({from, static_cast<std::size_t>(to.size())}, to, 0);
   ScratchBuffer on_host(to.size());
   Cursor cursor(to.device ? on_host.all() : to, 0);
   Staging native;

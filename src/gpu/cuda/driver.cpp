@@ -144,9 +144,9 @@ class CudaContext final : public Context {
 
   /// If the context has been destroyed, the address may be the program's by now.
   void release(const Api::Function<DevicePointer>& function, std::uintptr_t address) const noexcept {
-    const ContextHandle owner = Attributes(api_, address).owner;
     unsigned long long id = 0;
-    if (owner != handle_ || !api_.ctx_get_id.attempt(owner, &id) || id != id_) return;
+    if (Attributes(api_, address).type == MemoryType::unknown) return;
+    if (!api_.ctx_get_id.attempt(handle_, &id) || id != id_) return;
     if (!api_.ctx_push_current.attempt(handle_)) return;
     function.attempt(address);
     ContextHandle popped = nullptr;

@@ -11,15 +11,14 @@ namespace starling::pt2pt {
 
 void Receive::store_on_device(std::span<const std::byte> piece, Bytes offset) try {
   if (failed()) return;
-  if (!writer_) writer_ = std::make_unique<datatype::StagedWriter>(buffer_);
-  writer_->write(piece, offset);
+  if (!rendezvous_->writer) rendezvous_->writer = std::make_unique<datatype::StagedWriter>(buffer_);
+  rendezvous_->writer->write(piece, offset);
 } catch (const gpu::Error& error) {
   note_failure(error);
 }
 
 void Receive::finish_storing() try {
-  const std::unique_ptr<datatype::StagedWriter> writer = std::move(writer_);
-  if (writer && !failed()) writer->finish();
+  if (!failed()) rendezvous_->writer->finish();
 } catch (const gpu::Error& error) {
   note_failure(error);
 }
@@ -27,26 +26,26 @@ void Receive::finish_storing() try {
 /// Returns true if the whole message has been dealt with.
 bool Receive::try_device_copy(const IpcSource* source) try {
   const Bytes wanted = outcome_.status.size;
-  if (peer_->process() == job::Process{job::current().rank}) {
-    const Send& send = peer_->transfers().sends()[rts_.send];
+  if (sender().process() == job::Process{job::current().rank}) {
+    const Send& send = sender().transfers().sends()[rts().send];
     if (send.failed() || (!send.data().device && !buffer_.device)) return false;
     datatype::copy(send.data(), buffer_, std::min(wanted, send.data().size()));
     return true;
   }
-  if (!source || !buffer_.device || !peer_->on_node()) return false;
-  if (source->runs <= 0 || rts_.size % source->runs != 0 || source->stride < 0) {
+  if (!source || !buffer_.device || !sender().on_node()) return false;
+  if (source->runs <= 0 || rts().size % source->runs != 0 || source->stride < 0) {
     fail(ErrorClass::intern, "an RTS has runs that do not make up its message");
   }
-  if (source->has_short_runs(rts_.size) && source->handle.gpu != buffer_.device->context().uuid()) {
+  if (source->has_short_runs(rts().size) && source->handle.gpu != buffer_.device->context().uuid()) {
     send_to_sender(FrameKind::short_runs_declined, 0, 0);
     return false;
   }
-  const Ref<datatype::Datatype> runs = datatype::make_hvector(source->runs, rts_.size / source->runs, source->stride,
+  const Ref<datatype::Datatype> runs = datatype::make_hvector(source->runs, rts().size / source->runs, source->stride,
                                                               datatype::byte_type(), datatype::CountForm::large_count);
   if (!source->handle.allocation.contains(source->address, runs->true_extent())) {
     fail(ErrorClass::intern, "an RTS names data outside its allocation");
   }
-  const auto mapping = buffer_.device->ipc().map(static_cast<int>(peer_->process()), source->handle);
+  const auto mapping = buffer_.device->ipc().map(static_cast<int>(sender().process()), source->handle);
   if (!mapping) return false;
   datatype::copy({mapping->translate(source->address), 1, runs.get(), buffer_.device}, buffer_, wanted);
   return true;

@@ -144,15 +144,20 @@ void Receive::on_rts(Peer& peer, const Envelope& envelope, const DeviceRts& rts)
   return size;
 }
 
+[[gnu::noinline]] void Receive::store_eager_indirectly(std::span<const std::byte> payload) try {
+  fused_.store(payload, buffer_, 0);
+} catch (const gpu::Error& error) {
+  note_failure(error);
+}
+
 [[gnu::always_inline]] inline void Receive::accept_eager(Peer& peer, MatchKey key, HeaderFlags flags,
                                                          std::span<const std::byte> payload) {
   const auto size = static_cast<Bytes>(payload.size());
   const std::span kept = payload.first(record_match(key, flags, size));
-  if (buffer_.device) [[unlikely]] {
-    store_on_device(kept, 0);
-    finish_storing();
+  if (!fused_.reduction && buffer_.addressable()) [[likely]] {
+    datatype::unpack(kept, buffer_, 0);
   } else {
-    fused_.store(kept, buffer_, 0);
+    store_eager_indirectly(kept);
   }
   peer.eager_consumed(size);
   end();

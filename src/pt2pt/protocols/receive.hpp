@@ -68,6 +68,7 @@ class Receive final : public Transfer, private PostedReceive {
   }
 
   void accept_eager(Peer& peer, MatchKey key, HeaderFlags flags, std::span<const std::byte> payload);
+  void store_eager_indirectly(std::span<const std::byte> payload);
 
   void accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const IpcSource* source,
                   FirstFragment first_fragment);
@@ -89,20 +90,33 @@ class Receive final : public Transfer, private PostedReceive {
   void finish_storing();
   bool try_device_copy(const IpcSource* source);
 
+  /// What a receive has from its match with an RTS until it is complete. A short message pays for none of it.
+  struct Rendezvous : base::Pooled {
+    Rendezvous(Peer& sender, const Rts& its_rts, TransferId its_id) : peer(sender), rts(its_rts), id(its_id) {}
+
+    Peer& peer;
+    Rts rts;
+    TransferId id;
+    std::optional<UnansweredCts::Handle> cts;  ///< Set while the receive could withdraw its CTS.
+    Bytes first_undelivered = 0;               ///< The offset of the first byte of that CTS that has not arrived.
+    std::unique_ptr<transport::MemoryRegistration> registration;
+    std::unique_ptr<datatype::StagedWriter> writer;
+    PathChooser* chooser = nullptr;  ///< Set if the copies are being timed.
+    Path path = Path::ring;
+    CopyTime copy_time;
+  };
+
+  /// Out of line, so that the destructor of a receive stays short.
+  struct EndRendezvous {
+    void operator()(Rendezvous* rendezvous) const;
+  };
+
+  [[nodiscard]] Peer& sender() const { return rendezvous_->peer; }
+  [[nodiscard]] const Rts& rts() const { return rendezvous_->rts; }
+
   Matcher& matcher_;
   FusedReduction fused_;
-  std::unique_ptr<datatype::StagedWriter> writer_;
-
-  // These are set during a rendezvous.
-  Peer* peer_;
-  TransferId id_;
-  Rts rts_;
-  std::optional<UnansweredCts::Handle> cts_;  ///< Set while the receive could withdraw its CTS.
-  Bytes first_undelivered_;                   ///< The offset of the first byte of that CTS that has not arrived.
-  std::unique_ptr<transport::MemoryRegistration> registration_;
-  PathChooser* chooser_;  ///< Set if the copies are being timed.
-  Path path_;
-  CopyTime copy_time_;
+  std::unique_ptr<Rendezvous, EndRendezvous> rendezvous_;
 };
 
 }  // namespace starling::pt2pt

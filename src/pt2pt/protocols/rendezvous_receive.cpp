@@ -19,16 +19,15 @@ constexpr Bytes longest_repeated_get = 2 * 1024 * 1024;
 
 }  // namespace
 
+[[gnu::noinline]] void Receive::EndRendezvous::operator()(Rendezvous* rendezvous) const { delete rendezvous; }
+
 void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const IpcSource* source,
                          FirstFragment first_fragment) {
   raise_event(Event::rendezvous_matched, {matcher_.context(), flags, key.source, key.tag}, rts.size);
   const auto lock = peer.lock();
   peer.traffic().received[Traffic::rendezvous].add(rts.size);
   const Bytes wanted = remaining_ = record_match(key, flags, rts.size);
-  peer_ = &peer;
-  rts_ = rts;
-  id_ = peer.transfers().receives().add(*this);
-  chooser_ = nullptr;
+  rendezvous_.reset(new Rendezvous(peer, rts, peer.transfers().receives().add(*this)));
   if (comm()) comm()->count_transfer(+1);
 
   if ((buffer_.device || rts.address == 0) && try_device_copy(source)) {
@@ -46,7 +45,7 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   const std::optional<Bytes> get_size = choose_get_size();
   if (!get_size && first_fragment == FirstFragment::may_follow && wanted == rts.size &&
       !peer.flow_control().is_short(wanted)) {
-    peer.transfers().expect_first_fragment(id_);
+    peer.transfers().expect_first_fragment(rendezvous_->id);
     return send_cts(FrameKind::cts_rest, 0);
   }
 
@@ -55,13 +54,14 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   if (got < wanted) {
     if (get_size) {
       const std::span rest = std::span(buffer_.data(), wanted).subspan(got);
-      registration_ = buffer_.device ? peer.link().register_device_memory(rest, *buffer_.device)
-                                     : peer.link().register_memory(rest);
+      rendezvous_->registration = buffer_.device ? peer.link().register_device_memory(rest, *buffer_.device)
+                                                 : peer.link().register_memory(rest);
     }
     send_cts(FrameKind::cts, got,
-             registration_ ? std::as_bytes(std::span(&registration_->remote, 1)) : std::span<const std::byte>());
+             rendezvous_->registration ? std::as_bytes(std::span(&rendezvous_->registration->remote, 1))
+                                       : std::span<const std::byte>());
   }
-  if (got > 0) got = chooser_ ? timed_get(got) : get_or_send_cts(0, got);
+  if (got > 0) got = rendezvous_->chooser ? timed_get(got) : get_or_send_cts(0, got);
   const Bytes finished = got + rts.size - wanted;
   if (finished > 0 || rts.size == 0) send_to_sender(FrameKind::fin_get, 0, finished);
   account_for(got);
@@ -71,24 +71,23 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
 /// if they are all to come in fragments.
 std::optional<Bytes> Receive::choose_get_size() {
   const LongMessages setting = engine().long_messages();
-  if (rts_.address == 0 || setting == LongMessages::ring) return std::nullopt;
-  transport::shm::Link* link = peer_->on_node();
+  if (rts().address == 0 || setting == LongMessages::ring) return std::nullopt;
+  transport::shm::Link* link = sender().on_node();
   // Without a watermark, a CTS could not be withdrawn if the sender left MPI.
-  if (link && !rts_.has_watermark() && link->memory().can_read(rts_.address, remaining_)) return remaining_;
-  const bool writable = buffer_.contiguous() && (!buffer_.device || peer_->link().may_reach_device_memory());
-  if (peer_->flow_control().is_short(remaining_) || !writable || fused_.reduction) return std::nullopt;
+  if (link && !rts().has_watermark() && link->memory().can_read(rts().address, remaining_)) return remaining_;
+  const bool writable = buffer_.contiguous() && (!buffer_.device || sender().link().may_reach_device_memory());
+  if (sender().flow_control().is_short(remaining_) || !writable || fused_.reduction) return std::nullopt;
   if (!link) return 0;  // There is no get over a network, so the sender puts it all.
-  const bool mapped = link->memory().maps(rts_.address, remaining_);
+  const bool mapped = link->memory().maps(rts().address, remaining_);
   if (!mapped && !link->memory().can_copy()) return std::nullopt;
 
   if (setting == LongMessages::automatic) {
-    PathChooser& chooser = peer_->paths().of(mapped);
-    path_ = chooser.choose(remaining_);
-    if (path_ == Path::ring) return std::nullopt;
-    chooser_ = &chooser;
-    copy_time_ = {};
-    if (path_ == Path::timed_ring) return std::nullopt;
-    if (path_ == Path::repeated_get) return remaining_;
+    PathChooser& chooser = sender().paths().of(mapped);
+    rendezvous_->path = chooser.choose(remaining_);
+    if (rendezvous_->path == Path::ring) return std::nullopt;
+    rendezvous_->chooser = &chooser;
+    if (rendezvous_->path == Path::timed_ring) return std::nullopt;
+    if (rendezvous_->path == Path::repeated_get) return remaining_;
   }
   // The sender does half if it has nothing else to do. If this process is sending too, that is not likely.
   const bool sender_is_idle = !link->watermarks().any_in_use() && link->peer_is_in_blocking_call();
@@ -98,44 +97,45 @@ std::optional<Bytes> Receive::choose_get_size() {
 /// Like `get_or_send_cts` from the start of the message, and tells the chooser what the get cost.
 Bytes Receive::timed_get(Bytes size) {
   Bytes got = 0;
-  copy_time_.add(size, [&] { got = get_or_send_cts(0, size); });
-  if (got == size && path_ == Path::repeated_get) {
+  rendezvous_->copy_time.add(size, [&] { got = get_or_send_cts(0, size); });
+  if (got == size && rendezvous_->path == Path::repeated_get) {
     const Bytes again = std::min(size, longest_repeated_get);
-    copy_time_ = {};
-    copy_time_.add(again, [&] { get(0, again); });
+    rendezvous_->copy_time = {};
+    rendezvous_->copy_time.add(again, [&] { get(0, again); });
   }
-  std::exchange(chooser_, nullptr)->record(path_, outcome_.status.size, copy_time_);
+  std::exchange(rendezvous_->chooser, nullptr)->record(rendezvous_->path, outcome_.status.size, rendezvous_->copy_time);
   return got;
 }
 
 void Receive::send_to_sender(FrameKind kind, Bytes offset, Bytes size, std::span<const std::byte> payload) {
-  peer_->outgoing().send_control(kind, to_header(Chunk{rts_.send, id_, offset, size}), payload);
+  sender().outgoing().send_control(kind, to_header(Chunk{rts().send, rendezvous_->id, offset, size}), payload);
 }
 
 /// Asks for every byte from this offset on that fits in the buffer.
 void Receive::send_cts(FrameKind kind, Bytes offset, std::span<const std::byte> destination) {
   send_to_sender(kind, offset, outcome_.status.size - offset, destination);
-  if (!rts_.has_watermark() || !peer_->on_node() || engine().long_messages() == LongMessages::ring) return;
-  first_undelivered_ = offset;
-  cts_ = peer_->transfers().unanswered_cts().add(*this);
-  peer_->request_flush();
+  if (!rts().has_watermark() || !sender().on_node() || engine().long_messages() == LongMessages::ring) return;
+  rendezvous_->first_undelivered = offset;
+  rendezvous_->cts = sender().transfers().unanswered_cts().add(*this);
+  sender().request_flush();
 }
 
 void Receive::forget_cts() {
-  if (cts_) peer_->transfers().unanswered_cts().remove(*cts_);
-  cts_.reset();
+  if (rendezvous_->cts) sender().transfers().unanswered_cts().remove(*rendezvous_->cts);
+  rendezvous_->cts.reset();
 }
 
 Bytes Receive::withdraw_cts() {
   forget_cts();
   const Bytes wanted = outcome_.status.size;
-  transport::shm::Link& link = *peer_->on_node();
-  if (!link.memory().can_read(rts_.address, wanted)) return 0;
-  const Bytes from = std::max(first_undelivered_, link.take_over({rts_.watermark_word, rts_.watermark_start}, wanted));
+  transport::shm::Link& link = *sender().on_node();
+  if (!link.memory().can_read(rts().address, wanted)) return 0;
+  const Bytes from =
+      std::max(rendezvous_->first_undelivered, link.take_over({rts().watermark_word, rts().watermark_start}, wanted));
   if (from == wanted) return 0;
 
-  ActiveTransfers& transfers = peer_->transfers();
-  if (from == first_undelivered_ && transfers.first_fragment_receive() == id_) {
+  ActiveTransfers& transfers = sender().transfers();
+  if (from == rendezvous_->first_undelivered && transfers.first_fragment_receive() == rendezvous_->id) {
     transfers.expect_first_fragment(std::nullopt);
   }
   send_to_sender(FrameKind::withdraw_cts, from, wanted - from);
@@ -158,14 +158,14 @@ Bytes Receive::get_or_send_cts(Bytes offset, Bytes size) {
 
 /// Copies from the sender's memory, and returns how many bytes came before any failure.
 Bytes Receive::get(Bytes offset, Bytes size) {
-  transport::shm::Link& link = *peer_->on_node();
+  transport::shm::Link& link = *sender().on_node();
   if (buffer_.addressable() && !fused_.reduction) {
-    return link.memory().read(rts_.address + offset, std::span(buffer_.data() + offset, size)) ? size : 0;
+    return link.memory().read(rts().address + offset, std::span(buffer_.data() + offset, size)) ? size : 0;
   }
   const auto staging = std::make_unique_for_overwrite<std::byte[]>(std::min(size, longest_staged_get));
   for (Bytes done = 0; done < size; done += longest_staged_get) {
     const std::span piece(staging.get(), std::min(size - done, longest_staged_get));
-    if (!link.memory().read(rts_.address + offset + done, piece)) return done;
+    if (!link.memory().read(rts().address + offset + done, piece)) return done;
     store(piece, offset + done);
   }
   return size;
@@ -184,8 +184,8 @@ void Receive::on_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> pa
   chunk.size = static_cast<Bytes>(payload.size());
   chunk.require_within(receive.outcome_.status.size, receive.remaining_);
   const auto store = [&] { receive.store_fragment(payload, chunk.offset); };
-  receive.chooser_ ? receive.copy_time_.add(chunk.size, store) : store();
-  receive.first_undelivered_ = chunk.offset + chunk.size;
+  receive.rendezvous_->chooser ? receive.rendezvous_->copy_time.add(chunk.size, store) : store();
+  receive.rendezvous_->first_undelivered = chunk.offset + chunk.size;
   peer.transfers().unanswered_cts().note_delivery();
   receive.account_for(chunk.size);
 }
@@ -211,11 +211,12 @@ void Receive::on_fin_put(Peer& peer, const Chunk& chunk) {
 void Receive::account_for(Bytes size) {
   remaining_ -= size;
   if (remaining_ > 0) return;
-  if (writer_) finish_storing();
-  if (chooser_) chooser_->record(path_, outcome_.status.size, copy_time_);
+  if (rendezvous_->writer) finish_storing();
+  if (rendezvous_->chooser)
+    rendezvous_->chooser->record(rendezvous_->path, outcome_.status.size, rendezvous_->copy_time);
   forget_cts();
-  registration_.reset();
-  peer_->transfers().receives().remove(id_);
+  sender().transfers().receives().remove(rendezvous_->id);
+  rendezvous_.reset();
   if (comm()) comm()->count_transfer(-1);
   end();
 }
