@@ -7,6 +7,23 @@
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
+namespace {
+
+/// Room for one piece at a time. Only the long pieces of an access that involves a GPU do not fit on the stack.
+class PieceBuffer {
+ public:
+  explicit PieceBuffer(Bytes longest) : scratch_(longest) {}
+
+  std::span<std::byte> first(Bytes size) {
+    return size <= datatype::Staging::capacity ? stack_.first(size) : scratch_.bytes().first(size);
+  }
+
+ private:
+  datatype::Staging stack_;
+  ScratchBuffer scratch_;
+};
+
+}  // namespace
 
 void RmaAccess::pack_operand(Bytes position, std::span<std::byte> to) const {
   if (opcode != Opcode::compare_and_swap) return datatype::pack(data, position, to);
@@ -60,19 +77,19 @@ void RmaAccess::update_on_host(const Buffer& mapped, AddressableRegion region, W
   const Bytes most = mapped.device                                           ? datatype::StagingBuffers::capacity
                      : device() || (operand_in_place && mapped.contiguous()) ? longest_locked_piece
                                                                              : datatype::Staging::capacity;
-  const Bytes room = std::min(size(), most);
-  ScratchBuffer packed_operand(operand_size(0, room));
-  ScratchBuffer packed_target(room);
-  ScratchBuffer fetched(room);
+  PieceBuffer packed_operand(most);
+  PieceBuffer packed_target(most);
+  PieceBuffer fetched(most);
   std::vector<StridedIovec> iovecs;
   for (Bytes at = 0, length = 0; at < size(); at += length) {
     length = piece_at(at, most);
-    const std::span operand(operand_in_place ? data.data() + at : packed_operand.bytes().data(),
-                            operand_size(at, length));
+    const Bytes operand_length = operand_size(at, length);
+    const std::span operand =
+        operand_in_place ? std::span(data.data() + at, operand_length) : packed_operand.first(operand_length);
     if (!operand_in_place) pack_operand(at, operand);
     std::byte* const old_data = !fetches(opcode)       ? nullptr
                                 : result.addressable() ? result.data() + at
-                                                       : fetched.bytes().data();
+                                                       : fetched.first(length).data();
     const Piece piece{opcode, length, operand, old_data};
 
     if (mapped.addressable()) {
@@ -81,12 +98,12 @@ void RmaAccess::update_on_host(const Buffer& mapped, AddressableRegion region, W
       make_iovecs(target, at, length, length, iovecs);
       update.apply(piece, region, iovecs);
     } else {
-      const std::span packed = packed_target.bytes().first(length);
+      const std::span packed = packed_target.first(length);
       const AccumulateLocks::Guard guard(region.locks, span);
       datatype::pack(mapped, at, packed);
       datatype::unpack(packed.first(update.apply_to_copy(piece, packed.data())), mapped, at);
     }
-    if (old_data && !result.addressable()) datatype::unpack(fetched.bytes().first(length), result, at);
+    if (old_data && !result.addressable()) datatype::unpack(fetched.first(length), result, at);
   }
 }
 

@@ -81,7 +81,7 @@ def check_tables(browser, profile):
     if browser.texts("#all-procedures:not([hidden])"):
         browser.click("#all-procedures")
     procedures = [[printable(name), f"{total['calls']:,}"] for name, total in profiles.procedures(profile)]
-    expect.assertEqual([row[::4] for row in browser.rows("#procedures")], procedures or [["None"]])
+    expect.assertEqual([row[:5:4] for row in browser.rows("#procedures")], procedures or [["None"]])
     sizes = [[profiles.bytes_text(least), f"{calls:,}"] for least, calls in profiles.sizes(profile)]
     expect.assertEqual([row[::3] for row in browser.rows("#sizes")], sizes or [["None"]])
 
