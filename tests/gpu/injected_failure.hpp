@@ -35,23 +35,23 @@ class InjectedFailure {
     char text[MPI_MAX_ERROR_STRING];
     int length = 0;
     MPI_Error_string(*code, text, &length);
-    sentences_.emplace_back(text);
+    recorded.emplace_back(text);
   }
 
   /// Whether `record` has been called since the last call of this function. Each error must name the driver's call.
   [[nodiscard]] bool was_raised() const {
-    for (const std::string& sentence : sentences_) {
+    for (const std::string& sentence : recorded) {
       if (sentence.find(function_) == std::string::npos) fail(std::string(function_) + " failed, but " + sentence);
     }
-    return !std::exchange(sentences_, {}).empty();
+    return !std::exchange(recorded, {}).empty();
   }
 
   static void expect_none_raised() {
-    if (!sentences_.empty()) fail("with nothing wrong, " + sentences_[0]);
+    if (!recorded.empty()) fail("with nothing wrong, " + recorded[0]);
   }
 
  private:
-  static inline std::vector<std::string> sentences_;
+  static inline std::vector<std::string> recorded;
   const char* function_;
 };
 
