@@ -28,22 +28,21 @@ namespace {
 }  // namespace
 
 void pack_indirectly(const Buffer& from, Bytes offset, std::span<std::byte> to) {
-  if (from.device) return pack_from_device(from, offset, to);
+  if (from.on_device()) return pack_from_device(from, offset, to);
   Cursor cursor(from, offset);
   gather(cursor, to);
 }
 
 void unpack_indirectly(std::span<const std::byte> from, const Buffer& to, Bytes offset) {
-  if (to.device) return unpack_to_device(from, to, offset);
+  if (to.on_device()) return unpack_to_device(from, to, offset);
   Cursor cursor(to, offset);
   scatter(from, cursor);
 }
 
-void copy(const Buffer& from, const Buffer& to, Bytes size) {
+void copy_indirectly(const Buffer& from, const Buffer& to, Bytes size) {
   if (size == 0) return;
-  if (from.addressable()) return unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
   if (to.addressable()) return pack_indirectly(from, 0, {to.data(), static_cast<std::size_t>(size)});
-  if (from.device || to.device) return copy_with_device(from, to, size);
+  if (from.on_device() || to.on_device()) return copy_with_device(from, to, size);
 
   Cursor source(from, 0);
   Cursor target(to, 0);

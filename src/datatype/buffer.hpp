@@ -51,8 +51,11 @@ struct Buffer {
   [[nodiscard]] bool contiguous() const { return type->contiguous(count); }
   [[nodiscard]] std::uintptr_t start() const { return address + type->true_lower_bound(); }
 
+  /// For fast paths. The compiler would guess that a pointer is not null, and so take the host's path for the cold one.
+  [[nodiscard, gnu::always_inline]] bool on_device() const { return __builtin_expect(device != nullptr, false); }
+
   /// Whether the CPU can touch the packed form, at `data`.
-  [[nodiscard]] bool addressable() const { return contiguous() && !device; }
+  [[nodiscard]] bool addressable() const { return contiguous() && !on_device(); }
   [[nodiscard]] std::byte* data() const { return reinterpret_cast<std::byte*>(start()); }
 
   /// `length` elements, starting from element `first`.
@@ -64,9 +67,10 @@ struct Buffer {
   [[nodiscard]] Buffer part(Bytes offset, Bytes length) const { return of_bytes(start() + offset, length, device); }
 };
 
-// These two are for a buffer that is not addressable.
+// These are for a buffer that is not addressable. In a copy, that is the source.
 void pack_indirectly(const Buffer& from, Bytes offset, std::span<std::byte> to);
 void unpack_indirectly(std::span<const std::byte> from, const Buffer& to, Bytes offset);
+void copy_indirectly(const Buffer& from, const Buffer& to, Bytes size);
 
 /// Fills `to` with the packed form from `offset` on. The range lies within the packed form and may split an element.
 inline void pack(const Buffer& from, Bytes offset, std::span<std::byte> to) {
@@ -89,7 +93,13 @@ inline void unpack(std::span<const std::byte> from, const Buffer& to, Bytes offs
 }
 
 /// Copies the first `size` bytes of one packed form to the start of another, which does not overlap it.
-void copy(const Buffer& from, const Buffer& to, Bytes size);
+inline void copy(const Buffer& from, const Buffer& to, Bytes size) {
+  if (from.addressable()) [[likely]] {
+    unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
+  } else {
+    copy_indirectly(from, to, size);
+  }
+}
 inline void copy(const Buffer& from, const Buffer& to) { copy(from, to, from.size()); }
 
 }  // namespace starling::datatype

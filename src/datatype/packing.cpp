@@ -9,7 +9,7 @@ namespace starling::datatype {
 namespace {
 
 /// Returns `size` bytes of the user's buffer from the position on. `argument` is the name of the buffer's size.
-Buffer part_at(const Buffer& packed, const char* argument, Bytes position, Bytes size) {
+[[gnu::always_inline]] inline Buffer part_at(const Buffer& packed, const char* argument, Bytes position, Bytes size) {
   const Bytes end = packed.count;
   if (position < 0 || position > end) {
     fail(ErrorClass::arg, "position is {}, which is outside the buffer ({} = {})", base::grouped(position), argument,
@@ -29,14 +29,14 @@ Bytes packed_size(Count count, const Datatype& type) { return checked_product(co
 void pack_at(const Buffer& from, const Buffer& packed, Bytes& position) {
   const Bytes size = from.size();
   const Buffer to = part_at(packed, "outsize", position, size);
-  to.device ? copy(from, to, size) : pack(from, 0, {to.data(), static_cast<std::size_t>(size)});
+  to.on_device() ? copy(from, to, size) : pack(from, 0, {to.data(), static_cast<std::size_t>(size)});
   position += size;
 }
 
 void unpack_at(const Buffer& packed, Bytes& position, const Buffer& to) {
   const Bytes size = to.size();
   const Buffer from = part_at(packed, "insize", position, size);
-  from.device ? copy(from, to, size) : unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
+  from.on_device() ? copy(from, to, size) : unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
   position += size;
 }
 

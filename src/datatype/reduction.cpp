@@ -64,12 +64,9 @@ Reduction::Reduction(const Operation& operation, const Datatype& type)
   if (!kernel_) kernel_ = kernel_for_mismatch(operation, type);
 }
 
-void Reduction::combine(const Buffer& left, const Buffer& right, const Buffer& result) const {
+[[gnu::noinline]] void Reduction::combine_indirectly(const Buffer& left, const Buffer& right,
+                                                     const Buffer& result) const {
   const Bytes size = result.size();
-  if (size == 0) return;
-  if (left.addressable() && right.addressable() && result.addressable()) {
-    return combine(left.data(), right.data(), result.data(), size);
-  }
   if (try_combine_on_device(*this, left, right, result)) return;
 
   const bool on_host = !left.device && !right.device && !result.device;

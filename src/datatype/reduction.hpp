@@ -40,9 +40,16 @@ class Reduction {
 
   /// The same for the packed forms of buffers of one size, in any kinds of memory. Throws a gpu::Error if a GPU's
   /// driver fails. A user's function is given host memory.
-  void combine(const Buffer& left, const Buffer& right, const Buffer& result) const;
+  void combine(const Buffer& left, const Buffer& right, const Buffer& result) const {
+    if (result.size() == 0) return;
+    if (!left.addressable() || !right.addressable() || !result.addressable())
+      return combine_indirectly(left, right, result);
+    combine(left.data(), right.data(), result.data(), result.size());
+  }
 
  private:
+  void combine_indirectly(const Buffer& left, const Buffer& right, const Buffer& result) const;
+
   const Operation* operation_;
   const Datatype* type_ = nullptr;
   Element element_;

@@ -229,7 +229,8 @@ Pending compare_and_swap(Window& window, const Target& target, const Buffer& dat
          data.type->name().empty() ? "derived" : data.type->name());
   }
   if (target.rank == pt2pt::no_process) return {};
-  if (const Bytes offset = expected.device || result.device ? -1 : mapped_offset(window, target, data); offset >= 0) {
+  if (const Bytes offset = expected.on_device() || result.on_device() ? -1 : mapped_offset(window, target, data);
+      offset >= 0) {
     const Bytes size = data.size();
     std::array<std::byte, 2 * sizeof(__int128_t)> operand;
     copy_data(data.data(), operand.data(), size);

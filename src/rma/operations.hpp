@@ -67,7 +67,7 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
 [[gnu::always_inline]] inline bool try_accumulate_mapped(Window& window, const Target& target, const Buffer& data,
                                                          const Buffer* result, const datatype::Operation& operation) {
   const auto matches = [&](const Buffer& buffer) {
-    return buffer.type == target.buffer.type && buffer.count == target.buffer.count && !buffer.device;
+    return buffer.type == target.buffer.type && buffer.count == target.buffer.count && !buffer.on_device();
   };
   const Bytes size = target.buffer.size();
   const bool only_fetches = Operator{operation.handle()} == Operator::no_op;

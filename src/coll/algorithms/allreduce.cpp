@@ -1,6 +1,7 @@
 // The allreduce algorithms. `allreduce`, near the end, chooses among them:
 //
 //   allreduce_inter               on an inter-communicator
+//   allreduce_alone               with one rank
 //   allreduce_hierarchical        on several hosts, some of which have several ranks
 //   allreduce_shm                 on one host, if the call has the shared-memory segment
 //   allreduce_linear              otherwise, for short data on an oversubscribed host
@@ -137,6 +138,11 @@ Coroutine allreduce_hierarchical(Exchange& exchange, const Buffer& send_buffer, 
   output.store();
 }
 
+Coroutine allreduce_alone(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, const Buffer& receive_buffer) {
+  if (send_buffer) exchange.copy(*send_buffer, receive_buffer);
+  co_return;
+}
+
 Coroutine allreduce_inter(Exchange& exchange, const Buffer& send_buffer, const Buffer& receive_buffer,
                           const Reduction& reduction) {
   Packed input(exchange, send_buffer, reduction);
@@ -153,6 +159,7 @@ Coroutine allreduce(Exchange& exchange, const OrInPlace<Buffer>& send_buffer, co
                     const Reduction& reduction) {
   const Buffer& input = send_buffer ? *send_buffer : receive_buffer;
   if (exchange.inter()) return allreduce_inter(exchange, input, receive_buffer, reduction);
+  if (exchange.size() == 1) return allreduce_alone(exchange, send_buffer, receive_buffer);
   if (hierarchy_for(exchange, reduction)) return allreduce_hierarchical(exchange, input, receive_buffer, reduction);
   if (reduces_in_segment(exchange, reduction)) {
     return on_packed(exchange, input, receive_buffer, reduction, [&](const Buffer& mine, const Buffer& result) {

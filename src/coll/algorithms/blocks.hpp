@@ -27,7 +27,7 @@ class Blocks {
   [[nodiscard]] std::span<Buffer> stored() { return regular() ? std::span(&first_, 1) : std::span(listed_); }
 
   /// For regular blocks.
-  [[nodiscard]] gpu::Device* device() const { return first_.device; }
+  [[nodiscard]] bool on_device() const { return first_.on_device(); }
 
   Buffer operator[](int rank) const { return regular() ? run(rank, 1) : listed_[rank]; }
 

@@ -25,8 +25,8 @@ using OrInPlace = std::optional<T>;
 
 /// Whether an argument is data on a GPU. Listed blocks, which never use the segment, are not looked at.
 inline bool on_device(const auto& /*argument*/) { return false; }
-inline bool on_device(const Buffer& buffer) { return buffer.device != nullptr; }
-inline bool on_device(const Blocks& blocks) { return blocks.device() != nullptr; }
+inline bool on_device(const Buffer& buffer) { return buffer.on_device(); }
+inline bool on_device(const Blocks& blocks) { return blocks.on_device(); }
 template <typename T>
 bool on_device(const OrInPlace<T>& argument) {
   return argument && on_device(*argument);

@@ -11,7 +11,7 @@ void Exchange::receive_and_combine(int from, const datatype::Reduction& reductio
   // A network carries long data best straight between buffers, but a reduction can be fused only with a receive of
   // frames (net/allreduce-1MiB).
   constexpr Bytes longest_fused_from_network = 64 * 1024;
-  if (pt2pt::FusedReduction::suits(reduction) && !mine.device && !result.device &&
+  if (pt2pt::FusedReduction::suits(reduction) && !mine.on_device() && !result.on_device() &&
       (on_one_host() || result.size() <= longest_fused_from_network)) {
     start_receive(in_group(from), result, {&reduction, mine.data(), message_is_left});
   } else {

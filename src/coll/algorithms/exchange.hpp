@@ -85,7 +85,7 @@ class Exchange {
 
   /// Where to keep packed data or scratch that goes with a buffer: on its device, or if that is null on the host.
   [[nodiscard]] gpu::Device* place_for(const Buffer& buffer, const datatype::Reduction* reduction = nullptr) const {
-    return buffer.device && stays_on_device(buffer, reduction) ? buffer.device : nullptr;
+    return buffer.on_device() && stays_on_device(buffer, reduction) ? buffer.device : nullptr;
   }
 
   [[nodiscard]] bool failed() const { return failed_.load(std::memory_order_relaxed); }

@@ -25,14 +25,7 @@ class Packed {
 
   Buffer bytes() { return in_place_ ? buffer_.part(0, buffer_.size()) : scratch_.all(); }
 
-  Buffer load() {
-    if (in_place_) return bytes();
-    const Buffer packed = bytes();
-    exchange_.copy(buffer_, packed);
-    // The algorithm carries on, and may call a user's function.
-    if (exchange_.failed() && !packed.device) std::ranges::fill(span_of(packed), std::byte{});
-    return packed;
-  }
+  Buffer load() { return in_place_ ? bytes() : load_scratch(); }
 
   void store() { store(bytes()); }
 
@@ -42,6 +35,14 @@ class Packed {
   }
 
  private:
+  [[gnu::noinline]] Buffer load_scratch() {
+    const Buffer packed = scratch_.all();
+    exchange_.copy(buffer_, packed);
+    // The algorithm carries on, and may call a user's function.
+    if (exchange_.failed() && !packed.device) std::ranges::fill(span_of(packed), std::byte{});
+    return packed;
+  }
+
   Exchange& exchange_;
   Buffer buffer_;
   bool in_place_;

@@ -17,7 +17,7 @@ namespace starling::pt2pt {
 /// the sender can match. That does not hold if another thread could be in MPI.
 [[gnu::always_inline]] inline bool try_fast_receive(Matcher& matcher, job::Process sender, int tag,
                                                     const Buffer& buffer, const FusedReduction& fused, Status& status) {
-  if (base::concurrent() || !matcher.empty() || buffer.device) return false;
+  if (base::concurrent() || !matcher.empty() || buffer.on_device()) return false;
   Peer& peer = peer_of(sender);
   const transport::shm::Link* link = peer.on_node();
   if (!link) return false;

@@ -84,7 +84,7 @@ class Receive final : public Transfer, private PostedReceive {
 
   /// What is stored on a device has arrived there only after `finish_storing`.
   void store(std::span<const std::byte> piece, Bytes offset) {
-    buffer_.device ? store_on_device(piece, offset) : fused_.store(piece, buffer_, offset);
+    buffer_.on_device() ? store_on_device(piece, offset) : fused_.store(piece, buffer_, offset);
   }
   void store_on_device(std::span<const std::byte> piece, Bytes offset);
   void finish_storing();

@@ -59,7 +59,9 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   }
 
   /// Whether fragments must come from `read_staged`, and not from `data`.
-  [[nodiscard]] bool is_staged() const { return buffer_.device || outcome_.error; }
+  [[nodiscard]] bool is_staged() const {
+    return buffer_.on_device() || __builtin_expect(outcome_.error != nullptr, false);
+  }
 
   /// The first of the bytes that a CTS has yet to get, in host memory. Empty if the send has failed.
   std::span<const std::byte> read_staged(const Chunk& rest);
@@ -133,7 +135,8 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
 /// arguments, and queues that.
 [[gnu::always_inline]] inline MessageNumber post_send(Peer& peer, const Envelope& envelope, const Buffer& data,
                                                       SendMode mode, auto make_request) {
-  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && peer.on_node() && !data.device) [[likely]] {
+  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && peer.on_node() && !data.on_device())
+      [[likely]] {
     const auto lock = peer.lock();
     const Bytes size = data.size();
     if (peer.flow_control().may_send_eager(size) &&
