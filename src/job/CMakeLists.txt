@@ -1,10 +1,12 @@
-starling_layer(job command_settings.cpp connected_processes.cpp cpus.cpp group.cpp host_map.cpp installation.cpp job.cpp
-               mpiexec.cpp network_namespace.cpp output.cpp protocol.cpp rank_report.cpp starter.cpp stray_variables.cpp
-               USES base)
+starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp cpus.cpp group.cpp
+               host_map.cpp installation.cpp job.cpp mpiexec.cpp network_namespace.cpp output.cpp protocol.cpp
+               rank_report.cpp starter.cpp stray_variables.cpp USES base)
 
 # These serve other launchers. libpmix is loaded at run time, and without its headers only PMIx is left out.
-target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp foreign.cpp pmi.cpp pmi_wire.cpp pmix.cpp)
-target_link_libraries(starling_job PRIVATE ${CMAKE_DL_LIBS})
+target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp foreign.cpp pmi.cpp pmi_wire.cpp
+                                    pmix.cpp)
+find_package(Threads REQUIRED)
+target_link_libraries(starling_job PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 # A rank leaves its job only at exit, so its code must outlast dlclose.
 target_link_options(starling_job INTERFACE LINKER:-z,nodelete)
 find_path(PMIX_INCLUDE_DIR pmix.h PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/pmix2/include)

@@ -7,7 +7,7 @@
 #include <climits>
 
 #include "base/system_file.hpp"
-#include "base/text.hpp"
+#include "job/control_groups.hpp"
 
 namespace starling::job {
 namespace {
@@ -35,13 +35,6 @@ std::optional<int> version_2_quota(const std::string& folder) {
   return whole_cpus(quota, rest);
 }
 
-bool lists_cpu(std::string_view controllers) {
-  while (!controllers.empty()) {
-    if (base::take_field(controllers, ',') == "cpu") return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 Cpus allowed_cpus(pid_t process) {
@@ -57,20 +50,9 @@ Cpus allowed_cpus(pid_t process) {
 
 std::optional<int> cpu_quota(std::string_view membership, const std::string& mount) {
   std::optional<int> tightest;
-  while (!membership.empty()) {
-    std::string_view path = base::take_field(membership, '\n');  // "NUMBER:CONTROLLERS:PATH"
-    base::take_field(path, ':');
-    const std::string_view controllers = base::take_field(path, ':');
-    if (!path.starts_with('/') || !(controllers.empty() || lists_cpu(controllers))) continue;
-    if (path == "/") path = {};
-
-    // Going up also finds a container's own group, which may be mounted as the root under a longer path.
-    for (;; path = path.substr(0, path.rfind('/'))) {
-      const auto quota = controllers.empty() ? version_2_quota(base::format("{}{}", mount, path))
-                                             : version_1_quota(base::format("{}/cpu{}", mount, path));
-      if (quota) tightest = std::min(*quota, tightest.value_or(INT_MAX));
-      if (path.empty()) break;
-    }
+  for (const ControlGroup& group : control_groups("cpu", membership, mount)) {
+    const auto quota = group.version == 2 ? version_2_quota(group.folder) : version_1_quota(group.folder);
+    if (quota) tightest = std::min(*quota, tightest.value_or(INT_MAX));
   }
   return tightest;
 }

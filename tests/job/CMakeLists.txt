@@ -1,4 +1,5 @@
-starling_unit_test(job ancestry_test.cpp cpus_test.cpp group_test.cpp pmi_wire_test.cpp rank_report_test.cpp)
+starling_unit_test(job ancestry_test.cpp control_groups_test.cpp cpus_test.cpp group_test.cpp
+                   pmi_wire_test.cpp rank_report_test.cpp)
 target_link_libraries(test_job PRIVATE test_shell)
 
 add_executable(job_probe probe.cpp)
@@ -7,3 +8,8 @@ target_link_libraries(job_probe PRIVATE starling_job)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME job.foreign COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/foreign_test.py
                                   $<TARGET_FILE:job_probe>)
+
+add_executable(job_allocate allocate.cpp)
+target_link_libraries(job_allocate PRIVATE mpi_abi)
+add_test(NAME job.memory_limit COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/memory_limit_test.py
+                                       $<TARGET_FILE:mpiexec> $<TARGET_FILE:job_allocate>)

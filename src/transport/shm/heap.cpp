@@ -13,6 +13,7 @@
 #include "base/mapping.hpp"
 #include "base/resource_limits.hpp"
 #include "base/singleton.hpp"
+#include "job/control_groups.hpp"
 #include "job/job.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/fork_copy.hpp"
@@ -109,6 +110,24 @@ class SharedHeap {
   Arena shared_;
 };
 
+/// No job runs under a smaller limit than this, so a smaller block is spared the reading of the limit.
+constexpr std::size_t least_memory_limit = 16 << 20;
+
+/// The kernel's overcommit policy knows nothing of control groups, and so grants a block whose use must end in an
+/// out-of-memory kill. Like that policy, this refuses only a block that could not fit even on its own.
+void require_within_memory_limit(std::size_t size) {
+  if (size <= least_memory_limit) return;
+  static const std::optional<std::uint64_t> first_limit = job::own_memory_limit();
+  if (size <= first_limit.value_or(size)) return;
+  // A scheduler may have raised the limit since.
+  const std::uint64_t limit = job::own_memory_limit().value_or(size);
+  if (size <= limit) return;
+  fail(ErrorClass::no_mem,
+       "size is {}, but this process's control group allows only {} bytes. Ask the scheduler or the container engine "
+       "for more memory",
+       base::grouped(static_cast<std::int64_t>(size)), base::grouped(static_cast<std::int64_t>(limit)));
+}
+
 }  // namespace
 
 std::byte* SegmentDirectory::find(std::uintptr_t address, std::size_t size) const {
@@ -130,6 +149,7 @@ void publish_segments_in(SegmentDirectory& directory) {
 
 HeapBlock::HeapBlock(std::size_t size, std::size_t alignment, ForkMode fork_mode)
     : size_(round_up(std::max<std::size_t>(size, 1), cache_line)) {
+  require_within_memory_limit(size);
   alignment = std::max(alignment, cache_line);
   SharedHeap& heap = base::singleton<SharedHeap>();
   if (size_ + alignment > size_) address_ = heap.allocate(heap.arena(fork_mode), size_, alignment);
