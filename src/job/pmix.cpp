@@ -12,12 +12,16 @@
 #include "base/blocked_signals.hpp"
 #include "base/shared_library.hpp"
 #include "base/system_file.hpp"
+#include "job/pmi_wire.hpp"
 
 namespace starling::job {
 namespace {
 
 /// Every release since 2.0 has this name.
 constexpr const char* library_name = "libpmix.so.2";
+
+/// This is PMIX_NODE_INFO, which older headers lack.
+constexpr std::string_view node_info_key = "pmix.node.info";
 
 struct PmixLibrary : base::SharedLibrary {
   PmixLibrary()
@@ -41,15 +45,33 @@ struct Free {
   void operator()(void* memory) const { std::free(memory); }
 };
 
-/// Frees a value that holds a number or bytes. PMIX_VALUE_RELEASE is not used, because it would have to be linked to a
-/// function that older releases lack.
+/// Frees a value that holds a number, text or bytes. PMIX_VALUE_RELEASE is not used, because it would have to be linked
+/// to a function that older releases lack.
 struct ReleaseValue {
   void operator()(pmix_value_t* value) const {
     if (value->type == PMIX_BYTE_OBJECT) std::free(value->data.bo.bytes);
+    if (value->type == PMIX_STRING) std::free(value->data.string);
     std::free(value);
   }
 };
 using Value = std::unique_ptr<pmix_value_t, ReleaseValue>;
+
+pmix_info_t flag_info(std::string_view key) {
+  pmix_info_t info{};
+  key.copy(info.key, PMIX_MAX_KEYLEN);
+  info.value.type = PMIX_BOOL;
+  info.value.data.flag = true;
+  return info;
+}
+
+/// The result points into the text.
+pmix_info_t text_info(std::string_view key, const std::string& text) {
+  pmix_info_t info{};
+  key.copy(info.key, PMIX_MAX_KEYLEN);
+  info.value.type = PMIX_STRING;
+  info.value.data.string = const_cast<char*>(text.c_str());
+  return info;
+}
 
 class Pmix final : public ProcessManager {
  public:
@@ -69,22 +91,20 @@ class Pmix final : public ProcessManager {
 
   [[nodiscard]] Identity identity() const override { return identity_; }
 
-  /// This queries node by node. Getting each rank's PMIX_NODEID takes longer, and in PMIx 4.2 fails for node 0.
+  /// Slurm gives every rank the whole map. Otherwise rank 0 puts it together for all, because that takes a call for
+  /// each node.
   std::vector<HostMap::Run> nodes() override {
     if (number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE) == identity_.size) return {{.host = 0, .ranks = identity_.size}};
-    char* list = nullptr;
-    check(library_.resolve_nodes(self_.nspace, &list), "list the job's nodes");
-    const std::unique_ptr<char, Free> owner(list);
+    std::vector<HostMap::Run> runs = pmi::parse_mapping(local_text(PMIX_ANL_MAP, {}), identity_.size);
+    if (!runs.empty()) return runs;
 
-    std::vector<HostMap::Run> runs(identity_.size, {.host = -1, .ranks = 1});
-    std::string_view names = list ? list : "";
-    for (int node = 0; !names.empty(); ++node) {
-      for (const pmix_rank_t rank : ranks_on(std::string(base::take_field(names, ',')))) {
-        if (rank < runs.size()) runs[rank].host = node;
-      }
+    if (identity_.rank == 0) {
+      const std::string mapping = compose_mapping();
+      put("nodes", std::as_bytes(std::span(mapping)));
     }
-    if (std::ranges::count(runs, -1, &HostMap::Run::host) > 0) runs.clear();
-    return runs;
+    fence();
+    const std::vector<std::byte> bytes = get(0, "nodes");
+    return pmi::parse_mapping({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, identity_.size);
   }
 
   void put(const std::string& name, std::span<const std::byte> bytes) override {
@@ -98,10 +118,7 @@ class Pmix final : public ProcessManager {
   /// The fence collects the values at each node's server, from which a rank fetches those that it wants. Without that,
   /// Slurm would answer from its cached copy of a rank's values, and never find what that rank put later.
   void fence() override {
-    pmix_info_t collect{};
-    std::string_view(PMIX_COLLECT_DATA).copy(collect.key, PMIX_MAX_KEYLEN);
-    collect.value.type = PMIX_BOOL;
-    collect.value.data.flag = true;
+    const pmix_info_t collect = flag_info(PMIX_COLLECT_DATA);
     check(library_.commit(), "send this rank's values");
     check(library_.fence(nullptr, 0, &collect, 1), "wait for the other ranks");
   }
@@ -128,16 +145,72 @@ class Pmix final : public ProcessManager {
     if (status != PMIX_SUCCESS) fail(ErrorClass::other, "PMIx cannot {}: {}", action, library_.error_string(status));
   }
 
-  pmix_status_t fetch(pmix_rank_t rank, const char* key, Value& value) const {
+  pmix_status_t fetch(pmix_rank_t rank, const char* key, Value& value,
+                      std::span<const pmix_info_t> qualifiers = {}) const {
     pmix_proc_t process = self_;
     process.rank = rank;
     pmix_value_t* result = nullptr;
-    const pmix_status_t status = library_.get(&process, key, nullptr, 0, &result);
+    const pmix_status_t status = library_.get(&process, key, qualifiers.data(), qualifiers.size(), &result);
     if (status == PMIX_SUCCESS) value.reset(result);
     return status;
   }
 
-  [[nodiscard]] std::vector<pmix_rank_t> ranks_on(const std::string& node) const {
+  /// Returns a fact about the job if the client library already has it, and never asks the server.
+  [[nodiscard]] std::string local_text(const char* key, std::vector<pmix_info_t> qualifiers) const {
+    qualifiers.push_back(flag_info(PMIX_OPTIONAL));
+    Value value;
+    const bool found = fetch(PMIX_RANK_WILDCARD, key, value, qualifiers) == PMIX_SUCCESS;
+    return found && value->type == PMIX_STRING && value->data.string ? value->data.string : "";
+  }
+
+  /// Returns the map in the notation of PMI_process_mapping, or a word that is not one if some rank is on no node. It
+  /// goes node by node, because getting each rank's PMIX_NODEID takes longer, and in PMIx 4.2 fails for node 0.
+  [[nodiscard]] std::string compose_mapping() const {
+    char* list = nullptr;
+    check(library_.resolve_nodes(self_.nspace, &list), "list the job's nodes");
+    const std::unique_ptr<char, Free> owner(list);
+
+    std::vector<std::string> names;
+    for (std::string_view rest = list ? list : ""; !rest.empty();) names.emplace_back(base::take_field(rest, ','));
+    std::vector<int> node_of = place_ranks(names, &Pmix::known_ranks_on);
+    if (node_of.empty()) node_of = place_ranks(names, &Pmix::resolve_ranks_on);
+    if (node_of.empty()) return "unknown";
+
+    std::string mapping = "(vector";
+    for (auto first = node_of.begin(); first != node_of.end();) {
+      const auto end = std::find_if(first, node_of.end(), [&](int node) { return node != *first; });
+      mapping += base::format(",({},1,{})", *first, end - first);
+      first = end;
+    }
+    return mapping + ")";
+  }
+
+  /// Returns each rank's node, or nothing if a rank is on none.
+  [[nodiscard]] std::vector<int> place_ranks(const std::vector<std::string>& names,
+                                             std::vector<pmix_rank_t> (Pmix::*ranks_on)(const std::string&)
+                                                 const) const {
+    std::vector<int> node_of(identity_.size, -1);
+    for (int node = 0; node < std::ssize(names); ++node) {
+      for (const pmix_rank_t rank : (this->*ranks_on)(names[node])) {
+        if (rank < node_of.size()) node_of[rank] = node;
+      }
+    }
+    if (std::ranges::count(node_of, -1) > 0) node_of.clear();
+    return node_of;
+  }
+
+  /// A client library from before PMIx 4 ignores the node, and answers for its own.
+  [[nodiscard]] std::vector<pmix_rank_t> known_ranks_on(const std::string& node) const {
+    const std::string peers = local_text(PMIX_LOCAL_PEERS, {flag_info(node_info_key), text_info(PMIX_HOSTNAME, node)});
+    std::vector<pmix_rank_t> ranks;
+    for (std::string_view rest = peers; !rest.empty();) {
+      ranks.push_back(base::parse_number<pmix_rank_t>(base::take_field(rest, ',')).value_or(PMIX_RANK_UNDEF));
+    }
+    return ranks;
+  }
+
+  /// From PMIx 5.0.7 on, this is a request to the server.
+  [[nodiscard]] std::vector<pmix_rank_t> resolve_ranks_on(const std::string& node) const {
     pmix_proc_t* processes = nullptr;
     std::size_t count = 0;
     check(library_.resolve_peers(node.c_str(), self_.nspace, &processes, &count), "list the ranks on " + node);

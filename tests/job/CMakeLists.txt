@@ -13,3 +13,14 @@ add_executable(job_allocate allocate.cpp)
 target_link_libraries(job_allocate PRIVATE mpi_abi)
 add_test(NAME job.memory_limit COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/memory_limit_test.py
                                        $<TARGET_FILE:mpiexec> $<TARGET_FILE:job_allocate>)
+
+if(PMIX_INCLUDE_DIR)
+  add_library(stand_in_pmix SHARED stand_in_pmix.cpp)
+  target_include_directories(stand_in_pmix SYSTEM PRIVATE ${PMIX_INCLUDE_DIR})
+  target_compile_options(stand_in_pmix PRIVATE -O0)
+  set_target_properties(stand_in_pmix PROPERTIES OUTPUT_NAME pmix SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY stand_in)
+  add_test(NAME job.pmix COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/pmix_test.py $<TARGET_FILE:job_probe>
+                                 $<TARGET_FILE:stand_in_pmix>)
+else()
+  skipped_test(job.pmix "there is no pmix.h")
+endif()
