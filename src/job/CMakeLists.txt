@@ -1,9 +1,9 @@
-starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp cpus.cpp group.cpp
+starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp control_socket.cpp cpus.cpp group.cpp
                host_map.cpp installation.cpp job.cpp mpiexec.cpp network_namespace.cpp output.cpp protocol.cpp
-               rank_report.cpp starter.cpp stray_variables.cpp USES base)
+               rank_report.cpp slurm_network.cpp starter.cpp stray_variables.cpp USES base)
 
 # These serve other launchers. libpmix is loaded at run time, and without its headers only PMIx is left out.
-target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp foreign.cpp pmi.cpp pmi_wire.cpp
+target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp failure_detector.cpp foreign.cpp pmi.cpp pmi_wire.cpp
                                     pmix.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(starling_job PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

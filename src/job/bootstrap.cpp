@@ -1,6 +1,6 @@
 #include "job/bootstrap.hpp"
 
-#include <poll.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <array>
@@ -22,6 +22,7 @@ namespace starling::job {
 namespace {
 
 using base::Channel;
+using Role = FailureDetector::Role;
 
 /// The wait for a node's other ranks begins after the fence, so only a rank that has died or been stopped takes this
 /// long.
@@ -38,8 +39,13 @@ struct BootstrapCard {
   [[nodiscard]] std::string socket_name() const { return base::format("starling-host-{:016x}", socket); }
 };
 
-/// Each of a node's other ranks sends its allowed CPUs to the leader.
 using CpuMask = std::bitset<max_cpus>;
+
+/// Each of a node's other ranks sends this to the leader.
+struct JoinRequest {
+  std::int64_t rank = 0;
+  CpuMask allowed_cpus;
+};
 
 /// The descriptor of the host's shared memory is attached to the reply.
 struct LeaderReply {
@@ -57,25 +63,30 @@ BootstrapCard card_of(ProcessManager& manager, int rank) {
 struct Nodes {
   HostMap map;
   std::optional<std::array<int, 2>> sample;  ///< Empty if no node has two ranks.
+  std::vector<int> leaders;                  ///< There is one for each node.
 };
 
 /// Numbers the nodes from zero, which a launcher need not do.
 Nodes number_nodes(std::vector<HostMap::Run> runs, int size) {
-  if (runs.empty()) return {HostMap::one_host_per_rank(size), std::nullopt};
+  if (runs.empty()) {
+    for (int rank = 0; rank < size; ++rank) runs.push_back({rank, 1});
+  }
   struct SeenNode {
     int number;
     int leader;
   };
   std::map<int, SeenNode> seen;
   std::optional<std::array<int, 2>> sample;
+  std::vector<int> leaders;
   int rank = 0;
   for (HostMap::Run& run : runs) {
     const auto [entry, is_new] = seen.try_emplace(run.host, SeenNode{static_cast<int>(seen.size()), rank});
     if (!sample && (!is_new || run.ranks > 1)) sample = {entry->second.leader, is_new ? rank + 1 : rank};
+    if (is_new) leaders.push_back(rank);
     run.host = entry->second.number;
     rank += run.ranks;
   }
-  return {HostMap(runs), sample};
+  return {sample ? HostMap(runs) : HostMap::one_host_per_rank(size), sample, std::move(leaders)};
 }
 
 CpuMask own_cpus() {
@@ -89,45 +100,48 @@ void allow_tracing_by(pid_t neighbour) {
 }
 
 bool becomes_readable(int descriptor, base::Clock::time_point deadline) {
-  for (pollfd source{descriptor, POLLIN, 0};;) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - base::Clock::now()).count();
-    const int ready = ::poll(&source, 1, left > 0 ? static_cast<int>(left) : 0);
-    if (ready >= 0) return ready > 0;
-    if (errno != EINTR) base::fail_system("wait for the other ranks on this host");
-  }
+  return await_any({{descriptor, POLLIN, 0}}, deadline);
 }
 
-void serve_local_ranks(const base::Listener& listener, int ranks, Job& job) {
+base::Descriptor socket_of(const Channel& channel) {
+  return base::Descriptor(base::checked(::fcntl(channel.descriptor(), F_DUPFD_CLOEXEC, 3), "keep a connection"));
+}
+
+void serve_local_ranks(const base::Listener& listener, const Group& neighbours, Job& job, FailureDetector* detector) {
+  const int ranks = neighbours.size();
   const auto deadline = base::Clock::now() + join_timeout;
-  std::vector<Channel> clients;
+  std::vector<std::pair<int, Channel>> clients;
   CpuMask cpus = own_cpus();
   while (std::ssize(clients) < ranks - 1) {
-    if (base::Clock::now() > deadline || !becomes_readable(listener.descriptor(), deadline)) {
+    if (!becomes_readable(listener.descriptor(), deadline)) {
       fail(ErrorClass::other, "only {} of the {} ranks on this host came for its shared memory within {} s",
            clients.size() + 1, ranks, join_timeout.count());
     }
     std::optional<Channel> client = listener.accept();
     if (!client) continue;
     const std::optional<pid_t> process = client->trusted_peer();
-    CpuMask client_cpus;
+    JoinRequest request;
     if (!process || !becomes_readable(client->descriptor(), deadline) ||
-        client->receive(client_cpus, Channel::Wait::no) != Channel::ReceiveResult::message) {
+        client->receive(request, Channel::Wait::no) != Channel::ReceiveResult::message) {
       continue;
     }
     if (clients.empty()) allow_tracing_by(*process);
-    cpus |= client_cpus;
-    clients.push_back(std::move(*client));
+    cpus |= request.allowed_cpus;
+    clients.emplace_back(static_cast<int>(request.rank), std::move(*client));
   }
 
   const std::optional<int> quota = cpu_quota(base::read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
   job.oversubscribed = std::cmp_greater(ranks, cpus.count()) || ranks > quota.value_or(ranks);
   job.memory = base::make_memory_file("starling");
-  for (const Channel& client : clients) {
+  for (auto& [rank, each] : clients) {
+    const Channel client = std::move(each);
     client.send(LeaderReply{job.oversubscribed}, Channel::Wait::yes, {&job.memory, 1});
+    if (detector) detector->add(socket_of(client), rank, Process{rank} == neighbours[1] ? Role::both : Role::watches);
   }
 }
 
-void join_leader(int leader, const BootstrapCard& card, Job& job) {
+void join_leader(const Group& neighbours, const BootstrapCard& card, Job& job, FailureDetector* detector) {
+  const int leader = static_cast<int>(neighbours[0]);
   if (card.network_namespace != network_namespace_id()) {
     fail(ErrorClass::other,
          "the launcher put ranks {} and {} on one node, but they are in different network namespaces, unlike the "
@@ -140,17 +154,19 @@ void join_leader(int leader, const BootstrapCard& card, Job& job) {
   allow_tracing_by(*process);
 
   LeaderReply reply;
-  connection.send(own_cpus(), Channel::Wait::yes);
+  connection.send(JoinRequest{job.rank, own_cpus()}, Channel::Wait::yes);
   if (connection.receive(reply, Channel::Wait::yes, {&job.memory, 1}) != Channel::ReceiveResult::message ||
       !job.memory) {
     fail(ErrorClass::other, "rank {} did not hand over this host's shared memory", leader);
   }
   job.oversubscribed = reply.oversubscribed != 0;
+  if (!detector) return;
+  detector->add(socket_of(connection), leader, Process{job.rank} == neighbours[1] ? Role::both : Role::is_watched);
 }
 
 }  // namespace
 
-void bootstrap(ProcessManager& manager, Job& job) {
+void bootstrap(ProcessManager& manager, Job& job, FailureDetector* detector) {
   const Nodes nodes = number_nodes(manager.nodes(), job.size);
   const Ref<const Group> neighbours = nodes.map.neighbours(Process{job.rank});
   const int leader = static_cast<int>((*neighbours)[0]);
@@ -162,6 +178,8 @@ void bootstrap(ProcessManager& manager, Job& job) {
   if (listener || (nodes.sample && job.rank == nodes.sample->back())) {
     manager.put(bootstrap_key, std::as_bytes(std::span(&card, 1)));
   }
+  const bool in_ring = detector && listener && nodes.leaders.size() > 1;
+  if (in_ring) detector->invite_watcher(manager);
   manager.fence();
 
   job.id = card_of(manager, 0).job_id;
@@ -170,11 +188,17 @@ void bootstrap(ProcessManager& manager, Job& job) {
     job.hosts = HostMap::one_host_per_rank(job.size);
     job.oversubscribed = neighbours->size() > ::sysconf(_SC_NPROCESSORS_ONLN);
     job.memory = base::make_memory_file("starling");
-    return;
+    if (!detector) return;
+    detector->invite_watcher(manager);
+    manager.fence();
+    return detector->join_ring(manager, (job.rank + 1) % job.size);
   }
   job.hosts = nodes.map;
-  if (listener) return serve_local_ranks(*listener, neighbours->size(), job);
-  join_leader(leader, card_of(manager, leader), job);
+  if (in_ring) {
+    detector->join_ring(manager, nodes.leaders[(job.hosts.host_of(Process{job.rank}) + 1) % nodes.leaders.size()]);
+  }
+  if (listener) return serve_local_ranks(*listener, *neighbours, job, detector);
+  join_leader(*neighbours, card_of(manager, leader), job, detector);
 }
 
 }  // namespace starling::job

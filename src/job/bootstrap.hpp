@@ -11,12 +11,14 @@
 // memory. A rank that cannot reach its leader fails.
 #pragma once
 
+#include "job/failure_detector.hpp"
 #include "job/job.hpp"
 #include "job/process_manager.hpp"
 
 namespace starling::job {
 
-/// Fills in the rest of a job whose rank and size are known. Every rank must call it.
-void bootstrap(ProcessManager& manager, Job& job);
+/// Fills in the rest of a job whose rank and size are known. Every rank must call it. Unless `detector` is null
+/// on every rank, it is given its connections.
+void bootstrap(ProcessManager& manager, Job& job, FailureDetector* detector);
 
 }  // namespace starling::job

@@ -32,12 +32,16 @@ void wait_until_read(int stream) {
 
 class ForeignLauncher final : public Launcher {
  public:
-  explicit ForeignLauncher(std::unique_ptr<ProcessManager> manager) : manager_(std::move(manager)) {
+  ForeignLauncher(std::unique_ptr<ProcessManager> manager, bool detects_failures) : manager_(std::move(manager)) {
+    if (detects_failures) detector_.emplace();
     const auto record = [](int exit_code, void* destination) { *static_cast<int*>(destination) = exit_code; };
     if (::on_exit(record, &exit_code_) != 0) base::fail_system("register an exit handler", ENOMEM);
   }
 
-  void complete(Job& job) override { bootstrap(*manager_, job); }
+  void complete(Job& job) override {
+    bootstrap(*manager_, job, detector_ ? &*detector_ : nullptr);
+    if (detector_) detector_->start([this](int rank) { end_job_after_death_of(rank); });
+  }
 
   void publish(std::span<const std::byte> card) override {
     manager_->put("card", card);
@@ -46,8 +50,8 @@ class ForeignLauncher final : public Launcher {
 
   std::vector<std::byte> look_up(Process process) override { return manager_->get(static_cast<int>(process), "card"); }
 
-  void report_initialized(Model /*model*/) override { finalized_ = false; }
-  void report_finalized() override { finalized_ = true; }
+  void report_initialized(Model /*model*/) override { set_finalized(false); }
+  void report_finalized() override { set_finalized(true); }
 
   bool abort(int exit_code, std::string_view reason) override {
     if (forked()) return false;
@@ -63,7 +67,10 @@ class ForeignLauncher final : public Launcher {
   /// ever.
   void leave() override {
     if (forked()) return;
-    if (finalized_) return manager_->finalize();
+    if (finalized_) {
+      if (detector_) detector_->wait_until_watched_have_finalized();
+      return manager_->finalize();
+    }
     std::fflush(stdout);
     abort(exit_code_ == 0 ? 1 : exit_code_,
           base::format("exited with code {} without calling MPI_Finalize", exit_code_));
@@ -72,7 +79,23 @@ class ForeignLauncher final : public Launcher {
  private:
   [[nodiscard]] bool forked() const { return ::getpid() != owner_; }
 
+  void set_finalized(bool finalized) {
+    finalized_ = finalized;
+    if (detector_ && !forked()) detector_->report(!finalized);
+  }
+
+  /// If the launcher does not act on the abort, this rank's own watcher notices the exit and tries in its turn.
+  [[noreturn]] void end_job_after_death_of(int rank) {
+    try {
+      abort(1, base::format("rank {} has died without calling MPI_Finalize, so the job is ended", rank));
+    } catch (const std::exception& failure) {
+      print_reason(failure.what());
+    }
+    std::_Exit(1);
+  }
+
   std::unique_ptr<ProcessManager> manager_;
+  std::optional<FailureDetector> detector_;
   pid_t owner_ = ::getpid();
   bool finalized_ = false;
   int exit_code_ = 0;
@@ -83,11 +106,16 @@ struct TaskIndicator {
   const char* variable;  ///< It holds the number of tasks, or any value if the launcher does not give that.
   const char* rank_variable;
   const char* explanation;
+  bool (*applies)() = [] { return true; };
 };
 
 /// Other launchers start their daemons through Slurm, so Slurm's variables are tried last.
 constexpr std::array indicators{
     TaskIndicator{"PMI_PORT", "PMI_ID", "Starling speaks PMI only on PMI_FD. Leave out Hydra's -pmi-port"},
+    TaskIndicator{"PMI_SIZE", "PMI_RANK",
+                  "the launcher offers only Cray's PMI, which Starling does not speak. Use srun --mpi=pmi2 or srun "
+                  "--mpi=pmix, or Starling's mpiexec inside the allocation",
+                  [] { return !text_in("PALS_APID").empty() && text_in("PMI_FD").empty(); }},
     TaskIndicator{
         "PMI_SIZE", "PMI_RANK",
         "PMI_FD is not an open socket. A program between the launcher and this one must pass that descriptor on"},
@@ -109,7 +137,7 @@ bool set_by_mpiexec(const TaskIndicator& indicator) {
 /// A task count of one is ignored, because it may be left over from an outer launcher.
 const TaskIndicator* find_indicator() {
   for (const TaskIndicator& indicator : indicators) {
-    if (set_by_mpiexec(indicator)) continue;
+    if (set_by_mpiexec(indicator) || !indicator.applies()) continue;
     if (!text_in(indicator.variable).empty() && number_in(indicator.variable) != 1) return &indicator;
   }
   return nullptr;
@@ -121,6 +149,13 @@ bool is_lone_task(bool pmi, std::string_view pmix_namespace) {
   if (pmi) return number_in("PMI_SIZE") == 1;
   if (pmix_namespace.empty()) return false;
   return number_in(pmix_namespace.starts_with("slurm.") ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE") == 1;
+}
+
+/// Of the launchers, only srun lets a job run on when a task has been killed. Hydra sets no PMI_JOBID, though it may
+/// start its proxies with srun.
+bool served_by_slurm(bool pmi, std::string_view pmix_namespace) {
+  if (!pmi) return pmix_namespace.starts_with("slurm.");
+  return !text_in("SLURM_STEP_ID").empty() && !text_in("PMI_JOBID").empty();
 }
 
 /// The mark is made of variables that a rank's children inherit unchanged, but that a launcher started by the rank
@@ -151,7 +186,7 @@ std::unique_ptr<Launcher> join_foreign(Job& job) {
   job.rank = identity.rank;
   job.size = identity.size;
   job.application = identity.application;
-  return std::make_unique<ForeignLauncher>(std::move(manager));
+  return std::make_unique<ForeignLauncher>(std::move(manager), served_by_slurm(pmi.has_value(), pmix));
 }
 
 }  // namespace starling::job

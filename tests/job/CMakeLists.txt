@@ -1,4 +1,4 @@
-starling_unit_test(job ancestry_test.cpp control_groups_test.cpp cpus_test.cpp group_test.cpp
+starling_unit_test(job ancestry_test.cpp control_groups_test.cpp control_socket_test.cpp cpus_test.cpp group_test.cpp
                    pmi_wire_test.cpp rank_report_test.cpp)
 target_link_libraries(test_job PRIVATE test_shell)
 

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PROBE = sys.argv.pop(1)
@@ -20,6 +21,8 @@ CLEAN = {
     if not name.startswith(("PMI", "SLURM", "OMPI", "STARLING_LAUNCHER"))
 }
 CPUS = sorted(os.sched_getaffinity(0))
+SRUN = {"SLURM_STEP_ID": "0", "PMI_JOBID": "1.0", "SLURM_LAUNCH_NODE_IPADDR": "127.0.0.1"}
+CRAY = {"PMI_RANK": "3", "PMI_SIZE": "4", "PALS_APID": "1.0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "3"}
 
 
 class Job:
@@ -201,6 +204,24 @@ class Ending(unittest.TestCase):
             self.assertIn(f"starling: rank 1: exited with code {code} without calling MPI_Finalize", job.errors)
             self.assertNotIn("finalize", job.requests[1])
 
+    def test_under_srun_a_killed_rank_ends_the_job(self):
+        one_node, uneven, apart = "(vector,(0,1,4))", "(vector,(0,1,3),(1,1,1))", "(vector,(0,4,1))"
+        cases = [("kill", "0", one_node), ("kill", "3", one_node), ("kill", "3", uneven), ("kill", "2", None)]
+        cases += [("kill-last", "0", one_node), ("kill-last", "2", uneven), ("kill-last", "1", apart)]
+        with ThreadPoolExecutor(len(cases)) as pool:
+            jobs = pool.map(lambda case: Job(4, *case[:2], mapping=case[2], variables=SRUN), cases)
+        for case, job in zip(cases, jobs, strict=True):
+            with self.subTest(case):
+                self.assertEqual(job.aborts[:1], [1])
+                self.assertIn(f"rank {case[1]} has died without calling MPI_Finalize", job.errors)
+
+    def test_under_srun_ranks_that_finalize_are_not_taken_for_dead(self):
+        for mode in ("children", "late"):
+            job = Job(5, mode, mapping="(vector,(0,3,2))", variables=SRUN)
+            self.assertEqual(job.aborts, [])
+            self.assertNotIn("die", job.errors)
+            self.assertEqual([requests[-1] for requests in job.requests], ["finalize"] * 5)
+
     def test_abort_before_joining_waits_for_nobody(self):
         job = Job(2, "abort-early")
         self.assertEqual(job.aborts[0], 5)
@@ -230,6 +251,8 @@ class WithoutProtocol(unittest.TestCase):
             ({"PMI_PORT": "localhost:1", "PMI_ID": "3", "SLURM_STEP_NUM_TASKS": "1"}, "-pmi-port"),
             ({"PMI_FD": "99", "PMI_RANK": "3", "PMI_SIZE": "4"}, "pass that descriptor on"),
             ({"PMI_FD": "1", "PMI_RANK": "3", "PMI_SIZE": "4"}, "pass that descriptor on"),
+            (CRAY, "only Cray's PMI.*Use srun --mpi=pmi2"),
+            (CRAY | {"PMI_FD": "99"}, "pass that descriptor on"),
             ({"OMPI_COMM_WORLD_SIZE": "4", "OMPI_COMM_WORLD_RANK": "3"}, "PMIX_ variables"),
         ):
             with self.subTest(variables):

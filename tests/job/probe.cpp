@@ -5,6 +5,7 @@
 //   probe abort-early      aborts without having joined
 //   probe exit RANK CODE   that rank exits without finalising, and the others wait
 //   probe kill RANK        that rank is killed, and the others wait
+//   probe kill-last RANK   that rank is killed a while after the others have finalised
 //   probe late             finalises in an exit handler
 //   probe children         first forks children that exit, abort and run another probe
 #include <sys/stat.h>
@@ -71,6 +72,11 @@ void run(const std::vector<std::string>& words) {
   if (mode == "children") fork_children(words[0].c_str());
   exchange_cards(job);
 
+  if (mode == "kill-last") {
+    if (job.rank != std::stoi(words[2])) return job::report_finalized();
+    ::usleep(300'000);
+    std::raise(SIGKILL);
+  }
   if (words.size() > 2) {
     if (job.rank != std::stoi(words[2])) {
       ::sleep(60);
