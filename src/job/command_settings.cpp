@@ -10,10 +10,10 @@ const base::Setting<Redirection, 2> redirect_setting{
     "Whether `mpiexec` makes programs that were built for another MPI load Starling. `--no-redirect` sets it to 0.",
     base::SettingScope::commands};
 
-const base::TextSetting remote_shell_setting{
-    "STARLING_LAUNCHER_EXEC",
-    {"a command"},
-    "How `mpiexec` and `MPI_Comm_spawn` reach other hosts, in place of `ssh` or `srun`. `--launcher-exec` sets it."};
+const base::TextSetting remote_shell_setting{"STARLING_LAUNCHER_EXEC",
+                                             {"a command"},
+                                             "How `mpiexec` and `MPI_Comm_spawn` reach other hosts, in place of `ssh` "
+                                             "or the scheduler's command. `--launcher-exec` sets it."};
 
 const base::TextSetting c_compiler_setting{"STARLING_CC",
                                            {"a path or a command"},

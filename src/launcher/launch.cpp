@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <map>
 
 #include "base/system_file.hpp"
+#include "launcher/daemons/daemon_link.hpp"
+#include "launcher/daemons/job_step.hpp"
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/findings.hpp"
@@ -32,7 +35,7 @@ constexpr int timeout_exit_code = 124;
 
 class LaunchLoop {
  public:
-  explicit LaunchLoop(const JobDescription& description);
+  LaunchLoop(const JobDescription& description, Clock::time_point started);
 
   FailureTracker::Outcome run();
 
@@ -71,26 +74,29 @@ class LaunchLoop {
   InputRelay input_;
   std::deque<OutputStream> streams_;  ///< There is one for each Destination.
   Stage stage_ = Stage::running;
-  const Clock::time_point started_ = Clock::now();
+  const Clock::time_point started_;
   OptionalDeadline stage_ends_;
   OptionalDeadline status_due_;
   OptionalDeadline output_abandoned_;
   bool interrupted_ = false;
   bool output_lost_ = false;
+  bool fell_back_ = false;
 };
 
-LaunchLoop::LaunchLoop(const JobDescription& description)
+LaunchLoop::LaunchLoop(const JobDescription& description, Clock::time_point started)
     : plan_(description.plan),
       rank_map_(description.rank_map),
       failures_(plan_.size(), rank_map_),
       detector_(plan_.size(), rank_map_),
       root_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state_),
-      ranks_by_host_(rank_map_.hosts.size()) {
+      ranks_by_host_(rank_map_.hosts.size()),
+      input_(description.input_socket),
+      started_(started) {
   for (const job::HostMap::Run& run : rank_map_.runs) ranks_by_host_[run.host] += run.ranks;
   for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
     streams_.emplace_back(STDOUT_FILENO + stream, plan_.tag_output);
   }
-  if (plan_.timeout) stage_ends_ = Clock::now() + *plan_.timeout;
+  if (plan_.timeout) stage_ends_ = started_ + *plan_.timeout;
 }
 
 FailureTracker::Outcome LaunchLoop::run() {
@@ -173,6 +179,9 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return;
     case Kind::failed:
       return failures_.failed(message.value, message.bytes);
+    case Kind::fell_back:
+      if (!std::exchange(fell_back_, true)) print_line("warning: " + message.bytes);
+      return;
     case Kind::input_taken:
       return input_.ask_for_more();
     case Kind::output:
@@ -317,8 +326,32 @@ void LaunchLoop::print_report() {
   if (const std::optional<std::string> report = failures_.take_report()) print_line(*report);
 }
 
+FailureTracker::Outcome launch_in_job_step(JobDescription& description, Clock::time_point started) {
+  const auto print = [](std::string_view text) { std::fputs(base::format("starling: {}\n", text).c_str(), stderr); };
+  const std::optional<std::chrono::milliseconds> timeout = description.plan.timeout;
+  const bool times_out = timeout && *timeout < login_limit;
+
+  JobStep step(description);
+  if (!step.await_daemons(started + (times_out ? *timeout : login_limit))) {
+    const bool timed_out = times_out && due(started + *timeout);
+    print((timed_out ? "the job ran past its --timeout, and " : "") + step.abandon());
+    return {.exit_code = timed_out ? timeout_exit_code : 1};
+  }
+  description.invitations = step.invitations();
+  const FailureTracker::Outcome outcome = LaunchLoop(description, started).run();
+  const bool succeeded = outcome.exit_code == 0 && outcome.signal == 0;
+  // Only srun knows why a daemon has gone, as when its node ran out of memory or the step was cancelled.
+  if (const std::optional<std::string> failure = step.finish(succeeded); failure && outcome.exit_code == 1)
+    print(*failure);
+  return outcome;
+}
+
 }  // namespace
 
-FailureTracker::Outcome launch(const JobDescription& description) { return LaunchLoop(description).run(); }
+FailureTracker::Outcome launch(JobDescription description) {
+  const Clock::time_point started = Clock::now();
+  if (description.scheduler == Scheduler::slurm) return launch_in_job_step(description, started);
+  return LaunchLoop(description, started).run();
+}
 
 }  // namespace starling::launcher

@@ -6,8 +6,8 @@
 
 #include "base/resource_limits.hpp"
 #include "job/cpus.hpp"
-#include "launcher/daemons/branch.hpp"
 #include "launcher/daemons/daemon.hpp"
+#include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/launch.hpp"
 #include "launcher/options/command_line.hpp"
@@ -31,7 +31,7 @@ void occupy_standard_streams() {
 
 int run(const std::vector<std::string_view>& words) {
   occupy_standard_streams();
-  if (words.size() == 1 && words.front() == daemon_option) return run_daemon();
+  if (!words.empty() && words.front() == daemon_option) return run_daemon(std::span(words).subspan(1));
 
   CommandLine line;
   JobDescription description;
@@ -48,7 +48,7 @@ int run(const std::vector<std::string_view>& words) {
   }
 
   if (const pid_t source = description.plan.affinity_source) job::try_to_bind(job::allowed_cpus(source));
-  const FailureTracker::Outcome outcome = launch(description);
+  const FailureTracker::Outcome outcome = launch(std::move(description));
   if (outcome.signal != 0) {
     ::prctl(PR_SET_DUMPABLE, 0UL, 0UL, 0UL, 0UL);  // After SIGQUIT, mpiexec's core file would overwrite a rank's.
     raise_unblocked(outcome.signal);

@@ -1,10 +1,12 @@
-// What mpiexec reads: hostfiles, lists of hosts, its command line, and the messages of its daemons.
+// What mpiexec reads: hostfiles, lists of hosts, allocations, its command line, and the messages of its daemons.
 #include "base/system_file.hpp"
 #include "harness.hpp"
 #include "launcher/daemons/job_description.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/failure_tracker.hpp"
 #include "launcher/options/command_line.hpp"
+#include "launcher/schedulers/flux.hpp"
+#include "launcher/schedulers/slurm_gres.hpp"
 
 namespace starling::fuzz {
 namespace {
@@ -55,6 +57,26 @@ bool run_host_list(std::string_view bytes) {
 Seeds host_list_seeds() { return {"ha,b:4, me@[::1]:2", "nn[01-03,7],gpu,r[1-2]x[8-10]", "c2(x3),1"}; }
 
 Seeds host_list_traps() { return {std::string("h[::1") + '\0' + ";ls]"}; }
+
+/// The first character says whether it is Grid Engine's file, LSF's list, Flux's resources, or what scontrol prints.
+bool run_allocation(std::string_view bytes) {
+  Input input(bytes);
+  const char kind = input.take<char>();
+  if (kind == 'g') return check_hosts(launcher::parse_pe_hostfile(input.rest(), "hosts"));
+  if (kind == 'f') return check_hosts(launcher::parse_flux_resources(input.rest()).hosts);
+  if (kind == 'l') {
+    const launcher::HostList list = launcher::parse_lsf_hosts(input.rest());
+    return list.empty() || check_hosts(list);
+  }
+  for (const auto& [node, gres] : launcher::parse_job_gres(input.rest(), "7")) require_harmless(node);
+  return true;
+}
+
+Seeds allocation_seeds() {
+  return {"ga 4 all.q@a UNDEFINED\r\nb.x\t2 q 0,0:0,1\n", "la 4 b 2 ",
+          R"(f{"execution":{"R_lite":[{"rank":"0-1,3","children":{"core":"0-3"}}],"nodelist":["a[1-2]","b"]}})",
+          "sJobId=7 JobName=a\n  Nodes=a[1-2] CPU_IDs=0 Mem=1 GRES=gpu:2(IDX:0,3),disk(CNT:50)\n"};
+}
 
 /// Each line of the text is one argument.
 launcher::CommandLine parse_lines(std::string_view text) {
@@ -182,6 +204,7 @@ Seeds description_seeds() {
 
 const Registration hostfile_harness({"hostfile", run_hostfile, hostfile_seeds});
 const Registration host_list_harness({"host_list", run_host_list, host_list_seeds, host_list_traps});
+const Registration allocation_harness({"allocation", run_allocation, allocation_seeds});
 const Registration command_line_harness({"command_line", run_command_line, command_line_seeds});
 const Registration daemon_harness({"daemon_messages", run_daemon_messages, daemon_message_seeds});
 const Registration description_harness({"assignment", run_description, description_seeds});

@@ -1,4 +1,5 @@
-# Jobs under real launchers, on test hosts. They are skipped without root or what `./dev equip` installs.
+# Jobs under real launchers and stand-ins for schedulers, on test hosts. They are skipped without root or what
+# `./dev equip` installs.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # scheduler_test(NAME CASES... [SLOW]) runs these classes or tests of launchers_test.py.
@@ -14,8 +15,14 @@ function(scheduler_test name)
 endfunction()
 
 scheduler_test(heat Allocation.test_heat_by_every_route Hydra.test_heat OpenMpi.test_heat)
+scheduler_test(job_step JobStep.test_one_step_has_all_that_the_script_asked_for)
+scheduler_test(job_step_whole JobStep SLOW)
 scheduler_test(srun_pmix SrunPmix SLOW)
 scheduler_test(srun_pmi2 SrunPmi2 SLOW)
 scheduler_test(allocation Allocation SLOW)
 scheduler_test(hydra Hydra SLOW)
 scheduler_test(open_mpi OpenMpi SLOW)
+
+add_test(NAME schedulers.stand_ins COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/allocations_test.py
+                                           ${PROJECT_BINARY_DIR})
+set_tests_properties(schedulers.stand_ins PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)

@@ -1,4 +1,4 @@
-"""Jobs under real launchers, on two test hosts.
+"""Jobs under real launchers, on test hosts.
 
 usage: launchers_test.py MPIEXEC PROBE HEAT TEST_MPI CLASS[.TEST]...
 """
@@ -6,21 +6,25 @@ usage: launchers_test.py MPIEXEC PROBE HEAT TEST_MPI CLASS[.TEST]...
 import atexit
 import json
 import os
+import re
 import subprocess
 import sys
 import unittest
+from pathlib import Path
 
-from slurm import UNPACKED, Cluster, exit_unless_found, exit_unless_possible, start_slurm
+from slurm import UNPACKED, Cluster, exit_unless_found, exit_unless_possible, start_slurm, wait_until
 
 MPIEXEC, PROBE, HEAT, TEST_MPI = sys.argv[1:5]
 del sys.argv[1:5]
 SOME_MPI_TESTS = "--gtest_filter=CollectiveCommunicators.*:Communicator.*:PointToPointSend.*:PointToPointProbe.*"
 
 
-class OnTwoHosts(unittest.TestCase):
+class OnTestHosts(unittest.TestCase):
+    HOSTS = 2
+
     @classmethod
     def setUpClass(cls):
-        cls.cluster = Cluster(2).__enter__()
+        cls.cluster = Cluster(cls.HOSTS).__enter__()
         cls.addClassCleanup(cls.cluster.__exit__)
         atexit.register(cls.cluster.__exit__)  # An interrupt skips unittest's cleaning up.
         cls.variables = {"HOME": str(cls.cluster.home), "TMPDIR": "/run"}
@@ -62,8 +66,8 @@ class OnTwoHosts(unittest.TestCase):
 class EveryLauncher:
     """ONE_HOST starts four ranks on one host, UNEVEN three and one, and CYCLIC deals them out in turn."""
 
-    def status_of_abort(self, code):
-        return code
+    def statuses_of_abort(self, code):
+        return {code}
 
     def test_heat(self):
         self.assert_heat(self.UNEVEN, "shm, tcp")
@@ -92,19 +96,19 @@ class EveryLauncher:
     def test_abort(self):
         result = self.run_on_first(*self.UNEVEN, PROBE, "abort", "3", "7")
         self.assertIn("starling: rank 3: the probe gives up\n", result.stderr)
-        self.assertIn(result.returncode, {7, self.status_of_abort(7)})
+        self.assertIn(result.returncode, self.statuses_of_abort(7))
 
     def test_exit_without_finalizing(self):
         result = self.run_on_first(*self.UNEVEN, PROBE, "exit", "3", "0")
         self.assertRegex(result.stderr, "starling: rank 3.* without calling MPI_Finalize")
-        self.assertIn(result.returncode, {1, self.status_of_abort(1)})
+        self.assertIn(result.returncode, self.statuses_of_abort(1))
 
 
 def placements(command, one_host, uneven, cyclic):
     return ([*command, *options.split(), "-n", "4"] for options in (one_host, uneven, cyclic))
 
 
-class Hydra(EveryLauncher, OnTwoHosts):
+class Hydra(EveryLauncher, OnTestHosts):
     PROGRAM = "mpiexec.hydra"
     ONE_HOST, UNEVEN, CYCLIC = placements([PROGRAM], "", "-hosts n1:3,n2:1", "-hosts n1,n2")
 
@@ -118,7 +122,7 @@ class Hydra(EveryLauncher, OnTwoHosts):
         self.assertIn("Leave out Hydra's -pmi-port", result.stderr)
 
 
-class OpenMpi(EveryLauncher, OnTwoHosts):
+class OpenMpi(EveryLauncher, OnTestHosts):
     PROGRAM = "mpirun.openmpi"
     # Open MPI's launcher passes to other hosts only the variables that it is told to.
     FORWARDED = ("-x", "LSAN_OPTIONS") if "LSAN_OPTIONS" in os.environ else ()
@@ -130,7 +134,7 @@ class OpenMpi(EveryLauncher, OnTwoHosts):
         self.assertEqual([report["application"] for report in reports], [0, 1, 1])
 
 
-class OnSlurm(OnTwoHosts):
+class OnSlurm(OnTestHosts):
     PROGRAM = UNPACKED / "sbin/slurmd-wlm"
 
     @classmethod
@@ -145,6 +149,17 @@ class EverySrun(EveryLauncher):
         self.assertIn(result.returncode, {137, 143}, "the code of the killed rank, or of those that srun ended")
         self.assertNotIn("exit code 99", result.stderr)
 
+    def test_a_killed_rank_ends_the_job(self):
+        # Rank 0 leads a node, and rank 3 is alone on one. The probe's other ranks give up after a minute.
+        for placement, rank in ((self.ONE_HOST, "0"), (self.UNEVEN, "2"), (self.UNEVEN, "3")):
+            result = self.run_on_first(*placement, PROBE, "kill", rank)
+            self.assertNotEqual(result.returncode, 0)
+            self.assertNotIn("exit code 99", result.stderr)
+
+    def test_a_heterogeneous_job_is_one_world(self):
+        component = ("-N1", "-n2", "--exclusive", PROBE)
+        self.assert_hosts([*self.ONE_HOST[:2], *component, ":", *component], [0, 0, 1, 1])
+
     def test_a_lone_task_runs_programs_in_turn(self):
         reports = self.reports(*self.ONE_HOST, "-n", "1", "sh", "-c", '"$0" && "$0"', PROBE)
         self.assertEqual([report["size"] for report in reports], [1, 1])
@@ -157,9 +172,9 @@ class SrunPmix(EverySrun, OnSlurm):
 class SrunPmi2(EverySrun, OnSlurm):
     ONE_HOST, UNEVEN, CYCLIC = placements(["srun", "--mpi=pmi2"], "-N1", "-N2", "--ntasks-per-node=2 -m cyclic")
 
-    def status_of_abort(self, code):
+    def statuses_of_abort(self, code):
         """This plug-in passes on no exit code, so srun returns that of the ranks which it killed."""
-        return 137
+        return {code, 137, 143}
 
 
 class Allocation(OnSlurm):
@@ -171,7 +186,8 @@ class Allocation(OnSlurm):
                 self.assert_heat([*self.SALLOC, *launcher], "shm, tcp")
 
     def test_mpiexec_takes_its_hosts_from_slurm(self):
-        self.assert_hosts([*self.SALLOC, MPIEXEC, PROBE], [0, 0, 1, 1])
+        # Host 0 is mpiexec itself, which leaves the ranks of its node to a daemon in the step.
+        self.assert_hosts([*self.SALLOC, MPIEXEC, PROBE], [1, 1, 2, 2])
         steps = self.succeed(*self.SALLOC, MPIEXEC, "sh", "-c", "squeue --steps --noheader --format=%N")
         self.assertIn("2", steps.stdout, "no step runs on n2, so the start was not by srun")
 
@@ -195,6 +211,89 @@ class Allocation(OnSlurm):
         self.assertEqual(json.loads(output.read_text())["size"], 1)
         for command in (self.SALLOC, ("srun", "-n1")):
             self.assertEqual([report["size"] for report in self.reports(*command, PROBE)], [1])
+
+
+class JobStep(OnSlurm):
+    """What mpiexec asks of Slurm, and what its ranks then have."""
+
+    HOSTS = 3
+    HAVE = "sh -c 'echo $SLURMD_NODENAME step=$SLURM_STEP_ID cpus=$SLURM_CPUS_ON_NODE gpus=$CUDA_VISIBLE_DEVICES'"
+
+    def batch(self, options, script):
+        """Runs a batch script, and returns its lines in sorted order."""
+        output = self.cluster.folder / "batch.out"
+        file = self.cluster.folder / "batch.sh"
+        file.write_text(f"#!/bin/bash\nPATH={Path(MPIEXEC).parent}:$PATH\n{script}\necho code $? ends\n")
+        output.write_text("")
+        self.succeed("sbatch", f"--output={output}", *options.split(), file)
+        wait_until(lambda: output.read_text().endswith(" ends\n"), f"the batch job with {options}")
+        *lines, last = output.read_text().splitlines()
+        self.assertEqual(last, "code 0 ends", lines)
+        return sorted(lines)
+
+    def test_one_step_has_all_that_the_script_asked_for(self):
+        # Slurm 22.05 reads SRUN_CPUS_PER_TASK as later releases read SLURM_CPUS_PER_TASK.
+        script = f"""export SRUN_CPUS_PER_TASK=2 SLURM_LABELIO=1 SLURM_UNBUFFEREDIO=1 SLURM_DEBUG=1
+            mpiexec --fan-out 1 {self.HAVE}
+            mpiexec sh -c 'echo tasks $SLURM_NTASKS $SLURM_CPUS_PER_TASK $PWD' | uniq -c | xargs
+            mpiexec sh -c '[ $STARLING_RANK != 5 ] || scontrol show step $SLURM_JOB_ID.2' |
+                grep -o 'mem=[0-9]*' | xargs"""
+        lines = self.batch("-N3 --ntasks-per-node=2 -c2 --mem-per-cpu=250 --gpus-per-task=1 -D /tmp", script)
+        ranks = [f"n{node} step=0 cpus=4 gpus=0,1" for node in (1, 1, 2, 2, 3, 3)]
+        # From 23.11 on, a launcher's step has no memory limit of its own.
+        self.assertIn(lines, (["6 tasks 6 2 /tmp", "mem=3000", *ranks], ["", "6 tasks 6 2 /tmp", *ranks]))
+
+    def test_every_way_of_asking_for_gpus(self):
+        for options in ("-n4 --ntasks-per-gpu=1", "--gres=gpu:2", "--gpus=4", "--gpus-per-node=2 --cpus-per-gpu=2"):
+            with self.subTest(options):
+                script = f"mpiexec -ppn 1 {self.HAVE} && mpiexec -host n2 {self.HAVE}"
+                lines = self.batch(f"-N2 -w n[1-2] {options}", script)
+                expected = [f"{start} gpus=0,1" for start in ("n1 step=0", "n2 step=0", "n2 step=1")]
+                self.assertEqual([re.sub(" cpus=.", "", line) for line in lines], expected)
+
+    def test_nodes_with_different_numbers_of_gpus(self):
+        lines = self.batch("-N2 -w n[1-2] -n3 --gpus-per-task=1", f"mpiexec {self.HAVE}")
+        self.assertEqual(lines, ["n1 step=0 cpus=2 gpus=0,1"] * 2 + ["n2 step=0 cpus=1 gpus=0"])
+
+    def test_a_heterogeneous_job(self):
+        script = f"mpiexec {self.HAVE} && mpiexec -host n3 printenv SLURM_CPUS_PER_TASK && mpiexec {HEAT} | tail -n 1"
+        lines = self.batch("-w n1 -n1 -c1 : -N2 -w n[2-3] --ntasks-per-node=2 -c2 --gpus-per-task=1", script)
+        self.assertEqual(lines[0], "2")
+        self.assertEqual(len([line for line in lines if line.endswith("(right)")]), 1)
+        ranks = ["n1 step=0 cpus=1 gpus=", *(f"n{node} step=0 cpus=4 gpus=0,1" for node in (2, 2, 3, 3))]
+        self.assertEqual([line for line in lines if "step=" in line], ranks)
+
+    def test_from_a_login_node_and_side_by_side(self):
+        script = f"for job in 1 2; do {MPIEXEC} {PROBE} children & done; wait"
+        reports = self.reports("salloc", "--quiet", "-N2", "-w", "n[2-3]", "sh", "-c", script)
+        self.assertEqual(sorted(report["size"] for report in reports), [1] * 4 + [2] * 4)
+
+    def test_streams_carry_every_byte(self):
+        data = self.cluster.folder / "data"
+        data.write_bytes(os.urandom(3_000_000))
+        for hosts in ("n1,n2", "n2,n1"):
+            self.assertEqual(self.batch("-N2 -w n[1-2]", f"mpiexec -host {hosts} cat <{data} | cmp - {data}"), [])
+
+    def test_rank_0_on_the_scripts_node_has_its_input_itself(self):
+        script = "{ mpiexec sh -c '[ ! -f /dev/stdin ] || echo file'; head -n 1; } <$0"
+        self.assertEqual(self.batch("-N2", script), ["#!/bin/bash", "file"])
+
+    def test_failures_are_explained_and_leave_no_step(self):
+        # Each host has a /dev/shm of its own.
+        copy = f"cp {MPIEXEC} /dev/shm; mount -o remount,exec /dev/shm; /dev/shm/mpiexec true"
+        kill_daemon = "[ $SLURMD_NODENAME != n2 ] || kill -9 $SLURM_TASK_PID; sleep 600"
+        for script, code, message in (
+            (f"{MPIEXEC} -host n2,n3 true", 2, "host n3 is not in the Slurm allocation"),
+            (copy, 1, "cannot start the job on host n.*: srun exited(.|\n)*No such file"),
+            (f"{MPIEXEC} sh -c '{kill_daemon}'", 1, "lost host n2"),
+            (f"{MPIEXEC} --timeout 3 sleep 600", 124, "ran past its --timeout"),
+        ):
+            with self.subTest(message):
+                wait = "while squeue --steps -h -o %i -j $SLURM_JOB_ID | grep -q '[.]0$'; do sleep 0.1; done"
+                script = f"{script}; code=$?; {wait}; exit $code"
+                result = self.run_on_first("salloc", "--quiet", "-N2", "-w", "n[1-2]", "sh", "-c", script)
+                self.assertRegex(result.stderr, message)
+                self.assertEqual(result.returncode, code)
 
 
 if __name__ == "__main__":

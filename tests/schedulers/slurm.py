@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""A real Slurm on test hosts, each a node of four CPUs. Its daemons end with the hosts.
+"""A real Slurm on test hosts, each a node of four CPUs, 4,000 MiB and two GPUs. Its daemons end with the hosts.
 
 slurm.py COMMAND...     runs the command on n1 of two such nodes
+
+It is the release that `./dev equip` has unpacked, unless TEST_SLURM_PREFIX names where another is installed.
 """
 
 import os
@@ -14,12 +16,14 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "cluster"))
 from hosts import CACHE, SKIPPED, Cluster, exit_unless_possible, wait_until
 
 UNPACKED = CACHE / "slurm/usr"
+PREFIX = Path(os.environ.get("TEST_SLURM_PREFIX", UNPACKED))
+SUFFIX = "-wlm" if PREFIX == UNPACKED else ""
 
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost=n1
 SlurmUser=root
-AuthInfo=socket={folder}/munge.socket
+AuthInfo=socket=/run/munge.socket
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool-%n
 TmpFS={folder}/tmp-%n
@@ -29,9 +33,13 @@ MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=100
+GresTypes=gpu
+SchedulerParameters=bf_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
 ReturnToService=2
-NodeName={nodes} CPUs=4
+NodeName={nodes} CPUs=4 RealMemory=4000 Gres=gpu:2
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
@@ -49,12 +57,15 @@ def start_slurm(cluster: Cluster) -> dict[str, str]:
     for name in ("state", *(f"{kind}-{node}" for kind in ("spool", "tmp") for node in cluster.names)):
         (folder / name).mkdir()
     (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, nodes=",".join(cluster.names)))
-    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+    (folder / "cgroup.conf").write_text(f"CgroupPlugin={'cgroup/v1' if PREFIX == UNPACKED else 'disabled'}\n")
+    (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
+    for number, device in enumerate(("/dev/null", "/dev/zero")):
+        (folder / f"gpu{number}").symlink_to(device)
     (folder / "munge.key").touch(0o600)
     (folder / "munge.key").write_bytes(os.urandom(128))
     variables = {
         "SLURM_CONF": str(folder / "slurm.conf"),
-        "PATH": f"{UNPACKED}/bin:{UNPACKED}/sbin:{os.environ['PATH']}",
+        "PATH": f"{PREFIX}/bin:{folder}/sbin:{UNPACKED}/sbin:{os.environ['PATH']}",
     }
 
     def start(node: str, *words: str) -> None:
@@ -68,15 +79,19 @@ def start_slurm(cluster: Cluster) -> dict[str, str]:
         states = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
         return states.stdout.split() == ["idle"] * len(cluster.names)
 
-    files = (f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed"))
-    start("n1", "munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *files)
-    wait_until((folder / "munge.socket").exists, "munged")
-    start("n1", "slurmctld-wlm", "-D")
-    # slurmd looks for slurmstepd only where installing the package would have put it.
+    # Newer releases refuse a credential that the same munged has already decoded for another node.
+    for host in cluster.hosts:
+        files = ("--socket=/run/munge.socket", "--pid-file=/run/munge.pid", "--seed-file=/run/munge.seed")
+        start(host.name, "munged", "--foreground", "--force", f"--key-file={folder}/munge.key", *files)
+        wait_until(Path(f"/proc/{host.pid}/root/run/munge.socket").exists, "munged")
+    # The daemons know of GPUs only under their own names, and slurmd looks for slurmstepd only where installing the
+    # package would have put it.
     (folder / "sbin").mkdir()
-    (folder / "sbin/slurmstepd").symlink_to(UNPACKED / "sbin/slurmstepd-wlm")
+    for name in ("slurmctld", "slurmd", "slurmstepd"):
+        (folder / "sbin" / name).symlink_to(PREFIX / f"sbin/{name}{SUFFIX}")
+    start("n1", "slurmctld", "-D")
     for node in cluster.names:
-        script = 'mount --bind "$0" /usr/sbin && exec slurmd-wlm -D'
+        script = 'mount --bind "$0" /usr/sbin && exec slurmd -D'
         start(node, "unshare", "--mount", "sh", "-c", script, str(folder / "sbin"))
     wait_until(all_idle, "Slurm's nodes")
     return variables

@@ -1,11 +1,10 @@
 #include "launcher/daemons/branch.hpp"
 
-#include <sys/wait.h>
+#include <algorithm>
 
-#include <array>
-#include <csignal>
-
-#include "base/system_file.hpp"
+#include "job/slurm_network.hpp"
+#include "launcher/daemons/daemon_arguments.hpp"
+#include "launcher/schedulers/remote_start.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -13,165 +12,191 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = TreeMessage::Kind;
 
-/// How long a child whose connection has ended gets to print the reason and exit.
+/// How long a command whose connection has ended gets to print the reason and exit.
 constexpr auto exit_grace_period = 1000ms;
 constexpr auto reaping_interval = 2ms;
-
-constexpr std::size_t max_error_text = 4096;
-
-std::string describe_end(std::string_view command, int status) {
-  if (WIFSIGNALED(status)) return base::format("{} was killed by signal {}", command, WTERMSIG(status));
-  return base::format("{} exited with code {}", command, WEXITSTATUS(status));
-}
-
-std::string indented(std::string_view text) {
-  std::string lines;
-  while (!text.empty()) {
-    std::string_view line = base::take_field(text, '\n');
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    if (!line.empty()) lines += base::format("\n  {}", line);
-  }
-  return lines;
-}
+constexpr auto handshake_check_interval = 100ms;
 
 }  // namespace
 
-std::vector<std::string> daemon_command(const JobDescription& description, const std::string& host) {
-  if (description.under_slurm) {
-    // The daemon is one task with all the job's resources on the node, whatever else runs there and whatever the batch
-    // script asked for.
-    return {"srun",
-            "--nodelist=" + host,
-            "--nodes=1",
-            "--ntasks=1",
-            "--ntasks-per-node=1",
-            "--overlap",
-            "--whole",
-            "--quiet",
-            "--cpu-bind=none",
-            "--mpi=none",
-            "--chdir=/",
-            "--export=ALL",
-            description.mpiexec,
-            std::string(daemon_option)};
+Branch::Branch(const Setup& setup, std::shared_ptr<const SecretFile> secret_file)
+    : setup_(setup), secret_file_(std::move(secret_file)), calls_back_(secret_file_ != nullptr) {
+  if (setup_.description.scheduler == Scheduler::none) {
+    start_remote_shell();
+    return;
   }
-  std::vector<std::string> command = description.plan.remote_shell;
-  if (command.empty()) {
-    command = {"ssh", "-T", "-x", "-oBatchMode=yes", base::format("-oConnectTimeout={}", silence_limit.count())};
+  try {
+    calls_back_ ? start_daemon_that_calls_back() : call_daemon();
+  } catch (const base::Error& error) {
+    disconnect(error.what(), 0ms);
   }
-  command.push_back(host);
-  command.push_back(base::format("exec {} {}", base::quoted_for_shell(description.mpiexec), daemon_option));
-  return command;
 }
 
-Branch::Branch(const JobDescription& description, int first, int end, const job::InheritedState& inherited_state)
-    : description_(description), first_(first), end_(end) {
+void Branch::start_remote_shell() {
+  std::vector<std::string> words = setup_.description.plan.remote_shell;
+  if (words.empty()) {
+    words = {"ssh", "-T", "-x", "-oBatchMode=yes", base::format("-oConnectTimeout={}", silence_limit.count())};
+  }
+  words.push_back(host());
+  words.push_back(base::format("exec {} {}", base::quoted_for_shell(setup_.description.mpiexec), daemon_option));
+  HelperCommand& shell = run_command(std::move(words), HelperCommand::Pipes::input_and_output);
+  link_.emplace(DaemonLink::End::upper, shell.take_output(), shell.take_input());
+}
+
+void Branch::call_daemon() {
+  const job::Invitation& invitation = setup_.description.invitations[setup_.first];
+  handshake_ = std::make_unique<job::Dialer>(setup_.parent == 0 ? invitation : job::as_seen_by_this_task(invitation));
+  deadline_ = base::Clock::now() + silence_limit;
+}
+
+void Branch::start_daemon_that_calls_back() {
+  const JobDescription& description = setup_.description;
+  const std::vector<std::string>& files = secret_file_->paths();
+  if (files.empty()) fail(ErrorClass::other, "neither the working folder nor the home folder takes a private file");
+  auto acceptor = std::make_unique<job::Acceptor>(secret_file_->secret());
+  const job::Invitation invitation = acceptor->invitation(description.nodes.front().name);
+  std::vector<std::string> words{description.mpiexec, std::string(daemon_option), std::string(call_word),
+                                 invitation.host, std::to_string(invitation.port)};
+  words.insert(words.end(), files.begin(), files.end());
+  run_command(remote_start_command(description.scheduler, description.nodes[setup_.first], words),
+              HelperCommand::Pipes::none);
+  handshake_ = std::move(acceptor);
+  deadline_ = base::Clock::now() + login_limit;
+}
+
+HelperCommand& Branch::run_command(std::vector<std::string> words, HelperCommand::Pipes pipes) {
   job::Program program;
-  program.command = daemon_command(description, description.rank_map.hosts[first]);
-  command_name_ = program.command.front();
-  job::Starter starter(program, inherited_state);
-  starter.give_own_session();
-
-  StdioPipe input = make_pipe();
-  StdioPipe output = make_pipe();
-  StdioPipe errors = make_output_pipe({});
-  link_.emplace(DaemonLink::End::upper, std::move(output.reading), std::move(input.writing));
-  errors_ = std::move(errors.reading);
-  child_ = starter.start({input.reading.get(), output.writing.get(), errors.writing.get()}, {});
-}
-
-Branch::~Branch() {
-  if (child_ != 0) kill_child();
+  program.command = std::move(words);
+  return command_.emplace(job::Starter(program, setup_.inherited_state), pipes);
 }
 
 void Branch::send_down(const TreeMessage& message) {
-  if (!link_) return;
   if (description_sent_) {
-    link_->send(message);
+    if (link_) link_->send(message);
   } else if (message.kind == Kind::terminate || message.kind == Kind::kill) {
-    disconnect(std::nullopt, 0ms);
+    calls_back_ = false;
+    if (link_ || handshake_) disconnect(std::nullopt, 0ms);
   }
 }
 
 void Branch::watch(PollSet& poll_set) const {
-  poll_set.for_input(errors_.get());
-  if (link_) {
+  if (command_) command_->watch(poll_set);
+  if (handshake_) {
+    for (const pollfd& event : handshake_->awaited()) {
+      event.events == POLLIN ? poll_set.for_input(event.fd) : poll_set.for_output(event.fd);
+    }
+    poll_set.until(next_check_);
+  } else if (link_) {
     link_->watch(poll_set);
-  } else if (child_ != 0) {
+  } else if (!finished_) {
     poll_set.until(base::Clock::now() + reaping_interval);
   }
 }
 
 void Branch::serve(const PollSet& poll_set) {
-  if (poll_set.ready(errors_.get())) read_error_text();
-  if (link_) {
-    link_->serve(poll_set);
-    try {
-      for (std::optional<TreeMessage> message; link_ && (message = link_->receive());) handle(std::move(*message));
-    } catch (const base::Error& error) {
-      disconnect(error.what(), 0ms);
-    }
+  if (command_) command_->serve(poll_set);
+  try {
+    if (link_) serve_link(*link_, poll_set);
+    if (handshake_) serve_handshake(poll_set);
+  } catch (const base::Error& error) {
+    disconnect(error.what(), 0ms);
   }
-  if (link_ && link_->closed()) disconnect("", exit_grace_period);
-  if (link_ && link_->silent()) disconnect(base::format("it has not answered for {} s", link_->timeout().count()), 0ms);
-  if (!link_ && child_ != 0) try_to_reap();
+  if (!link_ && !handshake_ && !finished_) try_to_finish();
 }
 
-void Branch::handle(TreeMessage message) {
-  if (!description_sent_) {
-    if (message.kind != Kind::hello) fail_garbled();
-    if (message.bytes != release_name()) {
-      fail(ErrorClass::other, "it has Starling {:.40}, and this host has {}", message.bytes, release_name());
+void Branch::serve_handshake(const PollSet& poll_set) {
+  if (std::ranges::any_of(handshake_->awaited(), [&](const pollfd& event) { return poll_set.ready(event.fd); })) {
+    if (const base::Descriptor socket = handshake_->advance()) {
+      handshake_.reset();
+      secret_file_.reset();
+      link_.emplace(DaemonLink::End::upper, socket);
+      return;
     }
-    if (link_) link_->send({Kind::description, first_, end_, 0, encode(description_)});
-    description_sent_ = true;
-    error_text_.clear();  // The login has worked, so the text so far was only banners and warnings.
-  } else if (message.kind == Kind::finished) {
-    disconnect(std::nullopt, exit_grace_period);
+  }
+  if (!due(next_check_)) return;
+  next_check_ = base::Clock::now() + handshake_check_interval;
+  if (command_ && command_->has_exited()) return disconnect("", 0ms);
+  if (!due(deadline_)) return;
+  if (calls_back_) fail(ErrorClass::other, "it has not called back for {} s", login_limit.count());
+  const job::Invitation& invitation = setup_.description.invitations[setup_.first];
+  fail(ErrorClass::other, "{}, port {}, does not answer. If a firewall is in the way, try --launcher-exec ssh",
+       invitation.host, invitation.port);
+}
+
+void Branch::serve_link(DaemonLink& link, const PollSet& poll_set) {
+  link.serve(poll_set);
+  while (std::optional<TreeMessage> message = link.receive()) {
+    if (description_sent_ && message->kind == Kind::finished) {
+      // A scheduler may count a killed command as a failed task, or keep its slot from the next job.
+      return disconnect(std::nullopt, calls_back_ ? silence_limit : exit_grace_period);
+    }
+    description_sent_ ? pass_up(std::move(*message)) : answer_hello(link, *message);
+  }
+  if (link.closed()) return disconnect("", exit_grace_period);
+  if (link.silent()) fail(ErrorClass::other, "it has not answered for {} s", link.timeout().count());
+}
+
+void Branch::answer_hello(DaemonLink& link, const TreeMessage& message) {
+  if (message.kind != Kind::hello) fail_garbled();
+  if (message.bytes != release_name()) {
+    fail(ErrorClass::other, "it has Starling {:.40}, and this host has {}", message.bytes, release_name());
+  }
+  if (scheduler_failure_.empty()) {
+    link.send({Kind::description, setup_.first, setup_.end, 0, encode(setup_.description)});
   } else {
-    const bool upward = message.kind == Kind::look_up || message.kind == Kind::card || message.kind >= Kind::prepared;
-    if (!upward) fail_garbled();
-    validate_message(description_, message);
-    upward_.push_back(std::move(message));
+    JobDescription by_ssh = setup_.description;
+    by_ssh.scheduler = Scheduler::none;
+    link.send({Kind::description, setup_.first, setup_.end, 0, encode(by_ssh)});
+    const std::string text =
+        base::format("host {} is reached by ssh, outside the scheduler's accounting and limits, because {}", host(),
+                     scheduler_failure_);
+    upward_.push_back({.kind = Kind::fell_back, .bytes = text});
   }
+  description_sent_ = true;
+  // The login has worked, so the text so far was only banners and warnings.
+  if (command_) command_->forget_errors();
 }
 
-void Branch::read_error_text() {
-  std::array<char, 65536> block;
-  const ssize_t size = ::read(errors_.get(), block.data(), block.size());
-  if (size == 0) errors_ = {};
-  if (size > 0) error_text_.append(block.data(), size);
-  if (error_text_.size() > max_error_text) error_text_.erase(0, error_text_.size() - max_error_text);
+void Branch::pass_up(TreeMessage message) {
+  const bool upward = message.kind == Kind::look_up || message.kind == Kind::card || message.kind >= Kind::prepared;
+  if (!upward) fail_garbled();
+  validate_message(setup_.description, message);
+  upward_.push_back(std::move(message));
 }
 
-/// If `failure` is an empty string, the child's exit status will supply the explanation.
+/// If `failure` is an empty string, the command's exit status will supply the explanation.
 void Branch::disconnect(std::optional<std::string> failure, std::chrono::milliseconds grace) {
+  handshake_.reset();
+  secret_file_.reset();
   link_.reset();
   failure_ = std::move(failure);
-  kill_at_ = base::Clock::now() + grace;
+  deadline_ = base::Clock::now() + grace;
 }
 
-void Branch::try_to_reap() {
-  int status = 0;
-  // If SIGCHLD is ignored, this fails once the child has gone.
-  const pid_t reaped = ::waitpid(child_, &status, WNOHANG);
-  if (reaped == 0 && !due(kill_at_)) return;
-  if (reaped == 0) kill_child();
-  child_ = 0;
-  if (errors_) read_error_text();
-  errors_ = {};
+void Branch::try_to_finish() {
+  if (command_ && !command_->has_exited() && !due(deadline_)) return;
+  if (command_) command_->kill();
+  const std::optional<std::string> ending = command_ ? command_->ending() : std::nullopt;
+  const std::string error_lines = command_ ? command_->error_lines() : "";
+  command_.reset();
+  finished_ = true;
   if (!failure_) return;
 
-  if (failure_->empty()) failure_ = reaped > 0 ? describe_end(command_name_, status) : "the connection was closed";
-  const std::string text = base::format("{} host {}: {}{}", description_sent_ ? "lost" : "cannot start the job on",
-                                        description_.rank_map.hosts[first_], *failure_, indented(error_text_));
+  std::string cause = (failure_->empty() ? ending.value_or("the connection was closed") : *failure_) + error_lines;
+  if (!description_sent_ && std::exchange(calls_back_, false)) {
+    scheduler_failure_ = std::move(cause);
+    try {
+      start_remote_shell();
+      finished_ = false;
+      return;
+    } catch (const base::Error& error) {
+      cause = error.what();
+    }
+  }
+  if (!description_sent_ && !scheduler_failure_.empty()) cause = scheduler_failure_ + "\n  After that, " + cause;
+  const std::string text =
+      base::format("{} host {}: {}", description_sent_ ? "lost" : "cannot start the job on", host(), cause);
   upward_.push_back({.kind = Kind::failed, .value = 1, .bytes = text});
-}
-
-/// This kills the child's whole process group, since the child may be a script.
-void Branch::kill_child() {
-  ::kill(-child_, SIGKILL);
-  ::waitpid(std::exchange(child_, 0), nullptr, 0);
 }
 
 }  // namespace starling::launcher

@@ -1,56 +1,71 @@
-// A branch of the daemon tree: a daemon on another host and all the hosts below it, reached through a child process
-// such as ssh or srun.
+// A branch of the daemon tree: a daemon on another host and all the hosts below it. It is reached in one of three ways.
 //
-// The child's command line holds only the host's name and mpiexec's path. The child has a session of its own, so that
-// the terminal's signals do not cut the connection, and it is killed if this process dies.
+// - A remote shell such as ssh starts the daemon, and its streams are the link.
+// - Under Slurm the daemon is already waiting in the job step, and the branch calls it.
+// - Another scheduler's command starts the daemon, which calls back. If that fails, the branch tries ssh.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "job/control_socket.hpp"
 #include "launcher/daemons/daemon_link.hpp"
 #include "launcher/daemons/job_description.hpp"
+#include "launcher/daemons/secret_file.hpp"
 #include "launcher/daemons/subtree.hpp"
+#include "launcher/stdio/helper_command.hpp"
 
 namespace starling::launcher {
-
-/// The only argument of an mpiexec that is to be a daemon.
-inline constexpr std::string_view daemon_option = "--starling-daemon";
-
-/// Returns the command to run on this host in order to start a daemon on `host`.
-std::vector<std::string> daemon_command(const JobDescription& description, const std::string& host);
 
 class Branch final : public Subtree {
  public:
   /// The daemon runs on host `first`, and is responsible for the hosts from there up to, but excluding, `end`.
-  Branch(const JobDescription& description, int first, int end, const job::InheritedState& inherited_state);
-  ~Branch() override;
+  struct Setup {
+    const JobDescription& description;
+    int parent;
+    int first;
+    int end;
+    const job::InheritedState& inherited_state;
+  };
+
+  /// There is a secret file only for a daemon that calls back. The branch holds it until the call has come.
+  Branch(const Setup& setup, std::shared_ptr<const SecretFile> secret_file);
 
   void send_down(const TreeMessage& message) override;
   void watch(PollSet& poll_set) const override;
   void serve(const PollSet& poll_set) override;
-  [[nodiscard]] bool finished() const override { return child_ == 0; }
+  [[nodiscard]] bool finished() const override { return finished_; }
 
  private:
-  void handle(TreeMessage message);
-  void read_error_text();
+  void start_remote_shell();
+  void call_daemon();
+  void start_daemon_that_calls_back();
+  HelperCommand& run_command(std::vector<std::string> words, HelperCommand::Pipes pipes);
+  void serve_handshake(const PollSet& poll_set);
+  void serve_link(DaemonLink& link, const PollSet& poll_set);
+  void answer_hello(DaemonLink& link, const TreeMessage& message);
+  void pass_up(TreeMessage message);
   void disconnect(std::optional<std::string> failure, std::chrono::milliseconds grace);
-  void try_to_reap();
-  void kill_child();
+  void try_to_finish();
+  [[nodiscard]] const std::string& host() const { return setup_.description.rank_map.hosts[setup_.first]; }
 
-  const JobDescription& description_;
-  int first_;
-  int end_;
-  std::string command_name_;
-  pid_t child_ = 0;
-  std::optional<DaemonLink> link_;  ///< The link is closed when it is time for the child to exit.
+  const Setup setup_;
+  std::shared_ptr<const SecretFile> secret_file_;
+  std::optional<HelperCommand> command_;
+
+  // At most one of these two is set. With neither, it is time for the command to exit.
+  std::unique_ptr<job::Handshake> handshake_;
+  std::optional<DaemonLink> link_;
+
+  base::Clock::time_point next_check_;  ///< When to see next whether the command has exited during the handshake.
+  base::Clock::time_point deadline_;    ///< When the handshake must be over, or the command must have exited.
+  bool calls_back_ = false;
   bool description_sent_ = false;
-  base::Descriptor errors_;
-  std::string error_text_;  ///< The end of what the child has written to its standard error.
+  bool finished_ = false;
   std::optional<std::string> failure_;
-  base::Clock::time_point kill_at_;
+  std::string scheduler_failure_;  ///< Why the scheduler's command failed, once ssh has taken its place.
 };
 
 }  // namespace starling::launcher

@@ -5,7 +5,6 @@
 #include <cerrno>
 
 #include "base/text.hpp"
-#include "launcher/stdio/stdio_pipe.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 constexpr std::chrono::seconds beat{1};
 
 /// This must change whenever the format of a TreeMessage or a JobDescription does.
-constexpr int protocol = 1;
+constexpr int protocol = 2;
 
 }  // namespace
 

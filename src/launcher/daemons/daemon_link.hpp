@@ -1,5 +1,5 @@
-// The link between a daemon and its parent, which carries messages over the daemon's standard input and output. It
-// never blocks.
+// The link between a daemon and its parent, which carries messages over the daemon's standard input and output or
+// over a control socket. It never blocks.
 //
 // Both ends always read, and send something every second, so silence means that a host or the route to it is gone.
 // Silence is counted in this end's own heartbeats, so time in which this process did not run does not count against the
@@ -14,6 +14,7 @@
 #include "base/descriptor.hpp"
 #include "launcher/events/poll_set.hpp"
 #include "launcher/events/tree_message.hpp"
+#include "launcher/stdio/stdio_pipe.hpp"
 
 namespace starling::launcher {
 
@@ -33,6 +34,8 @@ class DaemonLink {
 
   /// The caller must have blocked SIGPIPE.
   DaemonLink(End end, base::Descriptor input, base::Descriptor output);
+  DaemonLink(End end, const base::Descriptor& socket)
+      : DaemonLink(end, duplicate(socket.get()), duplicate(socket.get())) {}
 
   void send(const TreeMessage& message);
   /// Returns the next message that has arrived, skipping heartbeats. Throws an Error if the message is garbled.

@@ -4,13 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <set>
+#include <span>
 #include <type_traits>
 
 #include "job/command_settings.hpp"
 #include "job/environment.hpp"
 #include "job/protocol.hpp"
+#include "launcher/schedulers/remote_start.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -22,8 +26,12 @@ template <typename Whole>
 void visit_fields(Whole& whole, auto&& visit) {
   using Type = std::remove_const_t<Whole>;
   if constexpr (std::is_same_v<Type, JobDescription>) {
-    visit(whole.plan, whole.rank_map, whole.job_id, whole.destinations, whole.mpiexec, whole.under_slurm,
-          whole.context);
+    visit(whole.plan, whole.rank_map, whole.job_id, whole.destinations, whole.mpiexec, whole.context, whole.scheduler,
+          whole.nodes, whole.invitations, whole.input_socket);
+  } else if constexpr (std::is_same_v<Type, Node>) {
+    visit(whole.name, whole.index);
+  } else if constexpr (std::is_same_v<Type, job::Invitation>) {
+    visit(whole.host, whole.port, whole.secret);
   } else if constexpr (std::is_same_v<Type, Plan>) {
     visit(whole.applications, whole.policy, whole.remote_shell, whole.fan_out, whole.spawned);
   } else if constexpr (std::is_same_v<Type, Application>) {
@@ -123,6 +131,14 @@ bool is_valid(const PlacementPolicy& policy) {
          policy.cores_per_rank.value_or(1) > 0;
 }
 
+bool has_valid_scheduler(const JobDescription& description) {
+  const Scheduler scheduler = description.scheduler;
+  const std::size_t hosts = description.rank_map.hosts.size();
+  return scheduler >= Scheduler::none && scheduler <= Scheduler::grid_engine &&
+         (scheduler == Scheduler::none || description.nodes.size() == hosts) &&
+         (scheduler != Scheduler::slurm || description.invitations.size() == hosts);
+}
+
 bool is_valid(const JobDescription& description) {
   std::int64_t ranks = 0;
   for (const Application& application : description.plan.applications) {
@@ -136,7 +152,7 @@ bool is_valid(const JobDescription& description) {
   }
   const std::size_t streams = description.destinations.size();
   return ranks == 0 && is_valid(description.plan.policy) && description.plan.fan_out > 0 && streams > 0 &&
-         streams <= max_destinations;
+         streams <= max_destinations && has_valid_scheduler(description);
 }
 
 /// Copies and frees a path that the C library has allocated.
@@ -154,11 +170,82 @@ ProcessContext own_context() {
   return context;
 }
 
+void warn(std::string_view cause, std::string_view consequence) {
+  std::fputs(base::format("starling: warning: {}. {}\n", cause, consequence).c_str(), stderr);
+}
+
+Allocation allocation_for_hosts() try { return read_allocation(); } catch (const UnreadableAllocation& error) {
+  warn(error.what(), "The job runs on this host alone. To use others, name them with -host or --hostfile");
+  return {};
+}
+
+/// A job that names its hosts can do without the allocation, whatever is wrong with it.
+Allocation allocation_for_starting() try { return read_allocation(); } catch (const base::Error& error) {
+  warn(error.what(), "The other hosts are reached by ssh");
+  return {};
+}
+
+/// Returns the node that mpiexec runs on, or null.
+const Node* own_node(const Allocation& allocation) {
+  for (const std::string& name : own_host_names()) {
+    if (const Node* node = allocation.find(name)) return node;
+  }
+  return nullptr;
+}
+
+/// Gives the ranks of mpiexec's own host to a daemon there, which becomes host 1.
+void move_own_ranks_to_daemon(JobDescription& description, const Node& node) {
+  RankMap& rank_map = description.rank_map;
+  rank_map.hosts.insert(rank_map.hosts.begin() + 1, node.name);
+  description.nodes.insert(description.nodes.begin() + 1, node);
+  for (job::HostMap::Run& run : rank_map.runs) ++run.host;
+  // A terminal is relayed, because a rank in another session would read it even with the job in the background.
+  if (rank_map.runs.front().host == 1 && ::isatty(STDIN_FILENO) == 0) {
+    description.input_socket = base::format("starling-input-{:016x}", job::random_id());
+  }
+}
+
+/// Leaves the job to ssh if the scheduler cannot start it.
+void use_scheduler(JobDescription& description, const Allocation& allocation) {
+  const bool slurm = allocation.scheduler == Scheduler::slurm;
+  if (!slurm && !has_remote_start(allocation.scheduler)) return;
+  const std::vector<std::string>& hosts = description.rank_map.hosts;
+  const Node* own = own_node(allocation);
+  const bool has_public_name = own && own->name != "localhost";
+  std::set<std::pair<int, std::string>> used;
+  std::vector<Node> nodes{{has_public_name ? own->name : hosts.front()}};
+  for (const std::string& host : std::span(hosts).subspan(1)) {
+    const Node* node = allocation.find(host);
+    if (!node && slurm) {
+      fail(ErrorClass::arg, "host {} is not in the Slurm allocation. To use it anyway, add --launcher-exec ssh", host);
+    }
+    if (!node) return;
+    if (slurm && !used.emplace(node->index, node->name).second) {
+      fail(ErrorClass::arg, "host {} is Slurm's node {}, which is also listed under another name", host, node->name);
+    }
+    nodes.push_back(*node);
+  }
+  description.scheduler = allocation.scheduler;
+  description.nodes = std::move(nodes);
+
+  if (!slurm) {
+    // Not every scheduler's command works on a node other than the batch script's.
+    description.plan.fan_out = static_cast<int>(hosts.size());
+  } else if (own && !description.rank_map.ranks_on(0).empty() && !used.contains({own->index, own->name})) {
+    // Some networks, such as Slingshot, let only the tasks of one job step talk to each other.
+    move_own_ranks_to_daemon(description, *own);
+  }
+}
+
 }  // namespace
 
 JobDescription describe_job(Plan plan) {
-  const HostList allocation = slurm_allocation();
-  RankMap rank_map = map_ranks_to_hosts(plan, own_host_names(), allocation);
+  const Application& first = plan.applications.front();
+  const bool names_hosts = !first.hosts.empty() || !first.hostfile.empty();
+  const Allocation allocation = names_hosts ? Allocation{} : allocation_for_hosts();
+  std::vector<std::string> own_names = own_host_names();
+  if (const Node* own = own_node(allocation)) own_names.push_back(own->name);
+  RankMap rank_map = map_ranks_to_hosts(plan, own_names, allocation.hosts);
   JobDescription description{std::move(plan), std::move(rank_map), job::random_id(), output_destinations()};
   if (description.rank_map.is_local()) return description;
 
@@ -166,7 +253,7 @@ JobDescription describe_job(Plan plan) {
   description.context = own_context();
   std::vector<std::string>& shell = description.plan.remote_shell;
   if (shell.empty()) shell = job::words_of(job::remote_shell_setting.read());
-  description.under_slurm = shell.empty() && !allocation.empty();
+  if (shell.empty()) use_scheduler(description, names_hosts ? allocation_for_starting() : allocation);
   // The remote shell's path is made absolute, because other hosts run it too, from other folders.
   if (!shell.empty() && !shell.front().starts_with('/') && shell.front().find('/') != std::string::npos) {
     shell.front() = base::format("{}/{}", description.context.folder, shell.front());

@@ -6,9 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "job/control_socket.hpp"
 #include "launcher/events/tree_message.hpp"
 #include "launcher/options/plan.hpp"
 #include "launcher/placement/rank_map.hpp"
+#include "launcher/schedulers/allocation.hpp"
 #include "launcher/stdio/stdio_pipe.hpp"
 
 namespace starling::launcher {
@@ -30,8 +32,15 @@ struct JobDescription {
 
   // The remaining members are empty for a job that stays on mpiexec's host.
   std::string mpiexec{};  ///< The path of mpiexec, which is the same on every host.
-  bool under_slurm = false;
   ProcessContext context{};
+  /// The scheduler that starts the daemons. If there is none, ssh or the plan's remote shell does.
+  Scheduler scheduler = Scheduler::none;
+  /// With a scheduler, this has an entry for each host. The first has the name by which the others know this one.
+  std::vector<Node> nodes{};
+  /// Under Slurm, this says where each host's daemon is waiting for its parent. The first entry is not used.
+  std::vector<job::Invitation> invitations{};
+  /// Where mpiexec offers its standard input, if rank 0 has a daemon on mpiexec's own host.
+  std::string input_socket{};
 };
 
 /// Describes the job that this process is to launch. Throws an Error if the hosts cannot be read or do not hold the

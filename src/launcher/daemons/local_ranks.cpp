@@ -19,7 +19,7 @@ LocalRanks::LocalRanks(const JobDescription& description, int number, std::vecto
       ranks_(std::move(ranks)),
       running_(ranks_.size()),
       pmi_server_(description, ranks_) {
-  subreaper_.emplace(Subreaper::Setup{description, ranks_, number != 0, pmi_server_.socket_name(), inherited_state});
+  subreaper_.emplace(Subreaper::Setup{description, ranks_, number, pmi_server_.socket_name(), inherited_state});
   for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
     collectors_.emplace_back(stream, upward_);
   }

@@ -13,12 +13,15 @@
 #include <set>
 
 #include "job/customary_variables.hpp"
+#include "job/environment.hpp"
 #include "job/protocol.hpp"
 #include "launcher/abi/redirection.hpp"
 #include "launcher/daemons/process_tree.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/placement/cpu_binding.hpp"
+#include "launcher/schedulers/rank_environment.hpp"
 #include "launcher/stdio/buffering.hpp"
+#include "launcher/stdio/input_relay.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -32,14 +35,14 @@ struct SignalRequest {
 };
 
 /// Gives this process the environment, file mask and folder that mpiexec has on its own host, for the ranks to inherit.
-void adopt_context(const JobDescription& description) {
+void adopt_context(const JobDescription& description, int host) {
   const ProcessContext& context = description.context;
-  // srun has already passed on the environment, and has adjusted what differs between nodes, such as the devices to
-  // use.
-  if (!description.under_slurm) {
-    ::clearenv();
-    for (const std::string& entry : context.environment) ::putenv(const_cast<char*>(entry.c_str()));
-  }
+  const int component = description.scheduler == Scheduler::slurm ? description.nodes[host].index : 0;
+  // The environment points into these entries for as long as the process lasts.
+  static const std::vector<std::string> entries =
+      rank_environment(description.scheduler, component, context.environment, job::environment_entries());
+  ::clearenv();
+  for (const std::string& entry : entries) ::putenv(const_cast<char*>(entry.c_str()));
   ::umask(context.file_mask);
   if (::chdir(context.folder.c_str()) == 0) return;
   const int error = errno;
@@ -78,7 +81,7 @@ class SubreaperProcess {
 
 bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
   const Plan& plan = setup.description.plan;
-  if (setup.remote) adopt_context(setup.description);
+  if (setup.host != 0) adopt_context(setup.description, setup.host);
   // Every program is found, on every host that needs it, before any runs.
   std::map<int, job::Starter> starters;
   for (const int rank : setup.ranks) {
@@ -94,7 +97,11 @@ bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
     limit_buffering(starter);
   }
   const base::Descriptor no_input(base::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
-  StdioPipe relay = setup.remote && setup.ranks.front() == 0 ? make_pipe() : StdioPipe{};
+  StdioPipe relay;
+  if (setup.host != 0 && setup.ranks.front() == 0) {
+    relay.reading = take_offered_input(setup.description.input_socket);
+    if (!relay.reading) relay = make_pipe();
+  }
   if (relay.writing) make_nonblocking(relay.writing.get());
   launcher_.send(Event{Event::Kind::prepared}, Channel::Wait::yes, {&relay.writing, relay.writing ? 1U : 0U});
   relay.writing = {};

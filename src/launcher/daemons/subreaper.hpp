@@ -27,7 +27,7 @@ class Subreaper {
   struct Setup {
     const JobDescription& description;
     const std::vector<int>& ranks;
-    bool remote;  ///< Whether this is a daemon's host, to which mpiexec's ProcessContext and input must be brought.
+    int host;  ///< Every host but 0 is a daemon's, to which mpiexec's ProcessContext and input must be brought.
     const std::string& socket_name;
     const job::InheritedState& inherited_state;
   };

@@ -52,9 +52,14 @@ TreeNode::TreeNode(const JobDescription& description, int first, int end, const 
     children_.push_back(
         {first, first + 1, std::make_unique<LocalRanks>(description, first, std::move(ranks), inherited_state)});
   }
+  std::shared_ptr<const SecretFile> secret_file;
+  if (bounds.size() > 1 && description.scheduler != Scheduler::none && description.scheduler != Scheduler::slurm) {
+    secret_file = std::make_shared<const SecretFile>(description.context.folder);
+  }
   for (std::size_t index = 1; index < bounds.size(); ++index) {
     const auto [from, to] = std::pair(bounds[index - 1], bounds[index]);
-    children_.push_back({from, to, std::make_unique<Branch>(description, from, to, inherited_state)});
+    const Branch::Setup setup{description, first, from, to, inherited_state};
+    children_.push_back({from, to, std::make_unique<Branch>(setup, secret_file)});
   }
 }
 

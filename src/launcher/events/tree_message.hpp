@@ -1,7 +1,7 @@
 // The messages that travel along the daemon tree, and their wire format. "Up" is towards mpiexec.
 //
 // A frame is five 32-bit numbers, high byte first (kind, subject, value, detail and the size of the bytes), then the
-// bytes, then a newline, without which srun would hold the frame back.
+// bytes, then a newline, without which a remote shell that buffers lines would hold the frame back.
 #pragma once
 
 #include <cstddef>
@@ -42,6 +42,7 @@ struct TreeMessage {
     // These go up to mpiexec, and are about a host.
     prepared,     ///< Host `subject` has found its programs. The bytes identify its machine.
     failed,       ///< `value` is the exit code for the job, and the bytes say why.
+    fell_back,    ///< ssh has reached a host that the scheduler's command could not. The bytes say why.
     input_taken,  ///< Rank 0's pipe has taken the last `input`.
 
     // These go up to mpiexec, and are about rank `subject`. See FailureTracker.

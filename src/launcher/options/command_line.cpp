@@ -112,7 +112,7 @@ constexpr auto host_options = std::to_array<Option>({
 constexpr auto job_options = std::to_array<Option>({
     {"-ppn, -N, -npernode, -perhost", "COUNT", "Give every host this many slots",
      [](OptionParser& parser) { parser.plan.ranks_per_host = parser.count(); }},
-    {"--launcher-exec", "COMMAND", "Reach other hosts with this command in place of ssh or srun",
+    {"--launcher-exec", "COMMAND", "Reach other hosts with this command in place of ssh or the scheduler's",
      [](OptionParser& parser) { parser.set_remote_shell(); }},
     {"--fan-out", "COUNT", "Let each host start this many others (default: 32)",
      [](OptionParser& parser) { parser.plan.fan_out = parser.count(); }},
@@ -380,13 +380,14 @@ std::string help_text() {
       text += base::format("  {:<39} {}\n", base::format("{} {}", option.spellings, option.values), option.help);
     }
   }
-  return text + base::format(
-                    "\nPART is one of: {}.\n"
-                    "Ranks fill the hosts' slots in order. With --map-by node they go to the hosts in turn.\n"
-                    "In a Slurm allocation the hosts are Slurm's, unless others are named.\n"
-                    "By default each rank is bound to an even share of the allowed CPUs, unless ranks outnumber them.\n"
-                    "Rank 0 reads standard input. The first rank to fail sets the exit code.\n",
-                    part_names());
+  return text +
+         base::format(
+             "\nPART is one of: {}.\n"
+             "Ranks fill the hosts' slots in order. With --map-by node they go to the hosts in turn.\n"
+             "Under Slurm, PBS, LSF, Grid Engine or Flux the hosts are the allocation's, unless others are named.\n"
+             "By default each rank is bound to an even share of the allowed CPUs, unless ranks outnumber them.\n"
+             "Rank 0 reads standard input. The first rank to fail sets the exit code.\n",
+             part_names());
 }
 
 }  // namespace starling::launcher

@@ -1,40 +1,20 @@
 #include "launcher/options/host_list.hpp"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/system_file.hpp"
-#include "job/environment.hpp"
 #include "launcher/options/plan.hpp"
 #include "launcher/options/policy_options.hpp"
+#include "launcher/options/text_file.hpp"
 
 namespace starling::launcher {
 namespace {
 
-constexpr std::size_t largest_hostfile = 32 << 20;
 constexpr std::size_t longest_name = 255;
-constexpr std::string_view blanks = " \t\v\f";
-
-/// Quotes text for an error message. It is cut short, and anything that a terminal would act on or hide is escaped.
-std::string in_quotes(std::string_view text) {
-  constexpr std::size_t longest = 80;
-  std::string shown;
-  for (const unsigned char letter : text.substr(0, longest)) {
-    shown += std::isprint(letter) != 0 ? std::string(1, static_cast<char>(letter)) : base::format("\\x{:02x}", letter);
-  }
-  return base::format("\"{}{}\"", shown, text.size() > longest ? "..." : "");
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 bool is_word(std::string_view text) {
   const auto allowed = [](unsigned char letter) {
@@ -97,9 +77,7 @@ HostEntry read_entry(std::string_view text, bool counted) {
 /// Splits a line at blanks, except around an equals sign or at one side of a colon that comes before a count.
 std::vector<std::string> words_of(std::string_view line) {
   std::vector<std::string> words;
-  while (!(line = trimmed(line)).empty()) {
-    const std::string_view word = line.substr(0, line.find_first_of(blanks));
-    line.remove_prefix(word.size());
+  for (const std::string_view word : split_at_blanks(line)) {
     const bool continues = !words.empty() && (word.starts_with('=') || word.starts_with(':') ||
                                               words.back().ends_with('=') || words.back().ends_with(':'));
     (continues && !(words.size() == 1 && is_ipv6(words.back())) ? words.back() : words.emplace_back()) += word;
@@ -179,16 +157,11 @@ void expand_slurm_pattern(const std::string& start, std::string_view rest, std::
   } while (!ranges.empty());
 }
 
-template <typename Read>
-auto read_variable(const char* name, Read read) {
-  try {
-    return read(job::text_in(name));
-  } catch (const base::Error& error) {
-    fail(ErrorClass::arg, "{}: {}", name, error.what());
-  }
-}
-
 }  // namespace
+
+HostSlots parse_host_slots(std::string_view host, std::string_view count) {
+  return {checked_name(host), read_slots(count)};
+}
 
 HostList parse_host_option(std::string_view text, std::string_view option) {
   HostList list;
@@ -202,41 +175,13 @@ HostList parse_host_option(std::string_view text, std::string_view option) {
 }
 
 HostList parse_hostfile(std::string_view text, std::string_view path) {
-  if (text.find('\0') != std::string_view::npos) {
-    fail(ErrorClass::arg, "the hostfile {} is not plain text. If it is in UTF-16, save it as UTF-8", path);
-  }
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-
   HostList list;
-  for (int number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-    try {
-      const std::vector<std::string> words = words_of(base::take_field(line, '#'));
-      if (!words.empty()) add(list, read_line(words));
-    } catch (const base::Error& error) {
-      fail(ErrorClass::arg, "{}, line {}: {}", path, number, error.what());
-    }
-  }
+  for_each_line(text, path, [&list](std::string_view line) { add(list, read_line(words_of(line))); });
   if (list.empty()) fail(ErrorClass::arg, "the hostfile {} names no host with a slot", path);
   return list;
 }
 
-HostList read_hostfile(const std::string& path) {
-  const std::string action = "read the hostfile " + path;
-  const base::Descriptor file(base::checked(::open(path.c_str(), O_RDONLY | O_CLOEXEC), action));
-  std::string text;
-  std::array<char, 65536> block;
-  while (const ssize_t size = base::checked(::read(file.get(), block.data(), block.size()), action)) {
-    text.append(block.data(), size);
-    if (text.size() > largest_hostfile) {
-      fail(ErrorClass::arg, "the hostfile {} is larger than {} MiB", path, largest_hostfile >> 20);
-    }
-  }
-  return parse_hostfile(text, path);
-}
+HostList read_hostfile(const std::string& path) { return parse_hostfile(read_text_file(path, "hostfile"), path); }
 
 std::vector<std::string> expand_slurm_nodes(std::string_view text) {
   std::vector<std::string> names;
@@ -256,22 +201,6 @@ std::vector<int> expand_slurm_counts(std::string_view text) {
     counts.insert(counts.end(), times, read_slots(item.substr(0, open)));
   }
   return counts;
-}
-
-HostList slurm_allocation() {
-  if (job::text_in("SLURM_JOB_ID").empty()) return {};
-  std::vector<std::string> names = read_variable("SLURM_JOB_NODELIST", expand_slurm_nodes);
-  if (names.empty()) return {};
-  std::vector<int> counts = read_variable("SLURM_TASKS_PER_NODE", expand_slurm_counts);
-  // In a job step, such as an interactive shell, SLURM_TASKS_PER_NODE counts only the tasks of the step.
-  if (counts.size() != names.size()) counts = read_variable("SLURM_JOB_CPUS_PER_NODE", expand_slurm_counts);
-  if (counts.size() != names.size()) {
-    fail(ErrorClass::arg, "SLURM_JOB_NODELIST has {} hosts, but neither SLURM_TASKS_PER_NODE nor {} has as many counts",
-         names.size(), "SLURM_JOB_CPUS_PER_NODE");
-  }
-  HostList list;
-  for (std::size_t index = 0; index < names.size(); ++index) add(list, {std::move(names[index]), counts[index]});
-  return list;
 }
 
 }  // namespace starling::launcher

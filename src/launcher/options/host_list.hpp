@@ -1,4 +1,4 @@
-// Lists of hosts as users and Slurm write them. Anything ambiguous causes an Error that says where it is.
+// Lists of hosts as users and schedulers write them. Anything ambiguous causes an Error that says where it is.
 //
 // A host name that comes from here holds nothing that a shell would interpret, and cannot be taken for an option.
 #pragma once
@@ -23,6 +23,9 @@ struct HostSlots {
 
 using HostList = std::vector<HostSlots>;
 
+/// Checks a name and a number of slots that a scheduler gives apart. The number may be 0.
+HostSlots parse_host_slots(std::string_view host, std::string_view count);
+
 /// Parses text such as "a,b:4,[::1]:2". An Error names `option` as the source.
 HostList parse_host_option(std::string_view text, std::string_view option);
 
@@ -30,12 +33,9 @@ HostList parse_host_option(std::string_view text, std::string_view option);
 HostList parse_hostfile(std::string_view text, std::string_view path);
 HostList read_hostfile(const std::string& path);
 
-/// Expands text such as "n[01-03,7],gpu" into host names.
+/// Expands text such as "n[01-03,7],gpu" into host names. Flux has the same notation.
 std::vector<std::string> expand_slurm_nodes(std::string_view text);
 /// Expands text such as "2(x3),1" into 2, 2, 2, 1.
 std::vector<int> expand_slurm_counts(std::string_view text);
-
-/// The hosts of the Slurm allocation that this process is in, or none.
-HostList slurm_allocation();
 
 }  // namespace starling::launcher

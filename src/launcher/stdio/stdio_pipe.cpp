@@ -58,6 +58,10 @@ StdioPipe make_pipe() {
 
 void make_nonblocking(int descriptor) { base::checked(::fcntl(descriptor, F_SETFL, O_NONBLOCK), "set up a pipe"); }
 
+base::Descriptor duplicate(int descriptor) {
+  return base::Descriptor(base::checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor"));
+}
+
 StdioPipe make_output_pipe(const Destination& destination) {
   if (auto terminal = destination.terminal ? make_terminal(destination) : std::nullopt) return std::move(*terminal);
   StdioPipe pipe = make_pipe();

@@ -28,6 +28,7 @@ struct StdioPipe {
 
 StdioPipe make_pipe();
 void make_nonblocking(int descriptor);
+base::Descriptor duplicate(int descriptor);
 
 /// Makes a pipe, or a pseudo-terminal if the destination is a terminal, so that a rank buffers its output as it would
 /// without mpiexec. The reading end does not block.

@@ -1,0 +1,70 @@
+#include "launcher/schedulers/rank_environment.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "launcher/schedulers/slurm.hpp"
+
+namespace starling::launcher {
+namespace {
+
+using Entries = std::vector<std::string>;
+
+/// These are the beginnings of the entries that a scheduler other than Slurm sets for each node.
+constexpr auto node_variables = std::to_array<std::string_view>(
+    {"CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=", "GPU_DEVICE_ORDINAL=",
+     "ZE_AFFINITY_MASK=", "SLINGSHOT_", "PBS_NODENUM=", "PBS_TASKNUM=", "PBS_MOMPORT=", "SGE_HGR_",
+     "SGE_BINDING=", "FLUX_URI="});
+
+std::string_view name_in(std::string_view entry) { return entry.substr(0, entry.find('=')); }
+
+std::optional<std::string> value_in(const Entries& entries, std::string_view name) {
+  const auto found = std::ranges::find(entries, name, name_in);
+  if (found == entries.end() || found->size() == name.size()) return std::nullopt;
+  return found->substr(name.size() + 1);
+}
+
+void set_entry(Entries& entries, const std::string& entry) {
+  const auto found = std::ranges::find(entries, name_in(entry), name_in);
+  (found == entries.end() ? entries.emplace_back() : *found) = entry;
+}
+
+/// srun has passed on the rest of mpiexec's environment, with all that differs between nodes.
+Entries environment_under_slurm(int component, const Entries& of_mpiexec, Entries entries) {
+  const auto is_restored = [](std::string_view entry) {
+    return is_withheld_from_srun(name_in(entry)) || describes_step(name_in(entry));
+  };
+  std::erase_if(entries, is_restored);
+  std::ranges::copy_if(of_mpiexec, std::back_inserter(entries), is_restored);
+  // As under srun, a task of a heterogeneous job finds its own component's request under the plain names.
+  const std::string suffix = name_in_component("", component);
+  for (const std::string& entry : of_mpiexec) {
+    const std::string_view name = name_in(entry);
+    if (!name.ends_with(suffix) || !is_withheld_from_srun(name)) continue;
+    set_entry(entries, std::string(entry).erase(name.size() - suffix.size(), suffix.size()));
+  }
+  return entries;
+}
+
+}  // namespace
+
+Entries rank_environment(Scheduler scheduler, int component, const Entries& of_mpiexec, const Entries& of_daemon) {
+  if (scheduler == Scheduler::none) return of_mpiexec;
+  if (scheduler == Scheduler::slurm) return environment_under_slurm(component, of_mpiexec, of_daemon);
+
+  // The scheduler's scratch folder may have another name on each node, but a folder that the user has chosen holds.
+  const std::optional<std::string> scratch = value_in(of_mpiexec, "TMPDIR");
+  const bool lacks_scratch = scratch && ::access(scratch->c_str(), W_OK) < 0;
+  Entries entries = of_mpiexec;
+  for (const std::string& entry : of_daemon) {
+    const auto begins_entry = [&](std::string_view start) { return entry.starts_with(start); };
+    if (std::ranges::any_of(node_variables, begins_entry) || (lacks_scratch && begins_entry("TMPDIR="))) {
+      set_entry(entries, entry);
+    }
+  }
+  return entries;
+}
+
+}  // namespace starling::launcher
