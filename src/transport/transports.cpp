@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "transport/fabric/memory_monitor.hpp"
 #include "transport/fabric/open.hpp"
 #include "transport/fallback.hpp"
 #include "transport/tcp/network.hpp"
@@ -40,7 +41,9 @@ Transports::Transports(const job::Job& job, TransportChoice choice)
                          ? job.memory
                          : static_cast<const base::Descriptor&>(base::make_memory_file("starling")),
                      hosts_.neighbours(job::Process{job.rank}), job::Process{job.rank}, job.oversubscribed) {
-  shm::publish_segments_in(shared_memory_.region(shared_memory_.index()).heap);
+  shm::SegmentDirectory& own_heap = shared_memory_.region(shared_memory_.index()).heap;
+  shm::publish_segments_in(own_heap);
+  fabric::MemoryMonitor::note_own_heap(own_heap);
   if (!hosts_.single_host()) network_ = open_network(job, choice);
   networked_ = network_ != nullptr;
 }

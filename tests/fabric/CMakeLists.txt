@@ -24,3 +24,16 @@ target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
 add_test(NAME fabric.choice COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/choice_test.py -v)
 set_tests_properties(fabric.choice PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
+
+add_executable(test_fabric_costs registration_test.cpp)
+starling_unity_build(test_fabric_costs)
+target_include_directories(test_fabric_costs PRIVATE stand_in)
+target_link_libraries(test_fabric_costs PRIVATE mpi_harness ${CMAKE_DL_LIBS})
+
+foreach(provider verbs efa cxi)
+  set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
+               STARLING_TRANSPORT=fabric)
+  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.* RANKS 2 ${imitated})
+endforeach()
+mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2 ${imitated}
+         STAND_IN_LOCKED_KIB=4400)

@@ -58,8 +58,8 @@ ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(v
   // Libraries that the psm providers depend on would install signal handlers as they load.
   set_default("IPATH_NO_BACKTRACE", "1");
   set_default("HFI_NO_BACKTRACE", "1");
-  // A cache of registrations would patch the C library's munmap and brk, or start a thread. But opx opens no domain
-  // without one.
+  // Starling has its own cache of registrations, and libfabric's would patch the C library's munmap and brk. But opx
+  // opens no domain without libfabric's.
   set_default("FI_MR_CACHE_MONITOR", may_use_opx() ? "userfaultfd" : "disabled");
   // These providers keep jobs apart by a key, whose default is the same for all of a user's jobs or job steps.
   set_default("FI_OPX_UUID", base::format("{0:016x}{0:016x}", job.id).c_str());

@@ -225,10 +225,8 @@ std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> m
 
 std::shared_ptr<MemoryRegion> Link::region_for(std::span<const std::byte> memory, std::uint64_t access,
                                                gpu::Device* device) {
-  const Registrar registrar = context_.endpoint.registrar();
-  if (!device) return registrar.register_on_host(memory, access);
-  if (!may_reach_device_memory() || !registrable_allocation(memory, *device)) return nullptr;
-  return registrar.register_on_device(memory, access, *device);
+  if (device && !may_reach_device_memory()) return nullptr;
+  return context_.registrations.find_or_register(memory, access, device);
 }
 
 void Link::write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) {

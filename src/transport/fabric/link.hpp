@@ -17,16 +17,19 @@
 #include "job/job.hpp"
 #include "transport/fabric/memory_check.hpp"
 #include "transport/fabric/packet_pool.hpp"
+#include "transport/fabric/registration_cache.hpp"
 #include "transport/fabric/reorder_buffer.hpp"
 
 namespace starling::transport::fabric {
 
 /// The state that all the links of one network share.
 struct LinkContext {
-  LinkContext(const job::Job& job, Owned<fi_info> offer) : rank(job.rank), endpoint(std::move(offer)) {}
+  LinkContext(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
+      : rank(job.rank), endpoint(std::move(offer)), registrations(endpoint.registrar(), cached_bytes) {}
 
   int rank;
   Endpoint endpoint;
+  RegistrationCache registrations;
   PacketPool send_buffers{endpoint, OperationKind::send};
   std::vector<NetworkInterface> interfaces = list_interfaces();
   MemoryCheck memory_check;

@@ -23,7 +23,7 @@ std::string describe(const Endpoint& endpoint) {
 
 class Network final : public transport::Network {
  public:
-  Network(const job::Job& job, Owned<fi_info> offer);
+  Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes);
   ~Network() override { context_.endpoint.stop(); }
 
   [[nodiscard]] const Card& card() const { return card_; }
@@ -49,8 +49,8 @@ class Network final : public transport::Network {
   base::Clock::time_point quiesce_again_at_;
 };
 
-Network::Network(const job::Job& job, Owned<fi_info> offer)
-    : context_(job, std::move(offer)),
+Network::Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
+    : context_(job, std::move(offer), cached_bytes),
       card_{.secret = random_bytes(),
             .network_namespace = job::network_namespace_id(),
             .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
@@ -74,6 +74,7 @@ void Network::post_receives() {
 bool Network::poll(Handler handle) {
   // Receive buffers are reposted here and not after each packet, so that reposting does not delay a reply.
   post_receives();
+  context_.registrations.release_freed();
   std::array<CompletionEntry, Endpoint::max_completions> completions;
   const std::size_t count = context_.endpoint.read_completions(completions);
   for (const CompletionEntry& completion : std::span(completions).first(count)) complete(completion, handle);
@@ -126,11 +127,14 @@ bool Network::quiesce() {
 }  // namespace
 
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
+  const int ranks_on_host = job.hosts.neighbours(job::Process{job.rank})->size();
+  const std::size_t cached_bytes = cacheable_host_bytes(ranks_on_host);
   std::unique_ptr<Network> network;
   std::string failure;
   try {
-    failure = open_best_offer(
-        job, requirements, [&](Owned<fi_info> offer) { network = std::make_unique<Network>(job, std::move(offer)); });
+    failure = open_best_offer(job, requirements, [&](Owned<fi_info> offer) {
+      network = std::make_unique<Network>(job, std::move(offer), cached_bytes);
+    });
   } catch (const base::Error& error) {
     throw UnavailableError(error.what());
   }

@@ -24,6 +24,7 @@ namespace fabric_stand_in {
 struct Counters {
   std::int64_t registrations = 0;  ///< Of any memory, and only those that succeeded.
   std::int64_t device_registrations = 0;
+  std::int64_t open_device_regions = 0;
   std::int64_t pinned_bytes = 0;  ///< Of the host's memory, now.
   std::int64_t bytes_sent = 0;    ///< In messages, injected or not.
   std::int64_t bytes_written = 0;
@@ -40,6 +41,12 @@ Function* find(const char* name) {
 }
 
 inline Counters counters() { return *find<const Counters*()>("stand_in_counters")(); }
+
+/// Says that other pages are now behind these addresses. The stand-in cannot see that for itself. An adapter would go
+/// on using the old pages, so any later use of a region that was registered before is a misuse.
+inline void note_new_pages(const void* address, std::size_t size) {
+  find<void(const void*, std::size_t)>("stand_in_note_new_pages")(address, size);
+}
 
 /// The provider and the device of the latest domain, such as "verbs mlx5_0".
 inline std::string device() { return find<const char*()>("stand_in_device")(); }

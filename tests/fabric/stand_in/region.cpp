@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cinttypes>
+#include <set>
 #include <utility>
 
 namespace fabric_stand_in {
@@ -55,6 +56,11 @@ int check_device_memory(const fi_mr_attr& attributes) {
   return 0;
 }
 
+std::set<Region*>& open_regions() {
+  static auto* const regions = new std::set<Region*>;
+  return *regions;
+}
+
 bool exceeds_locked_memory(std::size_t more) {
   static const std::int64_t limit = number("STAND_IN_LOCKED_KIB", std::int64_t{1} << 40) * 1024;
   return library().counters.pinned_bytes + static_cast<std::int64_t>(more) > limit;
@@ -91,7 +97,9 @@ class Region : public fid_mr, public Child {
     mem_desc = this;
     key = domain.has_mr_mode(FI_MR_ENDPOINT) ? FI_KEY_NOTAVAIL : key_;
     domain.regions[key_] = this;
+    open_regions().insert(this);
     library().counters.pinned_bytes += pinned_bytes();
+    if (allocation_ != 0) ++library().counters.open_device_regions;
   }
 
   [[nodiscard]] bool is_bound() const { return bound_; }
@@ -103,6 +111,7 @@ class Region : public fid_mr, public Child {
     if (address < start_ || size > size_ || address - start_ > size_ - size) {
       misuse("%zu bytes at %#" PRIxPTR " lie outside their region of %zu at %#" PRIxPTR, size, address, size_, start_);
     }
+    if (stale_) misuse("a region was used after its pages had been replaced");
     ++users_;
     if (allocation_ == 0) return {{reinterpret_cast<std::byte*>(address), size}, this};
     unsigned long long allocation = 0;
@@ -112,6 +121,10 @@ class Region : public fid_mr, public Child {
   }
 
   void release() { --users_; }
+
+  void note_new_pages(std::uintptr_t address, std::size_t size) {
+    stale_ |= pinned_bytes() > 0 && address < start_ + size_ && start_ < address + size;
+  }
 
  private:
   [[nodiscard]] std::int64_t pinned_bytes() const {
@@ -133,7 +146,9 @@ class Region : public fid_mr, public Child {
   int close() {
     if (users_ > 0) misuse("a region was closed while an operation was using it");
     domain.regions.erase(key_);
+    open_regions().erase(this);
     library().counters.pinned_bytes -= pinned_bytes();
+    if (allocation_ != 0) --library().counters.open_device_regions;
     delete this;
     return 0;
   }
@@ -144,6 +159,7 @@ class Region : public fid_mr, public Child {
   unsigned long long allocation_;  ///< The driver's id of device memory, and zero for the host's.
   std::uint64_t key_;
   bool bound_ = false;
+  bool stale_ = false;
   int users_ = 0;
 };
 
@@ -210,6 +226,10 @@ bool has_bound_regions(const Domain& domain) {
 
 bool is_device_memory(const void* address) {
   return device_alias(reinterpret_cast<std::uintptr_t>(address), 1, nullptr) != nullptr;
+}
+
+STAND_IN_EXPORT void stand_in_note_new_pages(const void* address, std::size_t size) {
+  for (Region* region : open_regions()) region->note_new_pages(reinterpret_cast<std::uintptr_t>(address), size);
 }
 
 }  // namespace fabric_stand_in

@@ -78,7 +78,19 @@ TEST(DirectToDevice, EitherBufferMayBeOnTheHost) {
 TEST(DirectToDevice, AnAddressMayBeFreedAndAllocatedAgain) {
   for (int round = 0; round < 4; ++round) {
     expect_direct(exchange(on_device, on_device, medium_size, round), medium_size, medium_size);
+    expect_equal(fabric_stand_in::counters().open_device_regions, 2);
   }
+}
+
+TEST(DirectToDevice, ABufferIsRegisteredOnce) {
+  Storage source(Bytes(medium_size), on_device);
+  Storage target(Bytes(medium_size), on_device);
+  const std::int64_t before = fabric_stand_in::counters().device_registrations;
+  for (int round = 0; round < 20; ++round) {
+    MPI_Sendrecv(source.data(), medium_size, MPI_BYTE, next_rank(), 0, target.data(), medium_size, MPI_BYTE,
+                 previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  expect_equal(fabric_stand_in::counters().device_registrations - before, 2);
 }
 
 TEST(DirectToDevice, MemoryThatAnAdapterCannotBeGivenIsStaged) {

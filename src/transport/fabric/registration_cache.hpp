@@ -1,0 +1,61 @@
+// Keeps the registrations of users' buffers for reuse, since making one takes longer than sending a short message does.
+//
+// A registration refers to pages and not to addresses, so it may be reused only while its addresses lead to the same
+// pages. For the host's memory the MemoryMonitor says when they may not. A GPU's memory is known by the id of its
+// allocation. An entry covers only the bytes of the buffer that it was made for, and only for that access.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "transport/fabric/memory_monitor.hpp"
+#include "transport/fabric/registrar.hpp"
+
+namespace starling::transport::fabric {
+
+class RegistrationCache {
+ public:
+  /// With no bytes, only GPUs' memory is cached.
+  RegistrationCache(Registrar registrar, std::size_t most_host_bytes);
+
+  /// `device` is null for the host's memory. Returns null if the memory cannot be registered. The region stays valid
+  /// for as long as the caller holds it, whatever the cache drops.
+  std::shared_ptr<MemoryRegion> find_or_register(std::span<const std::byte> memory, std::uint64_t access,
+                                                 gpu::Device* device);
+
+  /// Unpins host memory that the program has given back to the system.
+  void release_freed() {
+    if (monitor_ && monitor_->has_changes()) drop_changed();
+  }
+
+ private:
+  /// As many as libfabric's own cache has. Searching them all takes far less time than one registration.
+  static constexpr std::size_t most_entries = 1024;
+
+  struct Entry {
+    AddressRange range;
+    std::uint64_t access;
+    std::optional<std::uint64_t> allocation;  ///< Empty for the host's memory.
+    std::uint64_t last_use = 0;
+    std::shared_ptr<MemoryRegion> region{};
+  };
+
+  std::shared_ptr<MemoryRegion> on_host(std::span<const std::byte> memory, std::uint64_t access);
+  std::shared_ptr<MemoryRegion> on_device(std::span<const std::byte> memory, std::uint64_t access, gpu::Device& device);
+  std::shared_ptr<MemoryRegion> find(const Entry& wanted);
+  std::shared_ptr<MemoryRegion> register_or_make_room(const Entry& wanted, const auto& attempt);
+  void add(Entry entry);
+  void drop_changed();
+
+  Registrar registrar_;
+  std::size_t most_host_bytes_;
+  MemoryMonitor* monitor_;  ///< Null if the host's memory is not cached.
+  std::vector<Entry> entries_;
+  std::uint64_t uses_ = 0;
+};
+
+/// How much of the host's memory one of its ranks may keep pinned in its cache. It is zero if libfabric's own cache may
+/// be in use, or the user has switched that off. Call this before a ProviderEnvironment exists.
+std::size_t cacheable_host_bytes(int ranks_on_host);
+
+}  // namespace starling::transport::fabric
