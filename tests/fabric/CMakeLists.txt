@@ -4,9 +4,14 @@ add_subdirectory(stand_in)
 # These send on both sides of each limit on size, and write to parts of buffers.
 set(short_subset PointToPointSend.EverySize*:PointToPointTruncation*)
 
-foreach(provider IN LISTS imitated_providers)
+# Sets `imitated` to the arguments of mpi_test that have the ranks of one host talk over this provider.
+macro(imitate provider)
   set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
                STARLING_TRANSPORT=fabric)
+endmacro()
+
+foreach(provider IN LISTS imitated_providers)
+  imitate(${provider})
   mpi_test(${provider}.short COMMAND test_mpi --gtest_filter=${short_subset} RANKS 2 ${imitated})
   mpi_test(${provider}.point_to_point COMMAND test_mpi --gtest_filter=PointToPoint*:Traffic* RANKS 2 3 ${imitated} SLOW)
   mpi_test(${provider}.datatype COMMAND test_mpi --gtest_filter=Datatype* RANKS 2 ${imitated} SLOW)
@@ -25,15 +30,18 @@ set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_ran
 add_test(NAME fabric.choice COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/choice_test.py -v)
 set_tests_properties(fabric.choice PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
 
-add_executable(test_fabric_costs registration_test.cpp)
+add_executable(test_fabric_costs registration_test.cpp short_send_test.cpp)
 starling_unity_build(test_fabric_costs)
 target_include_directories(test_fabric_costs PRIVATE stand_in)
 target_link_libraries(test_fabric_costs PRIVATE mpi_harness ${CMAKE_DL_LIBS})
 
 foreach(provider verbs efa cxi)
-  set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
-               STARLING_TRANSPORT=fabric)
+  imitate(${provider})
   mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.* RANKS 2 ${imitated})
 endforeach()
+imitate(verbs)
 mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2 ${imitated}
          STAND_IN_LOCKED_KIB=4400)
+
+imitate(psm3)
+mpi_test(psm3.short_sends COMMAND test_fabric_costs --gtest_filter=ShortSends.* RANKS 2 ${imitated})

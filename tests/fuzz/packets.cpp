@@ -74,9 +74,9 @@ constexpr transport::Secret own_secret{1, 2, 3};
 bool run_fabric(std::string_view bytes) {
   constexpr int job_size = 3;
   Input input(bytes);
-  const auto first = input.take<std::uint32_t>();
+  const auto first = input.take<fabric::SequenceNumber>();
   std::vector<fabric::ReorderBuffer> reorder_buffers(job_size, fabric::ReorderBuffer(first));
-  std::vector<std::uint32_t> due(job_size, first);
+  std::vector<fabric::SequenceNumber> due(job_size, first);
   static const fabric::Authenticator authenticator(own_secret, job_size);
   while (!input.empty()) {
     const std::vector<std::byte> block = input.take_block(fabric::largest_packet);
@@ -104,17 +104,17 @@ bool run_fabric(std::string_view bytes) {
 }
 
 Seeds fabric_seeds() {
-  const auto packet = [](int sender, std::uint32_t sequence, std::uint32_t size) {
-    return block_of(bytes_of(fabric::PacketPrefix{fabric::token_of(own_secret), {}, sender, sequence, size, 1}) +
+  const auto packet = [](int sender, fabric::SequenceNumber sequence, std::uint32_t size) {
+    return block_of(bytes_of(fabric::PacketPrefix{fabric::token_of(own_secret), {}, sender, sequence, 1}) +
                     std::string(size, 'p'));
   };
   const auto handshake = [](fabric::PacketType type, int sender) {
     return block_of(bytes_of(
         fabric::PacketPrefix{.mac = fabric::handshake_mac(own_secret, type, sender), .sender = sender, .type = type}));
   };
-  return {bytes_of(0U) + handshake(fabric::PacketType::hello, 2) + handshake(fabric::PacketType::acknowledgement, 0) +
-              packet(0, 0, 0) + packet(2, 0, 9) + packet(0, 1, 30),
-          bytes_of(~0U) + packet(1, 1, 4) + packet(1, 0, 5) + packet(1, ~0U, 6)};
+  return {bytes_of(fabric::SequenceNumber{0}) + handshake(fabric::PacketType::hello, 2) +
+              handshake(fabric::PacketType::acknowledgement, 0) + packet(0, 0, 0) + packet(2, 0, 9) + packet(0, 1, 30),
+          bytes_of(fabric::SequenceNumber{0xffff}) + packet(1, 1, 4) + packet(1, 0, 5) + packet(1, 0xffff, 6)};
 }
 
 const Registration tcp_stream_harness({"tcp_stream", run_tcp_stream, tcp_stream_seeds});

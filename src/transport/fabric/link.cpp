@@ -54,7 +54,7 @@ std::byte* Link::reserve(std::uint32_t /*size*/) {
 }
 
 void Link::commit(FrameKind kind, const FrameHeader& header, std::uint32_t size) {
-  write_prefix({token_, header, context_.rank, sequence_++, size, kind});
+  write_prefix({token_, header, context_.rank, sequence_++, kind}, size);
   ++unconfirmed_;
   active_ = true;
   post_packet(false);
@@ -67,9 +67,9 @@ bool Link::take_buffer() {
   return buffer_ != nullptr;
 }
 
-void Link::write_prefix(const PacketPrefix& prefix) {
+void Link::write_prefix(const PacketPrefix& prefix, std::size_t payload) {
   std::memcpy(buffer_->bytes.data(), &prefix, sizeof prefix);
-  unposted_ = sizeof prefix + prefix.size;
+  unposted_ = sizeof prefix + payload;
 }
 
 bool Link::post_packet(bool last) {
@@ -115,7 +115,7 @@ bool Link::post_prefix(const PacketPrefix& prefix, bool last) {
     stall();
     return false;
   }
-  write_prefix(prefix);
+  write_prefix(prefix, 0);
   if (post_packet(last)) return true;
   // Any number of peers may be slow to connect, so none keeps a buffer meanwhile.
   context_.send_buffers.give_back(*std::exchange(buffer_, nullptr));

@@ -100,7 +100,7 @@ class Link final : public transport::Link {
   [[nodiscard]] std::optional<ControlType> next_control() const;
   [[nodiscard]] Card card() const;
   bool take_buffer();
-  void write_prefix(const PacketPrefix& prefix);
+  void write_prefix(const PacketPrefix& prefix, std::size_t payload);
   bool post_packet(bool last);
   bool post_prefix(const PacketPrefix& prefix, bool last);
   bool post_handshake();
@@ -141,7 +141,7 @@ class Link final : public transport::Link {
   std::optional<base::Clock::time_point> warn_at_;
 
   ReorderBuffer reorder_buffer_;
-  std::uint32_t sequence_ = 0;
+  SequenceNumber sequence_ = 0;
   std::uint64_t unconfirmed_ = 0;   ///< Frames sent that the peer has not confirmed.
   std::uint64_t unreported_ = 0;    ///< Frames handled that this end has not confirmed.
   PacketBuffer* buffer_ = nullptr;  ///< The buffer for the next packet.

@@ -2,10 +2,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
 
 #include "job/network_namespace.hpp"
-#include "transport/fabric/link.hpp"
+#include "transport/fabric/link_table.hpp"
 #include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
 #include "transport/fallback.hpp"
@@ -30,7 +29,7 @@ class Network final : public transport::Network {
   [[nodiscard]] bool is_over_sockets() const { return is_software(context_.endpoint.provider()); }
 
   [[nodiscard]] std::string name() const override { return base::format("fabric ({})", describe(context_.endpoint)); }
-  Link& link_to(job::Process process) override { return links_.try_emplace(process, context_, process).first->second; }
+  Link& link_to(job::Process process) override { return links_[process]; }
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
   bool quiesce() override;
@@ -44,7 +43,7 @@ class Network final : public transport::Network {
   PacketPool receive_buffers_{context_.endpoint, OperationKind::receive};
   Card card_;
   Authenticator authenticator_;
-  std::map<job::Process, Link> links_;
+  LinkTable links_;
   std::vector<Link*> resuming_;
   base::Clock::time_point quiesce_again_at_;
 };
@@ -55,7 +54,8 @@ Network::Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_b
             .network_namespace = job::network_namespace_id(),
             .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
             .reaches_device_memory = context_.endpoint.reaches_device_memory()},
-      authenticator_(card_.secret, job.size) {
+      authenticator_(card_.secret, job.size),
+      links_(context_, job.size) {
   context_.endpoint.provider().copy(card_.provider.data(), card_.provider.size());
   ::gethostname(card_.host.data(), card_.host.size());  // A truncated name will do.
   context_.endpoint.get_address(card_.address);
@@ -84,7 +84,7 @@ bool Network::poll(Handler handle) {
 void Network::complete(const CompletionEntry& completion, Handler handle) {
   OperationContext* const operation = completion.operation;
   if (!operation) {
-    for (auto& [process, link] : links_) link.check_send_buffers();
+    for (Link& link : links_) link.check_send_buffers();
     if (!context_.quiescing) check(-completion.error, "send over the fabric, to a rank that libfabric does not name");
   } else if (operation->kind != OperationKind::receive) {
     operation->link->complete(*operation, completion.error);
@@ -119,7 +119,7 @@ bool Network::quiesce() {
   context_.quiescing = true;
   quiesce_again_at_ = base::Clock::now() + std::chrono::seconds(1);  // Links may be waiting for a timeout.
   bool quiescent = true;
-  for (auto& [process, link] : links_) quiescent &= link.quiesce();
+  for (Link& link : links_) quiescent &= link.quiesce();
   context_.quiescing = !quiescent;
   return quiescent;
 }

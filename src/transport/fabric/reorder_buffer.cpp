@@ -5,7 +5,7 @@
 namespace starling::transport::fabric {
 
 void ReorderBuffer::keep(const Packet& packet) {
-  if (packet.sequence - next_ > max_distance || out_of_order_.contains(packet.sequence)) {
+  if (static_cast<SequenceNumber>(packet.sequence - next_) > max_distance || out_of_order_.contains(packet.sequence)) {
     fail(ErrorClass::intern, "packet {} from rank {} is a repeat or out of range: {} is due", packet.sequence,
          static_cast<int>(packet.frame.sender), next_);
   }

@@ -13,10 +13,10 @@ namespace starling::transport::fabric {
 
 class ReorderBuffer {
  public:
-  /// No provider has this many packets in flight, so a packet that is further ahead is a duplicate or is damaged.
-  static constexpr std::uint32_t max_distance = 1 << 24;
+  /// A link's window allows far fewer packets in flight, so one that is further ahead is a duplicate or is damaged.
+  static constexpr SequenceNumber max_distance = 1 << 14;
 
-  explicit ReorderBuffer(std::uint32_t first = 0) : next_(first) {}
+  explicit ReorderBuffer(SequenceNumber first = 0) : next_(first) {}
 
   /// Calls `deliver` with each frame that is now next in order.
   void accept(const Packet& packet, auto deliver) {
@@ -33,8 +33,8 @@ class ReorderBuffer {
 
   void keep(const Packet& packet);
 
-  std::uint32_t next_;
-  std::map<std::uint32_t, OutOfOrderPacket> out_of_order_;
+  SequenceNumber next_;
+  std::map<SequenceNumber, OutOfOrderPacket> out_of_order_;
 };
 
 }  // namespace starling::transport::fabric

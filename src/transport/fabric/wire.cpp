@@ -26,9 +26,9 @@ std::optional<Packet> Authenticator::authenticate(std::span<const std::byte> byt
   if (!data) return Packet{0, {job::Process{prefix.sender}, 0, {}, {}}, prefix.type};
 
   const std::span<const std::byte> payload = bytes.subspan(sizeof prefix);
-  if (prefix.size != payload.size() || prefix.size > largest_payload) {
-    fail(ErrorClass::intern, "a packet from rank {} claims {} bytes and has {}; the limit is {}", prefix.sender,
-         prefix.size, payload.size(), largest_payload);
+  if (payload.size() > largest_payload) {
+    fail(ErrorClass::intern, "a packet from rank {} has {} bytes, but the limit is {}", prefix.sender, payload.size(),
+         largest_payload);
   }
   return Packet{prefix.sequence, {job::Process{prefix.sender}, prefix.kind, prefix.header, payload}};
 }

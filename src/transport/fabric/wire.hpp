@@ -38,24 +38,26 @@ static_assert(sizeof(Card) == 288);
 
 enum class PacketType : std::uint8_t { data, hello, acknowledgement };
 
+/// Counts the data packets from one sender to one receiver, and wraps.
+using SequenceNumber = std::uint16_t;
+
+/// With 16 bytes of payload, this is what tcp and psm3 inject. The completion gives the payload's size.
 struct PacketPrefix {
   Mac mac{};
   FrameHeader header{};
   std::int32_t sender = 0;
-  std::uint32_t sequence = 0;  ///< Counts the data packets from this sender to this receiver, and wraps.
-  std::uint32_t size = 0;
+  SequenceNumber sequence = 0;
   FrameKind kind = 0;  ///< Zero for a link's own control packets.
   PacketType type = PacketType::data;
-  std::array<std::uint8_t, 2> unused{};
 };
-static_assert(sizeof(PacketPrefix) == 56);
+static_assert(sizeof(PacketPrefix) == 48);
 
 /// The largest packet, in bytes. ofi_rxm sends up to this size in one piece.
 inline constexpr std::uint32_t largest_packet = 16 * 1024;
 inline constexpr std::uint32_t largest_payload = largest_packet - 64;
 
 struct Packet {
-  std::uint32_t sequence;
+  SequenceNumber sequence;
   Frame frame;  ///< Only its sender is set, unless the type is `data`.
   PacketType type = PacketType::data;
 };

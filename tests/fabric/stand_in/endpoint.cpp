@@ -175,6 +175,7 @@ class Endpoint : public fid_ep, public Child {
     };
     if (!domain.wire.send(*copy, wire_peer(peer), message_tag, 0, when_busy(), done)) return -FI_EAGAIN;
     ++sends_;
+    ++library().counters.injections;
     library().counters.bytes_sent += std::ssize(bytes);
     return 0;
   }

@@ -26,7 +26,8 @@ struct Counters {
   std::int64_t device_registrations = 0;
   std::int64_t open_device_regions = 0;
   std::int64_t pinned_bytes = 0;  ///< Of the host's memory, now.
-  std::int64_t bytes_sent = 0;    ///< In messages, injected or not.
+  std::int64_t injections = 0;
+  std::int64_t bytes_sent = 0;  ///< In messages, injected or not.
   std::int64_t bytes_written = 0;
   std::int64_t bytes_written_from_device = 0;
   std::int64_t bytes_received_on_device = 0;  ///< By other processes' writes.

@@ -28,7 +28,7 @@ Data packet_of(const PacketPrefix& prefix, std::size_t payload) {
 }
 
 TEST(FabricPacket, IsReadBack) {
-  const Data bytes = packet_of({token_of(secret), {7, 8, 9}, 3, 41, 5, 2}, 5);
+  const Data bytes = packet_of({token_of(secret), {7, 8, 9}, 3, 41, 2}, 5);
   const Packet packet = authenticate(bytes).value_or(Packet{});
   EXPECT_EQ(packet.sequence, 41U);
   EXPECT_EQ(packet.frame.sender, job::Process{3});
@@ -38,7 +38,7 @@ TEST(FabricPacket, IsReadBack) {
 }
 
 TEST(FabricPacket, IsDroppedUnreadIfAnyBitOfTheTokenIsWrongOrItIsShort) {
-  const Data good = packet_of({.mac = token_of(secret), .sender = -1, .size = 999}, 0);
+  const Data good = packet_of({.mac = token_of(secret), .sender = -1}, 0);
   for (std::size_t bit = 0; bit < 8 * sizeof secret; ++bit) {
     Data bytes = good;
     bytes[bit / 8] ^= std::byte{1} << bit % 8;
@@ -47,16 +47,14 @@ TEST(FabricPacket, IsDroppedUnreadIfAnyBitOfTheTokenIsWrongOrItIsShort) {
   for (std::size_t size = 0; size < good.size(); ++size) EXPECT_FALSE(authenticate({good.data(), size}));
 }
 
-TEST(FabricPacket, WithTheTokenMustHaveARankAndItsTrueLength) {
-  const auto check = [](int sender, std::uint32_t claimed, std::size_t real) {
-    return authenticate(packet_of({.mac = token_of(secret), .sender = sender, .size = claimed}, real)).has_value();
+TEST(FabricPacket, WithTheTokenMustHaveARankAndFitAFrame) {
+  const auto check = [](int sender, std::size_t size) {
+    return authenticate(packet_of({.mac = token_of(secret), .sender = sender}, size)).has_value();
   };
-  EXPECT_TRUE(check(job_size - 1, largest_payload, largest_payload));
-  EXPECT_THROW(check(-1, 0, 0), base::Error);
-  EXPECT_THROW(check(job_size, 0, 0), base::Error);
-  EXPECT_THROW(check(0, 9, 8), base::Error);
-  EXPECT_THROW(check(0, 7, 8), base::Error);
-  EXPECT_THROW(check(0, largest_payload + 1, largest_payload + 1), base::Error);
+  EXPECT_TRUE(check(job_size - 1, largest_payload));
+  EXPECT_THROW(check(-1, 0), base::Error);
+  EXPECT_THROW(check(job_size, 0), base::Error);
+  EXPECT_THROW(check(0, largest_payload + 1), base::Error);
 }
 
 TEST(FabricPacket, AHandshakesMacIsGoodForItsOwnTypeSenderAndReceiverAlone) {
@@ -75,7 +73,7 @@ TEST(FabricPacket, AHandshakesMacIsGoodForItsOwnTypeSenderAndReceiverAlone) {
 }
 
 TEST(FabricPacket, UnauthenticatedFieldsOfAHelloAreIgnored) {
-  const PacketPrefix prefix{handshake_mac(secret, PacketType::hello, 2), {7}, 2, 41, 999, 1, PacketType::hello};
+  const PacketPrefix prefix{handshake_mac(secret, PacketType::hello, 2), {7}, 2, 41, 1, PacketType::hello};
   const Packet packet = authenticate(packet_of(prefix, 5)).value_or(Packet{});
   EXPECT_EQ(packet.type, PacketType::hello);
   EXPECT_EQ(packet.frame.sender, job::Process{2});
@@ -85,7 +83,7 @@ TEST(FabricPacket, UnauthenticatedFieldsOfAHelloAreIgnored) {
 
 TEST(FabricReorderBuffer, HandsOnEachFrameAsSoonAsAllBeforeItHaveCome) {
   constexpr std::uint32_t count = 300;
-  constexpr std::uint32_t first = -100U;  // So that the numbers wrap.
+  constexpr SequenceNumber first = 0xffff - 100;  // So that the numbers wrap.
   const auto payload_of = [](std::uint32_t index) { return Data(index % 50, static_cast<std::byte>(index)); };
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::vector<std::uint32_t> order(count);
@@ -97,10 +95,11 @@ TEST(FabricReorderBuffer, HandsOnEachFrameAsSoonAsAllBeforeItHaveCome) {
     std::uint32_t delivered = 0;
     for (const std::uint32_t index : order) {
       Data payload = payload_of(index);
-      reorder_buffer.accept({first + index, {job::Process{1}, 1, {index}, payload}}, [&](const Frame& frame) {
-        EXPECT_EQ(frame.header[0], delivered);
-        EXPECT_TRUE(std::ranges::equal(frame.payload, payload_of(delivered++)));
-      });
+      reorder_buffer.accept({static_cast<SequenceNumber>(first + index), {job::Process{1}, 1, {index}, payload}},
+                            [&](const Frame& frame) {
+                              EXPECT_EQ(frame.header[0], delivered);
+                              EXPECT_TRUE(std::ranges::equal(frame.payload, payload_of(delivered++)));
+                            });
       std::ranges::fill(payload, std::byte{0xee});
       come[index] = true;
       ASSERT_EQ(delivered, std::find(come.begin(), come.end(), false) - come.begin());
@@ -110,7 +109,7 @@ TEST(FabricReorderBuffer, HandsOnEachFrameAsSoonAsAllBeforeItHaveCome) {
 
 TEST(FabricReorderBuffer, RefusesARepeatAndANumberOutOfRange) {
   ReorderBuffer reorder_buffer;
-  const auto accept = [&](std::uint32_t sequence) { reorder_buffer.accept({sequence, {}}, [](const Frame&) {}); };
+  const auto accept = [&](SequenceNumber sequence) { reorder_buffer.accept({sequence, {}}, [](const Frame&) {}); };
   accept(0);
   accept(2);
   EXPECT_THROW(accept(0), base::Error);
