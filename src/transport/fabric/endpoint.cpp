@@ -14,9 +14,18 @@ namespace {
 /// The longest sleep on a provider that cannot be relied on to wake this process.
 constexpr std::chrono::milliseconds polling_interval{1};
 
+/// tcp stores a write before it reads on in the same socket, so there is no need to wait for a round trip
+/// (fabric/pingpong-1MiB). An adapter that transmits in order may still store out of order, above all on a GPU.
+std::uint64_t write_completion_for(const fi_info& offer) {
+  const std::string_view provider = offer.fabric_attr->prov_name;
+  const bool one_stream =
+      (provider == "tcp" || provider == "tcp;ofi_rxm") && (offer.tx_attr->msg_order & FI_ORDER_SAW) != 0;
+  return one_stream ? FI_INJECT_COMPLETE : FI_DELIVERY_COMPLETE;
+}
+
 }  // namespace
 
-Endpoint::Endpoint(Owned<fi_info> offer) : info_(std::move(offer)) {
+Endpoint::Endpoint(Owned<fi_info> offer) : info_(std::move(offer)), write_completion_(write_completion_for(*info_)) {
   const auto action = [&](const char* what) { return base::format("{} ({} on {})", what, provider(), domain()); };
   fabric_ = make_owned<fid_fabric>(action("open a fabric"),
                                    [&](auto made) { return library().open_fabric(info_->fabric_attr, made, nullptr); });
@@ -86,7 +95,7 @@ ssize_t Endpoint::write(std::span<const std::byte> bytes, void* descriptor, fi_a
   operation.remote = {to.address, bytes.size(), to.key};
   operation.descriptor = descriptor;
   const fi_msg_rma message{&operation.local, &operation.descriptor, 1, peer, &operation.remote, 1, &operation, 0};
-  return fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+  return fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | write_completion_);
 }
 
 std::size_t Endpoint::read_completions(std::span<CompletionEntry, max_completions> completions) {

@@ -71,7 +71,7 @@ class Endpoint {
   ssize_t inject(std::span<const std::byte> bytes, fi_addr_t peer);
   ssize_t send(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, std::uint64_t completion,
                OperationContext& operation);
-  /// A write completes when its data is visible at the peer.
+  /// Once a write has completed, its data is visible at the peer before any later send arrives.
   ssize_t write(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory to,
                 OperationContext& operation);
 
@@ -95,6 +95,7 @@ class Endpoint {
   Owned<fid_cq> queue_;
   Owned<fid_ep> endpoint_;
   int wait_descriptor_ = -1;
+  std::uint64_t write_completion_;
 };
 
 }  // namespace starling::transport::fabric
