@@ -45,3 +45,11 @@ mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=Reg
 
 imitate(psm3)
 mpi_test(psm3.short_sends COMMAND test_fabric_costs --gtest_filter=ShortSends.* RANKS 2 ${imitated})
+
+add_executable(test_many_peers many_peers_test.cpp)
+target_include_directories(test_many_peers PRIVATE stand_in)
+target_include_directories(test_many_peers SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
+target_link_libraries(test_many_peers PRIVATE starling_transport GTest::gtest_main)
+add_test(NAME fabric.many_peers COMMAND test_many_peers)
+set_tests_properties(fabric.many_peers PROPERTIES ENVIRONMENT
+                     "LD_LIBRARY_PATH=${fabric_stand_in_folder};STAND_IN_FABRIC=verbs;FI_PROVIDER=verbs")

@@ -70,6 +70,10 @@ ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(v
   set_default("FI_PSM3_CONN_TIMEOUT", "60");
   // This sizes ofi_rxm's completion queue, which must neither overrun nor be larger than the device allows.
   set_default("FI_UNIVERSE_SIZE", std::to_string(std::clamp(job.size, 16, 8192)).c_str());
+  // Over verbs, ofi_rxm pins 2 MiB of receive buffers for each peer, or else 64 MiB once for a queue that all share,
+  // which is a little slower.
+  constexpr int most_peers_with_own_queues = 32;
+  if (job.size - 1 > most_peers_with_own_queues) set_default("FI_OFI_RXM_USE_SRX", "1");
   // Each step of connecting waits for this interval, in microseconds. The default is ten times as long.
   set_default("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 }

@@ -27,6 +27,11 @@ int insert_address(fid_av* handle, const void* bytes, std::size_t count, fi_addr
   std::memcpy(&address, bytes, sizeof address);
   if (address.provider.data() != provider.name) misuse("an address of another provider was inserted");
   if (address.job != addresses.domain.job) misuse("a peer has another value of %s", provider.job_variable);
+  if (provider.has_queue_for_each_peer) {
+    // These are the sizes in prov/rxm/src/rxm.h. Each address is taken to be connected to.
+    const int shared = addresses.wire_peers.empty() ? 4096 : 0;
+    library().counters.receive_queue_bytes += (addresses.domain.shares_receive_queue ? shared : 128) * 16 * 1024;
+  }
   *peer = addresses.wire_peers.size();
   addresses.wire_peers.push_back(addresses.domain.wire.peer_at(address.wire));
   return 1;

@@ -46,6 +46,7 @@ struct Domain : fid_domain {
   std::uint64_t mode;
   int mr_mode;
   std::size_t job;  ///< A hash of the provider's job variable.
+  bool shares_receive_queue = variable("FI_OFI_RXM_USE_SRX") == "1";
   Wire wire;
   std::map<std::uint64_t, Region*> regions;  ///< By key.
   int children = 0;                          ///< The objects that must be closed before the domain.

@@ -25,7 +25,8 @@ struct Counters {
   std::int64_t registrations = 0;  ///< Of any memory, and only those that succeeded.
   std::int64_t device_registrations = 0;
   std::int64_t open_device_regions = 0;
-  std::int64_t pinned_bytes = 0;  ///< Of the host's memory, now.
+  std::int64_t pinned_bytes = 0;         ///< Of the host's memory, now.
+  std::int64_t receive_queue_bytes = 0;  ///< What the provider would pin for itself, besides.
   std::int64_t injections = 0;
   std::int64_t bytes_sent = 0;  ///< In messages, injected or not.
   std::int64_t bytes_written = 0;

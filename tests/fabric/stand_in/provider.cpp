@@ -55,7 +55,8 @@ constexpr std::array all_providers{
              .receive_queue_size = 2048,
              .max_message_size = 8 << 20,
              .has_ip_address = true,
-             .connects = true},
+             .connects = true,
+             .has_queue_for_each_peer = true},
     // prov/cxi/src/cxip_info.c, cxip_ep.c and cxip_cq.c, and include/cxip.h. The inject size is a constant of the
     // adapter's own headers, and so is assumed here.
     Provider{.name = "cxi",

@@ -42,6 +42,7 @@ struct Provider {
 
   bool has_ip_address = false;
   bool connects = false;  ///< It answers -FI_EAGAIN until it has a connection. Others take the operation and queue it.
+  bool has_queue_for_each_peer = false;  ///< It pins receive buffers for each, unless FI_OFI_RXM_USE_SRX is set.
   bool completes_out_of_order = false;
   WaitDescriptor wait_descriptor = WaitDescriptor::works;
 
