@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "transport/fabric/memory_monitor.hpp"
 #include "transport/fabric/open.hpp"
@@ -85,22 +86,29 @@ bool Transports::quiesce() {
   return (!network_ || network_->quiesce()) && inter_job_quiescent;
 }
 
+/// A network that needs polling is asked again from here. Returning to the caller would announce the sleep anew, with a
+/// membarrier that interrupts every rank of the host that is computing.
 void Transports::sleep(int descriptor, std::chrono::milliseconds limit) {
   const shm::Doorbell& doorbell = shared_memory_.doorbell();
   std::array<pollfd, 4> sources{
       {{doorbell.descriptor(), POLLIN, 0}, {descriptor, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}}};
-  {
-    const base::Lock lock(network_mutex_);
-    for (std::size_t index = 2; Network * network : {network_.get(), inter_job_network_.get()}) {
-      if (!network) continue;
-      const std::optional<Network::Sleep> sleep = network->prepare_to_sleep();
-      if (!sleep) return;
-      sources[index++].fd = sleep->descriptor;
-      if (sleep->limit) limit = std::min(limit, std::chrono::ceil<std::chrono::milliseconds>(*sleep->limit));
+  const base::Clock::time_point end = base::Clock::now() + limit;
+  for (std::chrono::nanoseconds left = limit; left.count() > 0; left = end - base::Clock::now()) {
+    {
+      const base::Lock lock(network_mutex_);
+      for (std::size_t index = 2; Network * network : {network_.get(), inter_job_network_.get()}) {
+        if (!network) continue;
+        const std::optional<Network::Sleep> sleep = network->prepare_to_sleep();
+        if (!sleep) return;
+        sources[index++].fd = sleep->descriptor;
+        if (sleep->limit) left = std::min<std::chrono::nanoseconds>(left, *sleep->limit);
+      }
     }
+    const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
+    const int ready = ::ppoll(sources.data(), sources.size(), &timeout, nullptr);
+    if (ready < 0 && errno != EINTR) base::fail_system("wait for messages");
+    if (ready != 0) break;
   }
-  const int timeout = static_cast<int>(limit.count());
-  if (::poll(sources.data(), sources.size(), timeout) < 0 && errno != EINTR) base::fail_system("wait for messages");
   if (sources[0].revents != 0) doorbell.acknowledge();
 }
 

@@ -53,3 +53,15 @@ target_link_libraries(test_many_peers PRIVATE starling_transport GTest::gtest_ma
 add_test(NAME fabric.many_peers COMMAND test_many_peers)
 set_tests_properties(fabric.many_peers PROPERTIES ENVIRONMENT
                      "LD_LIBRARY_PATH=${fabric_stand_in_folder};STAND_IN_FABRIC=verbs;FI_PROVIDER=verbs")
+
+if(STARLING_SANITIZER)
+  skipped_test(mpi.fabric_waiting "a sanitizer defines the same functions as this test")
+else()
+  add_executable(test_fabric_waiting waiting_test.cpp)
+  target_link_libraries(test_fabric_waiting PRIVATE mpi_harness ${CMAKE_DL_LIBS})
+  target_compile_options(test_fabric_waiting PRIVATE -U_FORTIFY_SOURCE)
+  foreach(provider efa cxi psm3 opx)
+    imitate(${provider})
+    mpi_test(${provider}.waiting COMMAND test_fabric_waiting RANKS 2 ${imitated} STARLING_OVERSUBSCRIBED=no)
+  endforeach()
+endif()

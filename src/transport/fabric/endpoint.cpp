@@ -11,9 +11,6 @@
 namespace starling::transport::fabric {
 namespace {
 
-/// The longest sleep on a provider that cannot be relied on to wake this process.
-constexpr std::chrono::milliseconds polling_interval{1};
-
 /// tcp stores a write before it reads on in the same socket, so there is no need to wait for a round trip
 /// (fabric/pingpong-1MiB). An adapter that transmits in order may still store out of order, above all on a GPU.
 std::uint64_t write_completion_for(const fi_info& offer) {
@@ -118,7 +115,7 @@ std::size_t Endpoint::read_completions(std::span<CompletionEntry, max_completion
   return count;
 }
 
-std::optional<Network::Sleep> Endpoint::prepare_to_sleep() {
+std::optional<Network::Sleep> Endpoint::prepare_to_sleep(std::chrono::microseconds polling_interval) {
   if (wait_descriptor_ < 0) return Network::Sleep{-1, polling_interval};
   fid* queue = &queue_->fid;
   const int result = fi_trywait(fabric_.get(), &queue, 1);

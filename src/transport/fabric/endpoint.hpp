@@ -78,8 +78,8 @@ class Endpoint {
   /// Returns the number of completions read. This call also drives the provider's progress.
   std::size_t read_completions(std::span<CompletionEntry, max_completions> completions);
 
-  /// See Network::prepare_to_sleep.
-  std::optional<Network::Sleep> prepare_to_sleep();
+  /// See Network::prepare_to_sleep. The interval is for a provider that cannot be relied on to wake this process.
+  std::optional<Network::Sleep> prepare_to_sleep(std::chrono::microseconds polling_interval);
 
   /// The provider may use posted buffers until this returns. Only destruction may follow.
   void stop() { endpoint_.reset(); }

@@ -15,6 +15,10 @@ namespace {
 /// A provider does not signal when it would accept an operation that it has refused, so a sleeper retries this often.
 constexpr std::chrono::milliseconds retry_pause{1};
 
+/// How often a sleeper with a CPU of its own polls a provider that cannot wake it. The kernel adds up to 50
+/// microseconds.
+constexpr std::chrono::microseconds short_polling_interval{100};
+
 std::string describe(const Endpoint& endpoint) {
   if (is_software(endpoint.provider())) return std::string(endpoint.provider());
   return base::format("{} on {}", endpoint.provider(), endpoint.domain());
@@ -38,6 +42,10 @@ class Network final : public transport::Network {
   void complete(const CompletionEntry& completion, Handler handle);
   void post_receives();
   bool resume_links();
+  void read_completions();
+  [[nodiscard]] bool is_time_to_quiesce() const {
+    return context_.quiescing && base::Clock::now() >= quiesce_again_at_;
+  }
 
   LinkContext context_;
   PacketPool receive_buffers_{context_.endpoint, OperationKind::receive};
@@ -45,6 +53,13 @@ class Network final : public transport::Network {
   Authenticator authenticator_;
   LinkTable links_;
   std::vector<Link*> resuming_;
+  std::chrono::microseconds polling_interval_;
+
+  // A sleeper finds these, and leaves them for the next poll.
+  std::array<CompletionEntry, Endpoint::max_completions> completions_{};
+  std::size_t unhandled_completions_ = 0;
+  bool resumed_ = false;
+
   base::Clock::time_point quiesce_again_at_;
 };
 
@@ -55,7 +70,8 @@ Network::Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_b
             .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
             .reaches_device_memory = context_.endpoint.reaches_device_memory()},
       authenticator_(card_.secret, job.size),
-      links_(context_, job.size) {
+      links_(context_, job.size),
+      polling_interval_(job.oversubscribed ? retry_pause : short_polling_interval) {
   context_.endpoint.provider().copy(card_.provider.data(), card_.provider.size());
   ::gethostname(card_.host.data(), card_.host.size());  // A truncated name will do.
   context_.endpoint.get_address(card_.address);
@@ -71,14 +87,19 @@ void Network::post_receives() {
   }
 }
 
-bool Network::poll(Handler handle) {
+void Network::read_completions() {
   // Receive buffers are reposted here and not after each packet, so that reposting does not delay a reply.
   post_receives();
   context_.registrations.release_freed();
-  std::array<CompletionEntry, Endpoint::max_completions> completions;
-  const std::size_t count = context_.endpoint.read_completions(completions);
-  for (const CompletionEntry& completion : std::span(completions).first(count)) complete(completion, handle);
-  return resume_links() || count > 0 || (context_.quiescing && base::Clock::now() >= quiesce_again_at_);
+  if (unhandled_completions_ == 0) unhandled_completions_ = context_.endpoint.read_completions(completions_);
+}
+
+bool Network::poll(Handler handle) {
+  read_completions();
+  const std::size_t count = std::exchange(unhandled_completions_, 0);
+  for (const CompletionEntry& completion : std::span(completions_).first(count)) complete(completion, handle);
+  const bool resumed_earlier = std::exchange(resumed_, false);
+  return resume_links() || resumed_earlier || count > 0 || is_time_to_quiesce();
 }
 
 void Network::complete(const CompletionEntry& completion, Handler handle) {
@@ -108,8 +129,11 @@ bool Network::resume_links() {
 }
 
 std::optional<Network::Sleep> Network::prepare_to_sleep() {
-  std::optional<Sleep> sleep = context_.endpoint.prepare_to_sleep();
-  if (sleep && (!context_.stalled.empty() || receive_buffers_.spare() > 0 || context_.quiescing)) {
+  read_completions();
+  resumed_ |= resume_links();
+  if (unhandled_completions_ > 0 || resumed_ || is_time_to_quiesce()) return std::nullopt;
+  std::optional<Sleep> sleep = context_.endpoint.prepare_to_sleep(polling_interval_);
+  if (sleep && !sleep->limit && (!context_.stalled.empty() || receive_buffers_.spare() > 0 || context_.quiescing)) {
     sleep->limit = retry_pause;
   }
   return sleep;
