@@ -27,8 +27,10 @@ target_include_directories(fabric_rank PRIVATE stand_in)
 target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 
 set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
-add_test(NAME fabric.choice COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/choice_test.py -v)
-set_tests_properties(fabric.choice PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
+foreach(name choice unreachable)
+  add_test(NAME fabric.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
+  set_tests_properties(fabric.${name} PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
+endforeach()
 
 add_executable(test_fabric_costs registration_test.cpp short_send_test.cpp)
 starling_unity_build(test_fabric_costs)

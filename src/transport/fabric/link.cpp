@@ -5,7 +5,9 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/system_file.hpp"
 #include "job/network_namespace.hpp"
+#include "transport/fabric/open.hpp"
 #include "transport/fallback.hpp"
 
 namespace starling::transport::fabric {
@@ -40,14 +42,20 @@ class RegionRegistration final : public MemoryRegistration {
 
 }  // namespace
 
+std::optional<std::chrono::seconds> read_connect_timeout() {
+  const std::optional<int> seconds = base::parse_number<int>(fabric_timeout_setting.read());
+  return seconds ? std::optional(std::chrono::seconds(*seconds)) : std::nullopt;
+}
+
 Link::Link(LinkContext& context, job::Process process)
     : transport::Link({.eager = largest_payload, .fragment = largest_payload}), context_(context), process_(process) {}
 
 std::byte* Link::reserve(std::uint32_t /*size*/) {
   if (lost_) report_loss(process_, text_of(card().host), "it had left before this message was sent");
-  if (!std::exchange(connect_requested_, true)) {
-    warn_at_ = base::Clock::now() + handshake_warning_delay;
+  if (!first_tried_at_) {
+    first_tried_at_ = base::Clock::now();
     post_packets();
+    check_for_answer();
   }
   const bool has_room = is_open() && unconfirmed_ < send_window && unposted_ == 0 && take_buffer();
   return has_room ? &buffer_->bytes[sizeof(PacketPrefix)] : nullptr;
@@ -142,7 +150,7 @@ void Link::resolve_address() {
 
 bool Link::post_handshake() {
   bool& sent = received_packet_ ? sent_acknowledgement_ : sent_hello_;
-  if (sent || !(received_packet_ || connect_requested_)) return false;
+  if (sent || !(received_packet_ || first_tried_at_)) return false;
   if (address_ == FI_ADDR_NOTAVAIL) resolve_address();
   const PacketType type = received_packet_ ? PacketType::acknowledgement : PacketType::hello;
   sent = post_prefix(
@@ -299,21 +307,35 @@ void Link::stall() {
   if (!std::exchange(stalled_, true)) context_.stalled.push_back(this);
 }
 
-/// A peer that is computing and one that cannot be reached look the same, so this must not end the job.
-void Link::warn_if_unanswered() {
-  if (!warn_at_ || acknowledged_ || base::Clock::now() < *warn_at_) return;
-  warn_at_.reset();
-  const std::string warning = base::format(
-      "starling: rank {}: rank {} on {} has not answered for {} s. Unless it is busy outside MPI, {} cannot reach it: "
-      "set STARLING_INTERFACE, or STARLING_TRANSPORT=tcp\n",
-      context_.rank, static_cast<int>(process_), text_of(card().host), handshake_warning_delay.count(),
-      context_.endpoint.provider());
-  std::fputs(warning.c_str(), stderr);
+std::string Link::describe_peer() const {
+  return base::format("rank {} on {}", static_cast<int>(process_), text_of(card().host));
+}
+
+/// A peer that is computing and one that cannot be reached look the same, so only the user can set a limit. The link
+/// stays among the stalled ones meanwhile, since a provider that has no connections takes the hello and says no more.
+void Link::check_for_answer() {
+  if (!is_unanswered()) return;
+  const auto waited = base::Clock::now() - *first_tried_at_;
+  const auto explain = [&](std::chrono::seconds time) {
+    return base::format(
+        "has not answered for {} s. Unless it is busy outside MPI, {} cannot reach it: set "
+        "STARLING_INTERFACE, or STARLING_FABRIC=off",
+        time.count(), context_.endpoint.provider());
+  };
+  if (context_.connect_timeout && waited >= *context_.connect_timeout) {
+    report_loss(process_, text_of(card().host), "it " + explain(*context_.connect_timeout));
+  }
+  if (waited >= handshake_warning_delay && !std::exchange(warned_, true)) {
+    const std::string warning = base::format("starling: rank {}: {} {}. STARLING_FABRIC_TIMEOUT would end such a job\n",
+                                             context_.rank, describe_peer(), explain(handshake_warning_delay));
+    std::fputs(warning.c_str(), stderr);
+  }
+  if (context_.connect_timeout || !warned_) stall();
 }
 
 bool Link::resume() {
-  warn_if_unanswered();
   stalled_ = false;
+  check_for_answer();
   const bool posted = post_packets();
   return post_writes() || posted;
 }
@@ -344,7 +366,7 @@ void Link::check_send_buffers() {
 
 void Link::handle_loss(int error) {
   check_send_buffers();
-  if (!context_.quiescing && (active_ || (connect_requested_ && !is_open()))) {
+  if (!context_.quiescing && (active_ || (first_tried_at_ && !is_open()))) {
     report_loss(process_, text_of(card().host), library().describe(error));
   }
   lost_ = true;

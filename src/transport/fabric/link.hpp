@@ -22,6 +22,9 @@
 
 namespace starling::transport::fabric {
 
+/// Empty unless STARLING_FABRIC_TIMEOUT is set.
+std::optional<std::chrono::seconds> read_connect_timeout();
+
 /// The state that all the links of one network share.
 struct LinkContext {
   LinkContext(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
@@ -35,6 +38,7 @@ struct LinkContext {
   MemoryCheck memory_check;
   std::vector<Link*> stalled;  ///< The links that have something to post and must retry.
   bool quiescing = false;
+  std::optional<std::chrono::seconds> connect_timeout = read_connect_timeout();
 };
 
 class Link final : public transport::Link {
@@ -64,6 +68,12 @@ class Link final : public transport::Link {
 
   /// Call this after a failure. It ends the job if the source of one of this link's writes cannot be read.
   void check_send_buffers();
+
+  /// Whether this end has asked to connect, and has heard nothing.
+  [[nodiscard]] bool is_unanswered() const { return first_tried_at_ && !acknowledged_ && !lost_; }
+
+  /// Such as "rank 3 on n2".
+  [[nodiscard]] std::string describe_peer() const;
 
   /// See Network::quiesce.
   bool quiesce();
@@ -116,7 +126,7 @@ class Link final : public transport::Link {
   void end_write(Write& write, bool succeeded);
   bool accepted(ssize_t result);
   void stall();
-  void warn_if_unanswered();
+  void check_for_answer();
   void handle_loss(int error);
 
   LinkContext& context_;
@@ -133,12 +143,12 @@ class Link final : public transport::Link {
   bool active_ = false;        ///< Frames have passed since the last close_request or close_ack.
   bool awaits_close_ack_ = false;
   bool owes_close_ack_ = false;
-  bool connect_requested_ = false;
   bool peer_lacks_device_memory_ = false;  ///< This is known once the address is.
   bool stalled_ = false;
   bool lost_ = false;
+  bool warned_ = false;
   std::optional<base::Clock::time_point> give_up_at_;
-  std::optional<base::Clock::time_point> warn_at_;
+  std::optional<base::Clock::time_point> first_tried_at_;
 
   ReorderBuffer reorder_buffer_;
   SequenceNumber sequence_ = 0;

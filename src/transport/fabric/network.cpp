@@ -40,6 +40,7 @@ class Network final : public transport::Network {
 
  private:
   void complete(const CompletionEntry& completion, Handler handle);
+  [[noreturn]] void report_failed_injection(int error);
   void post_receives();
   bool resume_links();
   void read_completions();
@@ -106,7 +107,7 @@ void Network::complete(const CompletionEntry& completion, Handler handle) {
   OperationContext* const operation = completion.operation;
   if (!operation) {
     for (Link& link : links_) link.check_send_buffers();
-    if (!context_.quiescing) check(-completion.error, "send over the fabric, to a rank that libfabric does not name");
+    if (!context_.quiescing) report_failed_injection(completion.error);
   } else if (operation->kind != OperationKind::receive) {
     operation->link->complete(*operation, completion.error);
   } else {
@@ -118,6 +119,18 @@ void Network::complete(const CompletionEntry& completion, Handler handle) {
     }
     receive_buffers_.give_back(buffer);
   }
+}
+
+/// libfabric does not say where an injected packet was going. But the first to a peer is the likeliest to fail.
+void Network::report_failed_injection(int error) {
+  constexpr int most_named = 4;
+  std::string suspects;
+  for (int count = 0; const Link& link : links_) {
+    if (!link.is_unanswered() || ++count > most_named) continue;
+    suspects += (suspects.empty() ? ". There has been no answer from " : ", ") + link.describe_peer();
+  }
+  fail(ErrorClass::other, "cannot send over the fabric, to a rank that libfabric does not name: {}{}",
+       library().describe(error), suspects);
 }
 
 bool Network::resume_links() {

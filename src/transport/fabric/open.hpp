@@ -4,11 +4,20 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/setting.hpp"
 #include "job/job.hpp"
 #include "transport/fabric/provider_choice.hpp"
 #include "transport/network.hpp"
 
 namespace starling::transport::fabric {
+
+/// This is declared here so that a build without libfabric lists it too.
+inline const base::TextSetting fabric_timeout_setting{
+    "STARLING_FABRIC_TIMEOUT",
+    {"a positive whole number", base::is_positive_number},
+    "The seconds after which a job ends if a rank has not answered its first message over a fabric. A rank answers "
+    "only "
+    "inside MPI. If it is unset, the job waits, and warns after 60."};
 
 /// Loads libfabric, opens an endpoint and publishes this rank's card. If it throws UnavailableError, nothing has been
 /// published.

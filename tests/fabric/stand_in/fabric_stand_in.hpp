@@ -10,6 +10,8 @@
 //   STAND_IN_ADAPTERS=N           how many devices each provider finds; the default is 1
 //   STAND_IN_BROKEN=LIST          the providers and devices whose domains fail to open
 //   STAND_IN_LOCKED_KIB=N         what `ulimit -l` is taken to be; the default is no limit
+//   STAND_IN_CUT_OFF=silently     no packet leaves, and nothing says so
+//   STAND_IN_CUT_OFF=with_errors  no packet leaves, and each send completes with an error
 #pragma once
 
 #include <dlfcn.h>

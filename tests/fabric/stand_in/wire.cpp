@@ -117,7 +117,9 @@ bool Wire::try_to_post(Transfer& transfer) {
 bool Wire::send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::uint64_t flags, WhenBusy when_busy,
                 Done done) {
   Transfer& transfer = add(
-      [=, this](Transfer& context) {
+      [=, this](Transfer& context) -> ssize_t {
+        static const std::string cut_off = variable("STAND_IN_CUT_OFF");
+        if (!cut_off.empty()) return cut_off == "silently" ? -FI_EAGAIN : -FI_EHOSTUNREACH;
         const iovec piece{const_cast<std::byte*>(bytes.data()), bytes.size()};
         const fi_msg_tagged message{&piece, nullptr, 1, peer, tag, 0, &context, 0};
         return fi_tsendmsg(endpoint_, &message, FI_COMPLETION | flags);
