@@ -4,9 +4,14 @@ add_subdirectory(stand_in)
 # These send on both sides of each limit on size, and write to parts of buffers.
 set(short_subset PointToPointSend.EverySize*:PointToPointTruncation*)
 
-foreach(provider IN LISTS imitated_providers)
+# Sets `imitated` to the arguments of mpi_test that have the ranks of one host talk over this provider.
+macro(imitate provider)
   set(imitated ENVIRONMENT LD_LIBRARY_PATH=${fabric_stand_in_folder} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
                STARLING_TRANSPORT=fabric)
+endmacro()
+
+foreach(provider IN LISTS imitated_providers)
+  imitate(${provider})
   mpi_test(${provider}.short COMMAND test_mpi --gtest_filter=${short_subset} RANKS 2 ${imitated})
   mpi_test(${provider}.point_to_point COMMAND test_mpi --gtest_filter=PointToPoint*:Traffic* RANKS 2 3 ${imitated} SLOW)
   mpi_test(${provider}.datatype COMMAND test_mpi --gtest_filter=Datatype* RANKS 2 ${imitated} SLOW)
@@ -22,5 +27,43 @@ target_include_directories(fabric_rank PRIVATE stand_in)
 target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 
 set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
-add_test(NAME fabric.choice COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/choice_test.py -v)
-set_tests_properties(fabric.choice PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
+foreach(name choice unreachable)
+  add_test(NAME fabric.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
+  set_tests_properties(fabric.${name} PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
+endforeach()
+
+add_executable(test_fabric_costs registration_test.cpp short_send_test.cpp)
+starling_unity_build(test_fabric_costs)
+target_include_directories(test_fabric_costs PRIVATE stand_in)
+target_link_libraries(test_fabric_costs PRIVATE mpi_harness ${CMAKE_DL_LIBS})
+
+foreach(provider verbs efa cxi)
+  imitate(${provider})
+  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.* RANKS 2 ${imitated})
+endforeach()
+imitate(verbs)
+mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2 ${imitated}
+         STAND_IN_LOCKED_KIB=4400)
+
+imitate(psm3)
+mpi_test(psm3.short_sends COMMAND test_fabric_costs --gtest_filter=ShortSends.* RANKS 2 ${imitated})
+
+add_executable(test_many_peers many_peers_test.cpp)
+target_include_directories(test_many_peers PRIVATE stand_in)
+target_include_directories(test_many_peers SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
+target_link_libraries(test_many_peers PRIVATE starling_transport GTest::gtest_main)
+add_test(NAME fabric.many_peers COMMAND test_many_peers)
+set_tests_properties(fabric.many_peers PROPERTIES ENVIRONMENT
+                     "LD_LIBRARY_PATH=${fabric_stand_in_folder};STAND_IN_FABRIC=verbs;FI_PROVIDER=verbs")
+
+if(STARLING_SANITIZER)
+  skipped_test(mpi.fabric_waiting "a sanitizer defines the same functions as this test")
+else()
+  add_executable(test_fabric_waiting waiting_test.cpp)
+  target_link_libraries(test_fabric_waiting PRIVATE mpi_harness ${CMAKE_DL_LIBS})
+  target_compile_options(test_fabric_waiting PRIVATE -U_FORTIFY_SOURCE)
+  foreach(provider efa cxi psm3 opx)
+    imitate(${provider})
+    mpi_test(${provider}.waiting COMMAND test_fabric_waiting RANKS 2 ${imitated} STARLING_OVERSUBSCRIBED=no)
+  endforeach()
+endif()

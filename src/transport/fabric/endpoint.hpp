@@ -71,15 +71,15 @@ class Endpoint {
   ssize_t inject(std::span<const std::byte> bytes, fi_addr_t peer);
   ssize_t send(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, std::uint64_t completion,
                OperationContext& operation);
-  /// A write completes when its data is visible at the peer.
+  /// Once a write has completed, its data is visible at the peer before any later send arrives.
   ssize_t write(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory to,
                 OperationContext& operation);
 
   /// Returns the number of completions read. This call also drives the provider's progress.
   std::size_t read_completions(std::span<CompletionEntry, max_completions> completions);
 
-  /// See Network::prepare_to_sleep.
-  std::optional<Network::Sleep> prepare_to_sleep();
+  /// See Network::prepare_to_sleep. The interval is for a provider that cannot be relied on to wake this process.
+  std::optional<Network::Sleep> prepare_to_sleep(std::chrono::microseconds polling_interval);
 
   /// The provider may use posted buffers until this returns. Only destruction may follow.
   void stop() { endpoint_.reset(); }
@@ -95,6 +95,7 @@ class Endpoint {
   Owned<fid_cq> queue_;
   Owned<fid_ep> endpoint_;
   int wait_descriptor_ = -1;
+  std::uint64_t write_completion_;
 };
 
 }  // namespace starling::transport::fabric

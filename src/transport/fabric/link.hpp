@@ -17,21 +17,28 @@
 #include "job/job.hpp"
 #include "transport/fabric/memory_check.hpp"
 #include "transport/fabric/packet_pool.hpp"
+#include "transport/fabric/registration_cache.hpp"
 #include "transport/fabric/reorder_buffer.hpp"
 
 namespace starling::transport::fabric {
 
+/// Empty unless STARLING_FABRIC_TIMEOUT is set.
+std::optional<std::chrono::seconds> read_connect_timeout();
+
 /// The state that all the links of one network share.
 struct LinkContext {
-  LinkContext(const job::Job& job, Owned<fi_info> offer) : rank(job.rank), endpoint(std::move(offer)) {}
+  LinkContext(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
+      : rank(job.rank), endpoint(std::move(offer)), registrations(endpoint.registrar(), cached_bytes) {}
 
   int rank;
   Endpoint endpoint;
+  RegistrationCache registrations;
   PacketPool send_buffers{endpoint, OperationKind::send};
   std::vector<NetworkInterface> interfaces = list_interfaces();
   MemoryCheck memory_check;
   std::vector<Link*> stalled;  ///< The links that have something to post and must retry.
   bool quiescing = false;
+  std::optional<std::chrono::seconds> connect_timeout = read_connect_timeout();
 };
 
 class Link final : public transport::Link {
@@ -61,6 +68,12 @@ class Link final : public transport::Link {
 
   /// Call this after a failure. It ends the job if the source of one of this link's writes cannot be read.
   void check_send_buffers();
+
+  /// Whether this end has asked to connect, and has heard nothing.
+  [[nodiscard]] bool is_unanswered() const { return first_tried_at_ && !acknowledged_ && !lost_; }
+
+  /// Such as "rank 3 on n2".
+  [[nodiscard]] std::string describe_peer() const;
 
   /// See Network::quiesce.
   bool quiesce();
@@ -97,7 +110,7 @@ class Link final : public transport::Link {
   [[nodiscard]] std::optional<ControlType> next_control() const;
   [[nodiscard]] Card card() const;
   bool take_buffer();
-  void write_prefix(const PacketPrefix& prefix);
+  void write_prefix(const PacketPrefix& prefix, std::size_t payload);
   bool post_packet(bool last);
   bool post_prefix(const PacketPrefix& prefix, bool last);
   bool post_handshake();
@@ -113,7 +126,7 @@ class Link final : public transport::Link {
   void end_write(Write& write, bool succeeded);
   bool accepted(ssize_t result);
   void stall();
-  void warn_if_unanswered();
+  void check_for_answer();
   void handle_loss(int error);
 
   LinkContext& context_;
@@ -130,15 +143,15 @@ class Link final : public transport::Link {
   bool active_ = false;        ///< Frames have passed since the last close_request or close_ack.
   bool awaits_close_ack_ = false;
   bool owes_close_ack_ = false;
-  bool connect_requested_ = false;
   bool peer_lacks_device_memory_ = false;  ///< This is known once the address is.
   bool stalled_ = false;
   bool lost_ = false;
+  bool warned_ = false;
   std::optional<base::Clock::time_point> give_up_at_;
-  std::optional<base::Clock::time_point> warn_at_;
+  std::optional<base::Clock::time_point> first_tried_at_;
 
   ReorderBuffer reorder_buffer_;
-  std::uint32_t sequence_ = 0;
+  SequenceNumber sequence_ = 0;
   std::uint64_t unconfirmed_ = 0;   ///< Frames sent that the peer has not confirmed.
   std::uint64_t unreported_ = 0;    ///< Frames handled that this end has not confirmed.
   PacketBuffer* buffer_ = nullptr;  ///< The buffer for the next packet.

@@ -2,10 +2,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
 
 #include "job/network_namespace.hpp"
-#include "transport/fabric/link.hpp"
+#include "transport/fabric/link_table.hpp"
 #include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
 #include "transport/fallback.hpp"
@@ -16,6 +15,10 @@ namespace {
 /// A provider does not signal when it would accept an operation that it has refused, so a sleeper retries this often.
 constexpr std::chrono::milliseconds retry_pause{1};
 
+/// How often a sleeper with a CPU of its own polls a provider that cannot wake it. The kernel adds up to 50
+/// microseconds.
+constexpr std::chrono::microseconds short_polling_interval{100};
+
 std::string describe(const Endpoint& endpoint) {
   if (is_software(endpoint.provider())) return std::string(endpoint.provider());
   return base::format("{} on {}", endpoint.provider(), endpoint.domain());
@@ -23,39 +26,53 @@ std::string describe(const Endpoint& endpoint) {
 
 class Network final : public transport::Network {
  public:
-  Network(const job::Job& job, Owned<fi_info> offer);
+  Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes);
   ~Network() override { context_.endpoint.stop(); }
 
   [[nodiscard]] const Card& card() const { return card_; }
   [[nodiscard]] bool is_over_sockets() const { return is_software(context_.endpoint.provider()); }
 
   [[nodiscard]] std::string name() const override { return base::format("fabric ({})", describe(context_.endpoint)); }
-  Link& link_to(job::Process process) override { return links_.try_emplace(process, context_, process).first->second; }
+  Link& link_to(job::Process process) override { return links_[process]; }
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
   bool quiesce() override;
 
  private:
   void complete(const CompletionEntry& completion, Handler handle);
+  [[noreturn]] void report_failed_injection(int error);
   void post_receives();
   bool resume_links();
+  void read_completions();
+  [[nodiscard]] bool is_time_to_quiesce() const {
+    return context_.quiescing && base::Clock::now() >= quiesce_again_at_;
+  }
 
   LinkContext context_;
   PacketPool receive_buffers_{context_.endpoint, OperationKind::receive};
   Card card_;
   Authenticator authenticator_;
-  std::map<job::Process, Link> links_;
+  LinkTable links_;
   std::vector<Link*> resuming_;
+  std::chrono::microseconds polling_interval_;
+
+  // A sleeper finds these, and leaves them for the next poll.
+  std::array<CompletionEntry, Endpoint::max_completions> completions_{};
+  std::size_t unhandled_completions_ = 0;
+  bool resumed_ = false;
+
   base::Clock::time_point quiesce_again_at_;
 };
 
-Network::Network(const job::Job& job, Owned<fi_info> offer)
-    : context_(job, std::move(offer)),
+Network::Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
+    : context_(job, std::move(offer), cached_bytes),
       card_{.secret = random_bytes(),
             .network_namespace = job::network_namespace_id(),
             .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
             .reaches_device_memory = context_.endpoint.reaches_device_memory()},
-      authenticator_(card_.secret, job.size) {
+      authenticator_(card_.secret, job.size),
+      links_(context_, job.size),
+      polling_interval_(job.oversubscribed ? retry_pause : short_polling_interval) {
   context_.endpoint.provider().copy(card_.provider.data(), card_.provider.size());
   ::gethostname(card_.host.data(), card_.host.size());  // A truncated name will do.
   context_.endpoint.get_address(card_.address);
@@ -71,20 +88,26 @@ void Network::post_receives() {
   }
 }
 
-bool Network::poll(Handler handle) {
+void Network::read_completions() {
   // Receive buffers are reposted here and not after each packet, so that reposting does not delay a reply.
   post_receives();
-  std::array<CompletionEntry, Endpoint::max_completions> completions;
-  const std::size_t count = context_.endpoint.read_completions(completions);
-  for (const CompletionEntry& completion : std::span(completions).first(count)) complete(completion, handle);
-  return resume_links() || count > 0 || (context_.quiescing && base::Clock::now() >= quiesce_again_at_);
+  context_.registrations.release_freed();
+  if (unhandled_completions_ == 0) unhandled_completions_ = context_.endpoint.read_completions(completions_);
+}
+
+bool Network::poll(Handler handle) {
+  read_completions();
+  const std::size_t count = std::exchange(unhandled_completions_, 0);
+  for (const CompletionEntry& completion : std::span(completions_).first(count)) complete(completion, handle);
+  const bool resumed_earlier = std::exchange(resumed_, false);
+  return resume_links() || resumed_earlier || count > 0 || is_time_to_quiesce();
 }
 
 void Network::complete(const CompletionEntry& completion, Handler handle) {
   OperationContext* const operation = completion.operation;
   if (!operation) {
-    for (auto& [process, link] : links_) link.check_send_buffers();
-    if (!context_.quiescing) check(-completion.error, "send over the fabric, to a rank that libfabric does not name");
+    for (Link& link : links_) link.check_send_buffers();
+    if (!context_.quiescing) report_failed_injection(completion.error);
   } else if (operation->kind != OperationKind::receive) {
     operation->link->complete(*operation, completion.error);
   } else {
@@ -98,6 +121,18 @@ void Network::complete(const CompletionEntry& completion, Handler handle) {
   }
 }
 
+/// libfabric does not say where an injected packet was going. But the first to a peer is the likeliest to fail.
+void Network::report_failed_injection(int error) {
+  constexpr int most_named = 4;
+  std::string suspects;
+  for (int count = 0; const Link& link : links_) {
+    if (!link.is_unanswered() || ++count > most_named) continue;
+    suspects += (suspects.empty() ? ". There has been no answer from " : ", ") + link.describe_peer();
+  }
+  fail(ErrorClass::other, "cannot send over the fabric, to a rank that libfabric does not name: {}{}",
+       library().describe(error), suspects);
+}
+
 bool Network::resume_links() {
   bool any = false;
   resuming_.swap(context_.stalled);
@@ -107,8 +142,11 @@ bool Network::resume_links() {
 }
 
 std::optional<Network::Sleep> Network::prepare_to_sleep() {
-  std::optional<Sleep> sleep = context_.endpoint.prepare_to_sleep();
-  if (sleep && (!context_.stalled.empty() || receive_buffers_.spare() > 0 || context_.quiescing)) {
+  read_completions();
+  resumed_ |= resume_links();
+  if (unhandled_completions_ > 0 || resumed_ || is_time_to_quiesce()) return std::nullopt;
+  std::optional<Sleep> sleep = context_.endpoint.prepare_to_sleep(polling_interval_);
+  if (sleep && !sleep->limit && (!context_.stalled.empty() || receive_buffers_.spare() > 0 || context_.quiescing)) {
     sleep->limit = retry_pause;
   }
   return sleep;
@@ -118,7 +156,7 @@ bool Network::quiesce() {
   context_.quiescing = true;
   quiesce_again_at_ = base::Clock::now() + std::chrono::seconds(1);  // Links may be waiting for a timeout.
   bool quiescent = true;
-  for (auto& [process, link] : links_) quiescent &= link.quiesce();
+  for (Link& link : links_) quiescent &= link.quiesce();
   context_.quiescing = !quiescent;
   return quiescent;
 }
@@ -126,11 +164,14 @@ bool Network::quiesce() {
 }  // namespace
 
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
+  const int ranks_on_host = job.hosts.neighbours(job::Process{job.rank})->size();
+  const std::size_t cached_bytes = cacheable_host_bytes(ranks_on_host);
   std::unique_ptr<Network> network;
   std::string failure;
   try {
-    failure = open_best_offer(
-        job, requirements, [&](Owned<fi_info> offer) { network = std::make_unique<Network>(job, std::move(offer)); });
+    failure = open_best_offer(job, requirements, [&](Owned<fi_info> offer) {
+      network = std::make_unique<Network>(job, std::move(offer), cached_bytes);
+    });
   } catch (const base::Error& error) {
     throw UnavailableError(error.what());
   }

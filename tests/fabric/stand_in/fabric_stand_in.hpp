@@ -10,6 +10,8 @@
 //   STAND_IN_ADAPTERS=N           how many devices each provider finds; the default is 1
 //   STAND_IN_BROKEN=LIST          the providers and devices whose domains fail to open
 //   STAND_IN_LOCKED_KIB=N         what `ulimit -l` is taken to be; the default is no limit
+//   STAND_IN_CUT_OFF=silently     no packet leaves, and nothing says so
+//   STAND_IN_CUT_OFF=with_errors  no packet leaves, and each send completes with an error
 #pragma once
 
 #include <dlfcn.h>
@@ -24,8 +26,11 @@ namespace fabric_stand_in {
 struct Counters {
   std::int64_t registrations = 0;  ///< Of any memory, and only those that succeeded.
   std::int64_t device_registrations = 0;
-  std::int64_t pinned_bytes = 0;  ///< Of the host's memory, now.
-  std::int64_t bytes_sent = 0;    ///< In messages, injected or not.
+  std::int64_t open_device_regions = 0;
+  std::int64_t pinned_bytes = 0;         ///< Of the host's memory, now.
+  std::int64_t receive_queue_bytes = 0;  ///< What the provider would pin for itself, besides.
+  std::int64_t injections = 0;
+  std::int64_t bytes_sent = 0;  ///< In messages, injected or not.
   std::int64_t bytes_written = 0;
   std::int64_t bytes_written_from_device = 0;
   std::int64_t bytes_received_on_device = 0;  ///< By other processes' writes.
@@ -40,6 +45,12 @@ Function* find(const char* name) {
 }
 
 inline Counters counters() { return *find<const Counters*()>("stand_in_counters")(); }
+
+/// Says that other pages are now behind these addresses. The stand-in cannot see that for itself. An adapter would go
+/// on using the old pages, so any later use of a region that was registered before is a misuse.
+inline void note_new_pages(const void* address, std::size_t size) {
+  find<void(const void*, std::size_t)>("stand_in_note_new_pages")(address, size);
+}
 
 /// The provider and the device of the latest domain, such as "verbs mlx5_0".
 inline std::string device() { return find<const char*()>("stand_in_device")(); }
