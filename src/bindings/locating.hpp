@@ -1,5 +1,6 @@
 // Finds out which memory a user's buffer is in. This is the one place that does so, once for each argument, and it asks
-// a driver only about the buffer's first byte. Everything below goes by Buffer::device.
+// a driver only about the buffer's first byte, or with MPI_BOTTOM its last too. Everything below goes by
+// Buffer::device.
 #pragma once
 
 #include <cstddef>
@@ -24,11 +25,13 @@ const comm::AssertedMemoryKinds* assertion_of(const Subject& subject) {
   }
 }
 
-gpu::Device* device_at(std::uintptr_t address, const comm::AssertedMemoryKinds* assertion);
+/// Throws an Error of class buffer if a datatype of absolute addresses has its two ends in different memories.
+gpu::Device* device_at(std::uintptr_t address, const datatype::Datatype& type,
+                       const comm::AssertedMemoryKinds* assertion);
 
 [[gnu::always_inline]] inline Buffer located(Buffer buffer, const auto& subject) {
   if (gpu::may_be_in_use() && buffer.size() > 0) [[unlikely]] {
-    buffer.device = device_at(buffer.start(), assertion_of(subject));
+    buffer.device = device_at(buffer.address, *buffer.type, assertion_of(subject));
   }
   return buffer;
 }

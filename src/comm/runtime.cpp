@@ -32,6 +32,7 @@ class Runtime {
     progress_thread_.stop();
     progress_.quiesce();
     disconnect_unused_processes();
+    gpu::drop_caches();
     diagnosis::Watchdog::report_finished();
     job::report_finalized();
   }

@@ -2,10 +2,30 @@
 
 #include <bit>
 
+#include "datatype/cursor.hpp"
 #include "datatype/device_layout.hpp"
 
 namespace starling::datatype {
 namespace {
+
+/// This is slow, and only for a driver that has no kernels.
+void start_copy_of_each_run(gpu::Stream& stream, Cursor& from, Cursor& to, Bytes size) {
+  while (size > 0) {
+    const Batch sources = from.next(size);
+    size -= sources.size();
+    sources.for_each_run([&](std::uintptr_t source, Bytes length) {
+      while (length > 0) {
+        to.next(length).for_each_run([&](std::uintptr_t target, Bytes part) {
+          stream.start_copy(source, target, part);
+          source += part;
+          length -= part;
+          return true;
+        });
+      }
+      return true;
+    });
+  }
+}
 
 /// The stream's device must be able to reach both buffers.
 void start_copy(gpu::StreamLease& lease, const Buffer& from, Bytes from_offset, const Buffer& to, Bytes to_offset,
@@ -17,7 +37,13 @@ void start_copy(gpu::StreamLease& lease, const Buffer& from, Bytes from_offset, 
   const DeviceLayout::Operand target = DeviceLayout::operand_for(to, to_offset);
   const std::uint64_t bits = source.alignment_bits | target.alignment_bits | size | gpu::CopyKernel::widest_word;
   const int word_size = 1 << std::countr_zero(bits);
-  lease.stream().start(gpu::CopyKernel{source.kernel_operand, target.kernel_operand, size / word_size, word_size});
+  try {
+    lease.stream().start(gpu::CopyKernel{source.kernel_operand, target.kernel_operand, size / word_size, word_size});
+  } catch (const gpu::NoKernels&) {
+    Cursor sources(from, from_offset);
+    Cursor targets(to, to_offset);
+    start_copy_of_each_run(lease.stream(), sources, targets, size);
+  }
 }
 
 }  // namespace

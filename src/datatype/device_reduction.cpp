@@ -56,7 +56,8 @@ std::optional<ReductionKernel::Variant> variant_for(const Reduction& reduction) 
 
 bool has_device_kernel(const Reduction& reduction) { return variant_for(reduction).has_value(); }
 
-bool try_combine_on_device(const Reduction& reduction, const Buffer& left, const Buffer& right, const Buffer& result) {
+bool try_combine_on_device(const Reduction& reduction, const Buffer& left, const Buffer& right,
+                           const Buffer& result) try {
   const std::optional variant = result.device ? variant_for(reduction) : std::nullopt;
   const auto suits = [&](const Buffer& buffer) {
     return variant && buffer.device == result.device && buffer.contiguous() &&
@@ -68,6 +69,8 @@ bool try_combine_on_device(const Reduction& reduction, const Buffer& left, const
       ReductionKernel{*variant, left.start(), right.start(), result.start(), result.size() / variant->element_size()});
   lease.wait();
   return true;
+} catch (const gpu::NoKernels&) {
+  return false;
 }
 
 }  // namespace starling::datatype

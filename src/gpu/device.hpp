@@ -25,6 +25,12 @@ class Device {
   [[nodiscard]] MemoryPool& memory() { return memory_; }
   [[nodiscard]] IpcCache& ipc() { return ipc_; }
 
+  /// Gives back the memory that nothing is using, this process's and other processes'.
+  void drop_caches() {
+    ipc_.clear();
+    memory_.clear();
+  }
+
  private:
   Vendor vendor_;
   std::unique_ptr<Context> context_;

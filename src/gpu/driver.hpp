@@ -25,6 +25,12 @@ class Error : public base::Error {
   using base::Error::Error;
 };
 
+/// The driver cannot compile kernels on this machine, so their work must be done by copies.
+class NoKernels : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A queue of work on a device, which is not ordered with any of the program's. One thread uses it at a time.
 class Stream {
  public:
@@ -107,6 +113,9 @@ class Driver {
 
   /// Host memory costs one query of the driver. This makes no context, and does not initialise the driver.
   [[nodiscard]] virtual Location locate(std::uintptr_t address) = 0;
+
+  /// Calls Device::drop_caches for each of its devices.
+  virtual void drop_caches() = 0;
 
   /// Throws an Error that says why, if the driver lacks something that Starling needs.
   virtual void require_complete() const = 0;

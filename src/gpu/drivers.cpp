@@ -64,6 +64,12 @@ Location locate(std::uintptr_t address) {
   return {};
 }
 
+void drop_caches() {
+  for (Driver* driver : drivers) {
+    if (driver) driver->drop_caches();
+  }
+}
+
 Driver* loaded_driver(Vendor vendor) {
   look_for_drivers();
   return drivers[static_cast<std::size_t>(vendor)];

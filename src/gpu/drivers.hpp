@@ -25,6 +25,9 @@ void watch_for_drivers(const LoadWatch& watch);
 
 Location locate(std::uintptr_t address);
 
+/// Call this when the last user of MPI has finalised it, since the program may go on using its GPUs.
+void drop_caches();
+
 /// Null unless the driver has been loaded, by the program or by `load`.
 Driver* loaded_driver(Vendor vendor);
 

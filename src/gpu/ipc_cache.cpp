@@ -63,6 +63,16 @@ std::shared_ptr<const IpcMapping> IpcCache::map(int owner, const IpcHandle& hand
   return mapping;
 }
 
+void IpcCache::forget(int owner, const Allocation& allocation) {
+  const std::lock_guard lock(mutex_);
+  evict_overlapping(owner, allocation);
+}
+
+void IpcCache::clear() {
+  const std::lock_guard lock(mutex_);
+  while (!index_.empty()) evict(index_.begin());
+}
+
 IpcCache::Index::iterator IpcCache::evict(Index::iterator place) {
   if (place->second->mapping) mapped_size_ -= place->second->allocation.size;
   entries_.erase(place->second);

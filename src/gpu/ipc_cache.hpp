@@ -23,17 +23,20 @@ namespace starling::gpu {
 class IpcMapping {
  public:
   IpcMapping(Context& context, const IpcHandle& handle)
-      : context_(context), remote_(handle.allocation.address), local_(context.open(handle)) {}
+      : context_(context), allocation_(handle.allocation), local_(context.open(handle)) {}
   IpcMapping(const IpcMapping&) = delete;
   IpcMapping& operator=(const IpcMapping&) = delete;
   ~IpcMapping() { context_.close(local_); }
 
   /// This process's address for an address of the owner's.
-  [[nodiscard]] std::uintptr_t translate(std::uintptr_t address) const { return address - remote_ + local_; }
+  [[nodiscard]] std::uintptr_t translate(std::uintptr_t address) const {
+    return address - allocation_.address + local_;
+  }
+  [[nodiscard]] const Allocation& allocation() const { return allocation_; }
 
  private:
   Context& context_;
-  std::uintptr_t remote_;
+  Allocation allocation_;
   std::uintptr_t local_;
 };
 
@@ -49,6 +52,10 @@ class IpcCache {
 
   /// `owner` is any number that stands for the handle's process, which must not be this one. Null on failure.
   [[nodiscard]] std::shared_ptr<const IpcMapping> map(int owner, const IpcHandle& handle);
+
+  // These drop mappings from the cache. Each is closed once nothing else is using it.
+  void forget(int owner, const Allocation& allocation);
+  void clear();
 
  private:
   using Key = std::pair<int, std::uint64_t>;  ///< The owner, and the allocation's address there.

@@ -42,6 +42,11 @@ void MemoryPool::give_back(Extent extent) {
   keep_at_most(most_kept);
 }
 
+void MemoryPool::clear() {
+  const std::lock_guard lock(mutex_);
+  keep_at_most(0);
+}
+
 void MemoryPool::keep_at_most(std::size_t size) {
   for (; idle_size_ > size || idle_.size() > most_idle_blocks; idle_.pop_front()) {
     context_.free(idle_.front().address);

@@ -46,6 +46,9 @@ class MemoryPool {
   /// Whether a block that is only a convenience may be taken. Those that are in use then stay within `most_kept` too.
   [[nodiscard]] bool has_room_for(std::size_t size) const { return size_in_use_ + size <= most_kept; }
 
+  /// Frees the blocks that are not in use.
+  void clear();
+
  private:
   Extent take(std::size_t size);
   void give_back(Extent extent);

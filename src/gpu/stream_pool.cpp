@@ -8,12 +8,13 @@ StreamPool::Lease::Lease(StreamPool& pool) : pool_(pool) {
   if (const std::lock_guard lock(pool_.mutex_); !pool_.idle_.empty()) {
     entry_ = std::move(pool_.idle_.back());
     pool_.idle_.pop_back();
-    return;
   }
-  entry_.stream = pool_.context_.make_stream();
+  if (!entry_.stream) entry_.stream = pool_.context_.make_stream();
+  ++pool_.leases_;
 }
 
 StreamPool::Lease::~Lease() {
+  --pool_.leases_;
   try {
     wait();
   } catch (const Error&) {

@@ -2,6 +2,7 @@
 // other operation's work. The pool grows to the number that have been in use at once.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -48,8 +49,15 @@ class StreamPool {
 
   explicit StreamPool(Context& context) : context_(context) {}
 
+  /// Whether a transfer may keep streams between its fragments. This bounds the pinned memory, however many peers there
+  /// are. Any other transfer borrows a stream for one copy at a time.
+  [[nodiscard]] bool has_streams_to_spare() const { return leases_ < most_kept_leases; }
+
  private:
+  static constexpr int most_kept_leases = 48;  ///< Each transfer that is under way may take one more.
+
   Context& context_;
+  std::atomic<int> leases_ = 0;
   std::mutex mutex_;
   std::vector<Entry> idle_;
 };

@@ -18,6 +18,9 @@ std::optional<DeviceRegion> DeviceMappings::find_or_map(job::Process owner, cons
 
 void DeviceMappings::clear() {
   const base::Lock lock(mutex_);
+  for (const auto& [key, mapping] : mappings_) {
+    if (mapping) key.second->ipc().forget(static_cast<int>(key.first), mapping->allocation());
+  }
   mappings_.clear();
 }
 

@@ -11,7 +11,17 @@
 
 namespace starling::gpu::cuda {
 
-enum class Result : int { success = 0, out_of_memory = 2 };
+enum class Result : int {
+  success = 0,
+  out_of_memory = 2,
+  not_initialized = 3,
+  deinitialized = 4,
+  stub_library = 34,
+  no_device = 100,
+  jit_compiler_not_found = 221,
+  jit_compilation_disabled = 223,
+  not_found = 500,
+};
 
 enum class PointerAttribute : int {
   context = 1,
@@ -27,6 +37,7 @@ enum class PointerAttribute : int {
 
 enum class MemoryType : unsigned { unknown = 0, host = 1, device = 2 };
 
+inline constexpr unsigned ctx_sync_memops = 0x80;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned host_alloc_portable = 1;
 inline constexpr unsigned host_alloc_device_map = 2;
@@ -66,8 +77,12 @@ class Api {
       if (const Result result = pointer_(arguments...); result != Result::success) api_.fail_call(name_, result);
     }
 
+    [[nodiscard]] Result result_of(Parameters... arguments) const {
+      return pointer_ ? pointer_(arguments...) : Result::not_found;
+    }
+
     /// Returns whether the call succeeded.
-    bool attempt(Parameters... arguments) const { return pointer_ && pointer_(arguments...) == Result::success; }
+    bool attempt(Parameters... arguments) const { return result_of(arguments...) == Result::success; }
 
    private:
     const Api& api_;
@@ -82,9 +97,10 @@ class Api {
   /// Throws a gpu::Error if the driver lacks any of the functions.
   void require_complete() const;
 
- private:
+  /// Throws a gpu::Error for a call that has returned this.
   [[noreturn]] void fail_call(std::string_view name, Result result) const;
 
+ private:
   base::SharedLibrary library_;
   const char* missing_ = nullptr;
 
@@ -101,6 +117,8 @@ class Api {
   Function<ContextHandle*> ctx_get_current{*this, "cuCtxGetCurrent"};
   Function<DeviceHandle*> ctx_get_device{*this, "cuCtxGetDevice"};
   Function<ContextHandle, unsigned long long*> ctx_get_id{*this, "cuCtxGetId"};
+  Function<unsigned*> ctx_get_flags{*this, "cuCtxGetFlags"};
+  Function<unsigned> ctx_set_flags{*this, "cuCtxSetFlags"};
   Function<ContextHandle> ctx_push_current{*this, "cuCtxPushCurrent_v2"};
   Function<ContextHandle*> ctx_pop_current{*this, "cuCtxPopCurrent_v2"};
   Function<DeviceHandle, unsigned*, int*> primary_ctx_get_state{*this, "cuDevicePrimaryCtxGetState"};

@@ -1,6 +1,10 @@
 #include "gpu/cuda/driver.hpp"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <map>
 #include <mutex>
 
@@ -19,14 +23,30 @@ struct Attributes {
     using enum PointerAttribute;
     std::array names{memory_type, context, is_managed, device_ordinal};
     std::array<void*, names.size()> values{&type, static_cast<void*>(&owner), &managed, &ordinal};
-    if (!api.pointer_get_attributes.attempt(names.size(), names.data(), values.data(), address)) type = {};
+    result = api.pointer_get_attributes.result_of(names.size(), names.data(), values.data(), address);
+    if (result != Result::success) type = {};
   }
 
+  /// False if the driver has answered, or is in a state in which the program can have none of its memory.
+  [[nodiscard]] bool query_failed() const {
+    using enum Result;
+    return result != success && result != not_initialized && result != deinitialized && result != stub_library &&
+           result != no_device && result != not_found;
+  }
+
+  Result result;
   MemoryType type = MemoryType::unknown;
   ContextHandle owner = nullptr;
   unsigned managed = 0;
   int ordinal = 0;
 };
+
+bool cpu_would_fault_on(std::uintptr_t address) {
+  std::byte copy{};
+  const iovec to{&copy, 1};
+  const iovec from{reinterpret_cast<void*>(address), 1};
+  return ::process_vm_readv(::getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
+}
 
 /// Makes a context current on this thread, for a scope.
 class CurrentContext {
@@ -144,9 +164,10 @@ class CudaContext final : public Context {
 
   /// If the context has been destroyed, the address may be the program's by now.
   void release(const Api::Function<DevicePointer>& function, std::uintptr_t address) const noexcept {
+    const Attributes memory(api_, address);
     unsigned long long id = 0;
-    if (Attributes(api_, address).type == MemoryType::unknown) return;
-    if (!api_.ctx_get_id.attempt(handle_, &id) || id != id_) return;
+    if (memory.type == MemoryType::unknown) return;
+    if (!api_.ctx_get_id.attempt(memory.owner ? memory.owner : handle_, &id) || id != id_) return;
     if (!api_.ctx_push_current.attempt(handle_)) return;
     function.attempt(address);
     ContextHandle popped = nullptr;
@@ -158,9 +179,14 @@ class CudaContext final : public Context {
   FunctionHandle function(std::map<Variant, FunctionHandle>& loaded, Variant variant, std::string (*write)(Variant)) {
     const std::lock_guard lock(mutex_);
     if (const auto known = loaded.find(variant); known != loaded.end()) return known->second;
+    if (no_kernels_) throw NoKernels(*no_kernels_);
     ModuleHandle module = nullptr;
     FunctionHandle entry = nullptr;
-    call(api_.module_load_data, &module, write(variant).c_str());
+    try {
+      call(api_.module_load_data, &module, write(variant).c_str());
+    } catch (const NoKernels& error) {
+      throw NoKernels(no_kernels_.emplace(error));
+    }
     call(api_.module_get_function, &entry, module, entry_name);
     return loaded[variant] = entry;
   }
@@ -172,6 +198,7 @@ class CudaContext final : public Context {
   Uuid uuid_;
 
   std::mutex mutex_;  ///< Guards what follows.
+  std::optional<NoKernels> no_kernels_;
   std::map<int, FunctionHandle> copy_kernels_;
   std::map<ReductionKernel::Variant, FunctionHandle> reduction_kernels_;
 };
@@ -182,10 +209,18 @@ class CudaDriver final : public Driver {
 
   Location locate(std::uintptr_t address) override {
     const Attributes memory(api_, address);
-    if (memory.type == MemoryType::unknown) return {};
+    // The query can fail because one of the program's kernels has, and host buffers must go on working then.
+    if (memory.type == MemoryType::unknown && !(memory.query_failed() && cpu_would_fault_on(address))) return {};
     // Host memory from a pool or from the virtual-memory calls has no context, and may be mapped only for a device.
     if (memory.type == MemoryType::host && memory.owner && memory.managed == 0) return {MemoryKind::pinned};
     return {memory.managed != 0 ? MemoryKind::managed : MemoryKind::device, &device_with(memory)};
+  }
+
+  void drop_caches() override {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, device] : devices_) {
+      if (device) device->drop_caches();
+    }
   }
 
   void require_complete() const override { api_.require_complete(); }
@@ -213,6 +248,7 @@ class CudaDriver final : public Driver {
   }
 
   Device& device_with(const Attributes& memory) try {
+    if (memory.query_failed()) api_.fail_call(api_.pointer_get_attributes.name(), memory.result);
     return device_of(memory.owner ? memory.owner : context_for(memory));
   } catch (const Error& error) {
     if (error.error_class() == ErrorClass::buffer) throw;  // That is a mistake in the argument, and not a failure.
@@ -242,6 +278,15 @@ class CudaDriver final : public Driver {
                 base::format("the buffer is on GPU {}, where the program has no context. Make one current", ordinal));
   }
 
+  /// cudaMemcpy and cudaMemset may return before they have finished, yet programs pass their results straight to MPI.
+  /// From now on they finish first in the current context, and those that are under way are waited for.
+  void make_copies_synchronous() const {
+    unsigned flags = 0;
+    api_.ctx_get_flags(&flags);
+    if ((flags & ctx_sync_memops) == 0) api_.ctx_set_flags(flags | ctx_sync_memops);
+    api_.stream_synchronize(nullptr);
+  }
+
   /// A context that is made anew can have its predecessor's handle, but not its id.
   Device& device_of(ContextHandle context) {
     unsigned long long id = 0;
@@ -250,6 +295,7 @@ class CudaDriver final : public Driver {
     std::unique_ptr<Device>& device = devices_[id];
     if (!device) {
       const CurrentContext current(api_, context);
+      make_copies_synchronous();
       DeviceHandle handle = 0;
       api_.ctx_get_device(&handle);
       DeviceUuid uuid{};

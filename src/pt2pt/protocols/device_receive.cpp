@@ -11,8 +11,11 @@ namespace starling::pt2pt {
 
 void Receive::store_on_device(std::span<const std::byte> piece, Bytes offset) try {
   if (failed()) return;
-  if (!rendezvous_->writer) rendezvous_->writer = std::make_unique<datatype::StagedWriter>(buffer_);
-  rendezvous_->writer->write(piece, offset);
+  std::unique_ptr<datatype::StagedWriter>& writer = rendezvous_->writer;
+  if (!writer && buffer_.device->streams().has_streams_to_spare()) {
+    writer = std::make_unique<datatype::StagedWriter>(buffer_);
+  }
+  writer ? writer->write(piece, offset) : datatype::unpack(piece, buffer_, offset);
 } catch (const gpu::Error& error) {
   note_failure(error);
 }

@@ -64,7 +64,18 @@ void Send::send_device_rts(const Rts& rts) {
 std::span<const std::byte> Send::read_staged(const Chunk& rest) try {
   if (failed()) return {};
   std::optional<datatype::StagedReader>& reader = staging().reader;
-  return (reader ? *reader : reader.emplace(buffer_, rest.offset, rest.offset + rest.size)).read(rest.offset);
+  if (!reader && buffer_.device->streams().has_streams_to_spare()) {
+    reader.emplace(buffer_, rest.offset, rest.offset + rest.size);
+  }
+  if (reader) return reader->read(rest.offset);
+
+  std::vector<std::byte>& piece = staging_->piece;
+  if (piece.empty() || staging_->piece_offset != rest.offset) {
+    piece.resize(std::min<Bytes>(rest.size, peer_->link().sizes().fragment));
+    datatype::pack(buffer_, rest.offset, piece);
+    staging_->piece_offset = rest.offset;
+  }
+  return piece;
 } catch (const gpu::Error& error) {
   note_failure(error);
   return {};

@@ -34,8 +34,9 @@
 //
 // Data on a GPU. An eager message is first copied to the host. An on-node RTS names the data's IPC handle, and a
 // receiver whose buffer is on a GPU too gets it all by one copy on the device. Data that cannot be shared where it is,
-// or that is not evenly spaced runs, is first packed into device memory that can. In every other case the fragments are
-// staged through pinned memory (datatype/device_copy.hpp).
+// or that is not evenly spaced runs, is first packed into device memory that can. A network that reaches device
+// memory puts it like any other. In every other case the fragments are staged through pinned memory
+// (datatype/device_copy.hpp).
 //
 // A sender whose GPU's driver has failed sends an RTS all the same, and answers the CTS with `send_failed`. So both
 // sides complete with an error.
@@ -96,7 +97,7 @@ constexpr bool is_message(FrameKind kind) { return kind == FrameKind::eager || k
 
 struct Rts {
   Bytes size = 0;
-  std::uint64_t address = 0;  ///< Zero unless the data is contiguous and on the host.
+  std::uint64_t address = 0;  ///< Zero unless the data is contiguous, and in memory that the link can reach.
   TransferId send{};
 
   // Contiguous data for an on-node receiver has a watermark, unless the sender has run out of them.

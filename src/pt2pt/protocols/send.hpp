@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "datatype/device_copy.hpp"
 #include "datatype/scratch.hpp"
@@ -99,6 +100,8 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
     Buffer users_data;
     std::optional<ScratchBuffer> copy;
     std::optional<datatype::StagedReader> reader;
+    std::vector<std::byte> piece;  ///< The next fragment, if there is no reader.
+    Bytes piece_offset = 0;
   };
   Staging& staging();
   bool switch_to_copy(gpu::Device* device);

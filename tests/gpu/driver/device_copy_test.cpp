@@ -4,6 +4,7 @@
 #include <optional>
 #include <thread>
 
+#include "datatype/reduction.hpp"
 #include "units.hpp"
 
 namespace starling::datatype {
@@ -176,6 +177,35 @@ void check_copies(std::initializer_list<std::pair<int, int>> routes) {
 }
 
 TEST_F(DeviceCopy, BetweenRandomDatatypes) { check_copies({{-1, 0}, {0, -1}, {0, 0}}); }
+
+TEST_F(DeviceCopy, ADriverWithNoCompilerCopiesEachRun) {
+  SKIP_WITHOUT_STAND_IN();
+  reset_gpu();
+  {
+    const InjectedFailure failure("cuModuleLoadData", Result::jit_compilation_disabled, 1, Repeat::from_then_on);
+    const CallCounter loads("cuModuleLoadData");
+    check_copies({{-1, 0}, {0, -1}, {0, 0}});
+    const GpuMemory memory(filled(2000, 3));
+    reduce_local(bytes_in(memory, 0, 1000), bytes_in(memory, 1000, 1000), named_operation(Operator::bitwise_xor));
+    EXPECT_EQ(read_memory(memory.address() + 1000, 1000), filled(1000, 0));
+    EXPECT_EQ(loads.calls(), 1);
+  }
+  reset_gpu();
+}
+
+/// Neither call need have finished when it returns, unless the context says so.
+TEST_F(DeviceCopy, SeesWhatTheProgramsSynchronousCallsHaveWritten) {
+  reset_gpu();
+  const GpuMemory memory(filled(mebibyte, 0));
+  Memory packed(mebibyte);
+  for (int value = 1; value < 5; ++value) {
+    const Memory contents = filled(mebibyte, value);
+    value % 2 == 1 ? cuda().memcpy(memory.address(), address_of(contents.data()), mebibyte)
+                   : cuda().memset_d8(memory.address(), value, mebibyte);
+    pack(bytes_in(memory, 0, mebibyte), 0, packed);
+    ASSERT_TRUE(packed == contents) << value;
+  }
+}
 
 TEST_F(DeviceCopy, BetweenTwoGpus) {
   if (cuda().gpu_count() < 2) GTEST_SKIP() << "needs two GPUs";

@@ -150,6 +150,15 @@ TEST_F(Locating, EachContextHasItsOwnDevice) {
   cuda().ctx_destroy(second);
 }
 
+TEST_F(Locating, AFailedQueryIsAnErrorOnlyForDeviceMemory) {
+  SKIP_WITHOUT_STAND_IN();
+  const GpuMemory memory(1);
+  const InjectedFailure failure("cuPointerGetAttributes", Result::illegal_address, 1, Repeat::from_then_on);
+  EXPECT_EQ(kind_of(plug_in), gpu::MemoryKind::system);
+  Memory packed(1);
+  EXPECT_ERROR(pack(bytes_in(memory, 0, 1), 0, packed), other, "cuPointerGetAttributes");
+}
+
 TEST_F(Locating, AResetContextGetsANewDevice) {
   const gpu::Device* old = &current_device();
   reset_gpu();

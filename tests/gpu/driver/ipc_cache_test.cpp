@@ -31,6 +31,19 @@ class IpcCaching : public GpuTest {
   std::unique_ptr<gpu::IpcCache> cache;
 };
 
+TEST_F(IpcCaching, DroppingTheCachesClosesMappingsAndFreesScratch) {
+  SKIP_WITHOUT_STAND_IN();
+  const MemoryOwner::Shared shared = owner.allocate(block_size, 1);
+  gpu::Device& device = current_device();
+  EXPECT_TRUE(device.ipc().map(1, {{shared.id, shared.address, shared.size}, {}, shared.handle.bytes}));
+  const std::uintptr_t scratch = gpu::MemoryBlock(device.memory(), 1).address();
+  EXPECT_EQ(cuda().open_ipc_mappings(), 1);
+  EXPECT_TRUE(is_allocated(scratch));
+  gpu::drop_caches();
+  EXPECT_EQ(cuda().open_ipc_mappings(), 0);
+  EXPECT_FALSE(is_allocated(scratch));
+}
+
 TEST_F(IpcCaching, OnlyARangeWithinPlainDeviceMemoryHasAHandle) {
   const GpuMemory memory(block_size);
   const std::optional handle = cache->handle_of(memory.address() + 8, block_size - 8);

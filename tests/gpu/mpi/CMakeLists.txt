@@ -40,6 +40,7 @@ gpu_mpi_test(threads mixed test_threads ${threads} THREADS RANKS 2)
 gpu_mpi_test(background device test_threads Background* THREADS RANKS 2 ENVIRONMENT STARLING_PROGRESS_THREAD=1)
 gpu_mpi_test(own mixed test_gpu * THREADS RANKS 2)
 gpu_mpi_test(own device test_gpu GpuStandIn*-*Failure.InAS*:*Failure.InAP*:*InPacking RANKS 3)
+gpu_mpi_test(many_peers device test_gpu GpuStandInStaging* RANKS 70 ENVIRONMENT STARLING_LONG_MESSAGES=ring)
 gpu_mpi_test(no_ipc device test_mpi *BlockingSendsMeet*:*SendReceive*:*LongData RANKS 2
              ENVIRONMENT ${shorter} MPI_TEST_DENIED=cuIpcOpenMemHandle)
 

@@ -1,4 +1,6 @@
 // MPI among the things that a program does with its GPU: freeing memory, resetting, threads, contexts and streams.
+#include <array>
+
 #include "collective/call.hpp"
 #include "cuda_driver.hpp"
 #include "placed.hpp"
@@ -46,6 +48,31 @@ TEST(GpuMemory, MayBeFreedAndItsAddressUsedAgainBetweenMessages) {
     addresses.push_back(data.address());
   }
   expect(reused > 0);
+}
+
+TEST(GpuMemory, CannotShareADatatypeWithTheHosts) {
+  Array<int> on_gpu({1, 2, 3}, on_device);
+  int in_heap = 4;
+  const auto pack_from = [](std::array<const int*, 2> places, std::vector<int>& packed) {
+    std::array<MPI_Aint, 2> addresses{};
+    for (int part = 0; part < 2; ++part) MPI_Get_address(places[part], &addresses[part]);
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Datatype both;
+    MPI_Type_create_hindexed_block(2, 1, addresses.data(), MPI_INT, &both);
+    MPI_Type_commit(&both);
+    int position = 0;
+    int error_class = MPI_SUCCESS;
+    MPI_Error_class(MPI_Pack(MPI_BOTTOM, 1, both, packed.data(), 2 * sizeof(int), &position, comm), &error_class);
+    MPI_Type_free(&both);
+    MPI_Comm_free(&comm);
+    return error_class;
+  };
+  std::vector<int> packed(2);
+  expect_equal(pack_from({on_gpu.data(), &in_heap}, packed), MPI_ERR_BUFFER);
+  expect_equal(pack_from({on_gpu.data() + 2, on_gpu.data()}, packed), MPI_SUCCESS);
+  expect_equal(packed, {3, 1});
 }
 
 TEST(GpuContext, MayBeResetBetweenMessages) {

@@ -200,5 +200,29 @@ TEST(GpuStandInContexts, NoneIsMadeByMpi) {
   expect_equal(stand_in().contexts_made(), with_own);
 }
 
+/// With more peers than a rank keeps streams for, it stages some of their messages a fragment at a time.
+TEST(GpuStandInStaging, PinnedMemoryHasABoundHoweverManyPeersThereAre) {
+  constexpr int size = 600'000;
+  const int peers = world_rank() == 0 ? world_size() - 1 : 1;
+  std::vector<Memory> data;
+  std::vector<Memory> received;
+  for (int peer = 0; peer < peers; ++peer) {
+    data.push_back(bytes_in(world_rank() == 0 ? on_device : on_host, size));
+    data.back().write(pattern(size, world_rank(), 0));
+    received.push_back(bytes_in(world_rank() == 0 ? on_device : on_host, size));
+  }
+  const CallCounter pinned("cuMemHostAlloc");
+  MPI_Barrier(MPI_COMM_WORLD);
+  const auto rank_of = [](int peer) { return world_rank() == 0 ? peer + 1 : 0; };
+  std::vector<MPI_Request> requests;
+  for (int peer = 0; peer < peers; ++peer) {
+    MPI_Irecv(BUFFER(received[peer]), rank_of(peer), 0, MPI_COMM_WORLD, &requests.emplace_back());
+    MPI_Isend(BUFFER(data[peer]), rank_of(peer), 0, MPI_COMM_WORLD, &requests.emplace_back());
+  }
+  MPI_Waitall(2 * peers, requests.data(), MPI_STATUSES_IGNORE);
+  for (int peer = 0; peer < peers; ++peer) received[peer].verify(pattern(size, rank_of(peer), 0));
+  expect(pinned.calls() <= 100);
+}
+
 }  // namespace
 }  // namespace mpi_test

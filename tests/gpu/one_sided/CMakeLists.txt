@@ -20,6 +20,7 @@ gpu_mpi_test(one_sided.threads device test_one_sided OneSidedThreads* THREADS RA
 gpu_mpi_test(one_sided.no_ipc device ${random} RANKS 2 ENVIRONMENT MPI_TEST_DENIED=cuIpcOpenMemHandle)
 gpu_mpi_test(one_sided.own mixed ${own} RANKS 1 2 3)
 gpu_mpi_test(one_sided.mapping device test_gpu_one_sided GpuStandInMapping* RANKS 3 ENVIRONMENT STARLING_GPU_IPC_CACHE=0)
+gpu_mpi_test(one_sided.mapping.cached device test_gpu_one_sided GpuStandInMapping.Lasts* RANKS 2)
 
 gpu_mpi_test(one_sided.long device ${long} SLOW RANKS 3)
 gpu_mpi_test(one_sided.no_peer_access mixed ${random} SLOW RANKS 3 ENVIRONMENT STAND_IN_PEER_ACCESS=no)

@@ -1,5 +1,4 @@
-// How on-node origins reach a window on a GPU. These tests need shared memory, and STARLING_GPU_IPC_CACHE=0 so that
-// only a window can keep a mapping.
+// How on-node origins reach a window on a GPU. These tests need shared memory.
 #include <atomic>
 
 #include "hints.hpp"

@@ -63,6 +63,7 @@ void destroy(Context& context) {
   destroy_modules_of(context);
   destroy_memory_of(context);
   context.id = 0;
+  context.flags = 0;
 }
 
 }  // namespace
@@ -118,6 +119,17 @@ STAND_IN_EXPORT Result cuCtxPopCurrent_v2(ContextHandle* handle) {
 
 STAND_IN_EXPORT Result cuCtxGetDevice(DeviceHandle* device) {
   return call(__func__, [&] { output(device) = current_context().gpu; });
+}
+
+STAND_IN_EXPORT Result cuCtxGetFlags(unsigned* flags) {
+  return call(__func__, [&] { output(flags) = current_context().flags; });
+}
+
+STAND_IN_EXPORT Result cuCtxSetFlags(unsigned flags) {
+  return call(__func__, [&] {
+    require(flags <= 0xff);
+    current_context().flags = flags;
+  });
 }
 
 STAND_IN_EXPORT Result cuCtxGetId(ContextHandle handle, unsigned long long* id) {

@@ -12,7 +12,8 @@ struct Context {
   ContextHandle handle = new_handle<ContextHandle>();
   int gpu = 0;
   bool primary = false;
-  int references = 0;    ///< Only a primary context has any.
+  int references = 0;  ///< Only a primary context has any.
+  unsigned flags = 0;
   std::uint64_t id = 0;  ///< Zero while the context is destroyed.
 };
 

@@ -16,7 +16,9 @@ struct CopySide {
   const Allocation* first = nullptr;  ///< Null for pageable memory.
 
   [[nodiscard]] bool on_host() const { return !first || first->on_host(); }
-  [[nodiscard]] bool is_synchronous() const { return first && first->sync_memops; }
+  [[nodiscard]] bool is_synchronous() const {
+    return (first && first->sync_memops) || (current_context().flags & ctx_sync_memops) != 0;
+  }
 };
 
 CopySide copy_side(Range range, Access wanted) {

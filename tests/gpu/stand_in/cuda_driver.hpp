@@ -6,7 +6,7 @@
 //   cuda.copy_and_wait(address, address_of(data), size);
 //
 // As on a real GPU, `memset_d8` returns before it has finished, and so does `memcpy` to device memory unless its source
-// is pinned. Call `ctx_synchronize` before handing that memory to MPI.
+// is pinned. That changes once Starling has met memory of the context.
 //
 // The stand-in aborts with a message where the real driver's behaviour is undefined. It reads these variables:
 //
@@ -37,6 +37,7 @@ enum class Result : int {
   map_failed = 205,
   peer_access_unsupported = 217,
   invalid_ptx = 218,
+  jit_compilation_disabled = 223,
   invalid_handle = 400,
   not_found = 500,
   not_ready = 600,
@@ -67,6 +68,7 @@ enum class AllocationType : int { pinned = 1 };
 enum class Access : int { none = 0, read = 1, read_write = 3 };
 enum class Granularity : int { minimum = 0, recommended = 1 };
 
+inline constexpr unsigned ctx_sync_memops = 0x80;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned host_alloc_portable = 1;
 inline constexpr unsigned host_alloc_device_map = 2;
@@ -187,6 +189,8 @@ class Driver {
   Function<ContextHandle> ctx_set_current{*this, "cuCtxSetCurrent"};
   Function<DeviceHandle*> ctx_get_device{*this, "cuCtxGetDevice"};
   Function<ContextHandle, unsigned long long*> ctx_get_id{*this, "cuCtxGetId"};
+  Function<unsigned*> ctx_get_flags{*this, "cuCtxGetFlags"};
+  Function<unsigned> ctx_set_flags{*this, "cuCtxSetFlags"};
   Function<ContextHandle> ctx_push_current{*this, "cuCtxPushCurrent_v2"};
   Function<ContextHandle*> ctx_pop_current{*this, "cuCtxPopCurrent_v2"};
   Function<> ctx_synchronize{*this, "cuCtxSynchronize"};

@@ -63,7 +63,9 @@ const char* text_of(Result result) {
       return "mapping of buffer object failed";
     case peer_access_unsupported:
       return "peer access is not supported between these two devices";
-    case invalid_ptx:
+    case Result::jit_compilation_disabled:
+      return "PTX JIT compilation was disabled";
+    case Result::invalid_ptx:
       return "a PTX JIT compilation failed";
     case invalid_handle:
       return "invalid resource handle";
