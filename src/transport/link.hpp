@@ -22,7 +22,7 @@ struct RemoteMemory {
 };
 static_assert(sizeof(RemoteMemory) == 16);
 
-/// A registration of memory for remote writes. The link's peer may write the memory until this object is destroyed.
+/// A registration of memory for remote writes. The link's peer may write the memory while this object lasts.
 class MemoryRegistration : public base::Pooled {
  public:
   explicit MemoryRegistration(RemoteMemory name) : remote(name) {}

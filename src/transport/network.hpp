@@ -19,7 +19,7 @@ class Network {
 
   struct Sleep {
     int descriptor;  ///< Readable when the network has work. Negative if it has no descriptor.
-    std::optional<std::chrono::microseconds> limit;  ///< A timeout, for a network that can miss a wake-up.
+    std::optional<std::chrono::microseconds> limit;  ///< How soon to ask again, if a wake-up can be missed.
   };
 
   Network() = default;
@@ -36,7 +36,8 @@ class Network {
   /// link may have space again.
   virtual bool poll(Handler handle) = 0;
 
-  /// Call this after a poll that found nothing. Returns nullopt if another poll is needed before sleeping.
+  /// Call this after a poll that found nothing. Returns nullopt if another poll is needed before sleeping. It may
+  /// be called again with no poll in between, and may end writes as a poll does.
   virtual std::optional<Sleep> prepare_to_sleep() = 0;
 
   /// Brings every link to a state in which this process may exit. Once the process has nothing more to send, it calls
@@ -48,7 +49,7 @@ class Network {
 /// The first word of a rank's card, by which ranks detect that they use different networks.
 enum class NetworkKind : std::uint32_t { tcp = 0x53'54'43'02, fabric = 0x53'46'49'02 };
 
-/// Reads another rank's card. Throws an Error unless the card is for the same kind of network and has this size.
+/// Reads another rank's card. Throws an Error unless the card is for the same kind of network.
 void fetch_card(job::Process process, NetworkKind kind, std::span<std::byte> card);
 
 /// Ends the job with "lost rank R on HOST: CAUSE", unless the launcher ends it first with a better explanation.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jobs import BUILD, Job, on_hosts, run_tests
 
-WITH_ADAPTER = f"{Path(__file__).resolve().parents[1]}/fabric/with-adapters 0"
+WITH_ADAPTER = f"{Path(__file__).resolve().parents[1]}/fabric/with-adapter"
 STAND_IN = f"env LD_LIBRARY_PATH={BUILD}/tests/fabric/stand_in/lib STAND_IN_FABRIC=verbs"
 
 

@@ -39,11 +39,12 @@ target_link_libraries(test_fabric_costs PRIVATE mpi_harness ${CMAKE_DL_LIBS})
 
 foreach(provider verbs efa cxi)
   imitate(${provider})
-  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.*:Remapped.* RANKS 2 ${imitated})
+  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.*:Remapped.* RANKS 2
+           ${imitated})
 endforeach()
 imitate(verbs)
-mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2 ${imitated}
-         STAND_IN_LOCKED_KIB=4400)
+mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2
+         ${imitated} STAND_IN_LOCKED_KIB=4400)
 
 imitate(psm3)
 mpi_test(psm3.short_sends COMMAND test_fabric_costs --gtest_filter=ShortSends.* RANKS 2 ${imitated})

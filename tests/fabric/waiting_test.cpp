@@ -26,15 +26,15 @@ thread_local Waits waits;
 
 #pragma GCC visibility push(default)
 
-extern "C" long syscall(long number, ...) noexcept {
+extern "C" long syscall(long sysno, ...) noexcept {
   std::array<long, 6> words{};
   std::va_list arguments;
-  va_start(arguments, number);
+  va_start(arguments, sysno);
   for (long& word : words) word = va_arg(arguments, long);
   va_end(arguments);
-  if (number == SYS_membarrier && static_cast<int>(words[0]) == MEMBARRIER_CMD_GLOBAL_EXPEDITED) ++waits.interruptions;
+  if (sysno == SYS_membarrier && static_cast<int>(words[0]) == MEMBARRIER_CMD_GLOBAL_EXPEDITED) ++waits.interruptions;
   auto* real = reinterpret_cast<long (*)(long, ...)>(::dlsym(RTLD_NEXT, "syscall"));
-  return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+  return real(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
 extern "C" int ppoll(pollfd* fds, nfds_t nfds, const timespec* timeout, const sigset_t* ss) {

@@ -314,7 +314,7 @@ std::string Link::describe_peer() const {
 /// A peer that is computing and one that cannot be reached look the same, so only the user can set a limit. The link
 /// stays among the stalled ones meanwhile, since a provider that has no connections takes the hello and says no more.
 void Link::check_for_answer() {
-  if (!is_unanswered()) return;
+  if (!first_tried_at_ || !is_unanswered()) return;
   const auto waited = base::Clock::now() - *first_tried_at_;
   const auto explain = [&](std::chrono::seconds time) {
     return base::format(

@@ -105,8 +105,8 @@ std::string open_best_offer(const job::Job& job, FabricRequirements requirements
     for (const fi_info* offer : {equivalent_for_devices(*offers[index], for_devices.get()), offers[index]}) {
       if (!offer) continue;
       Owned<fi_info> copy = duplicate_info(offer);
-      copy->tx_attr->op_flags =
-          0;  // The hint only selected providers that support it. Each operation has its own flags.
+      // The hint only selected providers that support it. Each operation has its own flags.
+      copy->tx_attr->op_flags = 0;
       try {
         open(std::move(copy));
         return first_failure;

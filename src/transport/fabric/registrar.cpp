@@ -10,6 +10,10 @@ bool Registrar::registers_local_buffers() const {
   return requires_mode(FI_MR_LOCAL) || !is_software(info_.fabric_attr->prov_name);
 }
 
+bool Registrar::pins_memory() const {
+  return requires_mode(FI_MR_ALLOCATED) && !is_software(info_.fabric_attr->prov_name);
+}
+
 std::shared_ptr<MemoryRegion> Registrar::register_on_host(std::span<const std::byte> memory,
                                                           std::uint64_t access) const {
   return register_with({}, memory, access);

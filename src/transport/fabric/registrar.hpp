@@ -40,7 +40,7 @@ class Registrar {
   [[nodiscard]] bool registers_local_buffers() const;
 
   /// Whether a registration pins its pages. With other providers it costs little, and is not worth keeping.
-  [[nodiscard]] bool pins_memory() const { return requires_mode(FI_MR_ALLOCATED); }
+  [[nodiscard]] bool pins_memory() const;
 
   // These return null if the provider or the GPU's driver refuses.
   [[nodiscard]] std::shared_ptr<MemoryRegion> register_on_host(std::span<const std::byte> memory,

@@ -216,7 +216,9 @@ class Endpoint : public fid_ep, public Child {
     // The write completes once all three packets have, or at the first failure.
     const auto step = [complete = completion_of(operation), left = std::make_shared<int>(3), request](
                           std::size_t /*size*/, int error) {
-      if (*left > 0 && (*left = error != 0 ? 0 : *left - 1) == 0) complete(0, error);
+      if (*left == 0) return;
+      *left = error != 0 ? 0 : *left - 1;
+      if (*left == 0) complete(0, error);
     };
     const fi_addr_t peer = wire_peer(message.addr);
     if (!domain.wire.send(std::as_bytes(std::span(request.get(), 1)), peer, request_tag, 0, when_busy(), step)) {

@@ -144,6 +144,6 @@ STAND_IN_EXPORT void fi_freeinfo(fi_info* info) {
   while (info) delete static_cast<Offer*>(std::exchange(info, info->next));
 }
 
-STAND_IN_EXPORT const char* fi_strerror(int error) {
-  return error < FI_ERRNO_OFFSET ? std::strerror(error) : "an error of libfabric's own";
+STAND_IN_EXPORT const char* fi_strerror(int errnum) {
+  return errnum < FI_ERRNO_OFFSET ? std::strerror(errnum) : "an error of libfabric's own";
 }

@@ -7,7 +7,7 @@
 
 namespace fabric_stand_in {
 
-int register_region(fid* domain, const fi_mr_attr* attributes, std::uint64_t flags, fid_mr** made);
+int register_region(fid* handle, const fi_mr_attr* attributes, std::uint64_t flags, fid_mr** made);
 
 /// Memory as the adapter reaches it. The region, if there is one, must not be closed until `release` has been called.
 struct Access {

@@ -13,15 +13,16 @@ set(staged test_gpu_fabric --gtest_filter=StagedToDevice*)
 set(long_messages PointToPointSend.EveryMode*:PointToPointTruncation*)
 
 foreach(provider IN LISTS imitated_providers)
-  set(imitated ENVIRONMENT ${both_stand_ins} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider} STAND_IN_FABRIC_CUDA=yes
-               PSM3_CUDA=1 STAND_IN_GPUS=2)
+  set(imitated ENVIRONMENT ${both_stand_ins} STAND_IN_FABRIC=${provider} FI_PROVIDER=${provider}
+               STAND_IN_FABRIC_CUDA=yes PSM3_CUDA=1 STAND_IN_GPUS=2)
   set(name gpu.${provider})
   set(speed SLOW)
   if(provider STREQUAL verbs)
     set(speed "")
   endif()
   mpi_test(${name}.direct COMMAND ${direct} RANKS 2 ${imitated})
-  mpi_test(${name}.long COMMAND test_mpi --gtest_filter=${long_messages} RANKS 2 ${imitated} MPI_TEST_MEMORY=mixed ${speed})
+  mpi_test(${name}.long COMMAND test_mpi --gtest_filter=${long_messages} RANKS 2 ${imitated} MPI_TEST_MEMORY=mixed
+           ${speed})
   foreach(memory device mixed)
     set(forced ${imitated} MPI_TEST_MEMORY=${memory})
     mpi_test(${name}.point_to_point.${memory} COMMAND test_mpi --gtest_filter=PointToPoint* RANKS 2 ${forced} SLOW)
@@ -35,10 +36,12 @@ mpi_test(gpu.fabric_without_cuda COMMAND ${staged} RANKS 2 ENVIRONMENT ${verbs})
 if(STARLING_SANITIZER)
   skipped_test(mpi.gpu.fabric_that_refuses "a sanitizer's library must be the first to be loaded")
 else()
-  mpi_test(gpu.fabric_that_refuses COMMAND ${staged} RANKS 2 ENVIRONMENT ${verbs} LD_PRELOAD=$<TARGET_FILE:cuda_stand_in>)
+  mpi_test(gpu.fabric_that_refuses COMMAND ${staged} RANKS 2 ENVIRONMENT ${verbs}
+           LD_PRELOAD=$<TARGET_FILE:cuda_stand_in>)
 endif()
 mpi_test(gpu.provider_without_hmem COMMAND ${staged} RANKS 2
          ENVIRONMENT ${both_stand_ins} STAND_IN_FABRIC=psm3 FI_PROVIDER=psm3 STAND_IN_FABRIC_CUDA=yes)
 set(program $<TARGET_FILE:test_gpu_fabric> --gtest_filter=StagedToDevice*)
-add_test(NAME mpi.gpu.one_side_without_hmem COMMAND mpiexec -n 1 env STAND_IN_FABRIC_CUDA=yes ${program} : -n 1 ${program})
+add_test(NAME mpi.gpu.one_side_without_hmem COMMAND mpiexec -n 1 env STAND_IN_FABRIC_CUDA=yes ${program} : -n 1
+         ${program})
 set_tests_properties(mpi.gpu.one_side_without_hmem PROPERTIES TIMEOUT 300 ENVIRONMENT "${verbs}")
