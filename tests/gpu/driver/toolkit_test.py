@@ -17,7 +17,7 @@ PTXAS = shutil.which("ptxas", path=TOOLKIT / "bin") or shutil.which("ptxas")
 
 HEADERS = {"starling::gpu::cuda": ROOT / "src/gpu/cuda/api.hpp", "cuda_driver": STAND_IN / "cuda_driver.hpp"}
 
-# NVIDIA's name for a constant is ours in capitals after a prefix, unless it is listed here. None means that it has none.
+# NVIDIA's name for a constant is ours in capitals after a prefix, unless it is listed here. None: it has no name.
 PREFIXES = {
     "": "CU_",
     "Result": "CUDA_ERROR_",

@@ -8,9 +8,9 @@ from mpi4py import MPI  # This initialises MPI before anything has loaded the dr
 
 os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"  # Tensors then come from the virtual-memory calls.
 
-import cupy  # noqa: E402
-import numpy  # noqa: E402
-import torch  # noqa: E402
+import cupy
+import numpy
+import torch
 
 WORLD = MPI.COMM_WORLD
 RANK, SIZE = WORLD.rank, WORLD.size
