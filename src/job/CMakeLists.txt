@@ -1,6 +1,13 @@
-starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp control_socket.cpp cpus.cpp group.cpp
-               host_map.cpp installation.cpp job.cpp mpiexec.cpp network_namespace.cpp output.cpp protocol.cpp
-               rank_report.cpp slurm_network.cpp starter.cpp stray_variables.cpp USES base)
+starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp control_keys.cpp control_socket.cpp
+               cpus.cpp group.cpp host_map.cpp installation.cpp job.cpp mpiexec.cpp network_namespace.cpp output.cpp
+               protocol.cpp rank_report.cpp slurm_network.cpp starter.cpp stray_variables.cpp stream_cipher.cpp
+               USES base)
+
+# libsodium is linked statically, so that neither the library nor the commands need it at run time.
+find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
+find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
+target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
+target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})
 
 # These serve other launchers. libpmix is loaded at run time, and without its headers only PMIx is left out.
 target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp failure_detector.cpp foreign.cpp pmi.cpp pmi_wire.cpp

@@ -5,54 +5,39 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 #include <system_error>
 
 #include "base/error.hpp"
 #include "base/system_file.hpp"
-#include "job/protocol.hpp"
 
 namespace starling::job {
 namespace {
 
-constexpr std::size_t half_secret = 32;
+/// Beyond this many callers that have yet to prove themselves, one is dropped.
+constexpr std::size_t most_callers = 32;
 
-/// Beyond this many callers that have yet to send a secret, the oldest is dropped.
-constexpr std::size_t most_callers = 8;
+/// A listener that hangs up this often is taken to have another secret.
+constexpr int most_calls = 8;
+
+/// The kernel keeps a connection that has sent nothing from the listener for this long.
+constexpr int silent_caller_seconds = 30;
 
 /// An idle connection is probed this often, so that a firewall does not forget it.
 constexpr int keepalive_seconds = 60;
-
-enum class Proof { incomplete, right, wrong };
-
-/// Reads no further than the half of the secret, and takes the same time wherever a wrong one differs.
-Proof receive_proof(const base::Descriptor& socket, std::string& received, std::string_view expected) {
-  std::array<char, half_secret> block{};
-  const ssize_t size = ::recv(socket.get(), block.data(), half_secret - received.size(), 0);
-  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return Proof::incomplete;
-  if (size <= 0) return Proof::wrong;
-  received.append(block.data(), size);
-  if (received.size() < half_secret) return Proof::incomplete;
-  int difference = 0;
-  for (std::size_t index = 0; index < half_secret; ++index) difference |= received[index] ^ expected[index];
-  return difference == 0 ? Proof::right : Proof::wrong;
-}
-
-/// A new connection has room for the whole of it.
-bool send_proof(const base::Descriptor& socket, std::string_view half) {
-  return ::send(socket.get(), half.data(), half_secret, MSG_NOSIGNAL) == half_secret;
-}
 
 void set_socket_option(const base::Descriptor& socket, int level, int name, int value) {
   ::setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-base::Descriptor tuned(base::Descriptor socket) {
-  set_socket_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_socket_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_seconds);
-  return socket;
+ControlConnection established(UnprovenConnection& connection) {
+  set_socket_option(connection.socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_socket_option(connection.socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_socket_option(connection.socket, IPPROTO_TCP, TCP_KEEPIDLE, keepalive_seconds);
+  return {std::move(connection.socket), connection.exchange.keys()};
 }
 
 base::Descriptor make_tcp_socket(int family) {
@@ -68,6 +53,8 @@ base::Descriptor listen_anywhere() {
     socket = make_tcp_socket(AF_INET);
   }
   base::checked(socket ? ::listen(socket.get(), SOMAXCONN) : -1, "listen on a TCP port");
+  // A real caller then has its first message waiting when it is accepted, and so is never mistaken for a stranger.
+  set_socket_option(socket, IPPROTO_TCP, TCP_DEFER_ACCEPT, silent_caller_seconds);
   return socket;
 }
 
@@ -86,19 +73,36 @@ std::string Invitation::text() const { return base::format("{} {} {}", host, por
 std::optional<Invitation> Invitation::parse(std::string_view text) {
   const std::string_view name = base::take_field(text, ' ');
   const auto number = base::parse_number<std::uint16_t>(base::take_field(text, ' '));
-  if (name.empty() || !number || text.size() != 2 * half_secret) return std::nullopt;
+  if (name.empty() || !number || !is_key_text(text)) return std::nullopt;
   return Invitation{std::string(name), *number, std::string(text)};
 }
 
-std::string make_secret() {
-  std::string secret;
-  while (secret.size() < 2 * half_secret) secret += base::format("{:016x}", random_id());
-  return secret;
+pollfd UnprovenConnection::awaited() const {
+  return {socket.get(), static_cast<short>(exchange.sends_next() || !outgoing.empty() ? POLLOUT : POLLIN), 0};
 }
 
-base::Descriptor Handshake::complete(base::Clock::time_point deadline) {
+UnprovenConnection::Progress UnprovenConnection::advance() {
   for (;;) {
-    if (base::Descriptor socket = advance()) return socket;
+    if (exchange.sends_next()) outgoing = exchange.send();
+    if (outgoing.empty() && exchange.is_complete()) return Progress::complete;
+    std::array<char, KeyExchange::message_size> block{};
+    const ssize_t size = outgoing.empty() ? ::recv(socket.get(), block.data(), block.size() - incoming.size(), 0)
+                                          : ::send(socket.get(), outgoing.data(), outgoing.size(), MSG_NOSIGNAL);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return Progress::waiting;
+    if (size < 0 && !connected && errno != ECONNRESET && errno != EPIPE) return Progress::unreachable;
+    if (size <= 0) return Progress::hung_up;
+    connected = true;
+    if (!outgoing.empty()) {
+      outgoing.erase(0, size);
+    } else if (incoming.append(block.data(), size).size() == block.size()) {
+      if (!exchange.receive(std::exchange(incoming, {}))) return Progress::wrong;
+    }
+  }
+}
+
+ControlConnection Handshake::complete(base::Clock::time_point deadline) {
+  for (;;) {
+    if (std::optional<ControlConnection> connection = advance()) return std::move(*connection);
     if (!await_any(awaited(), deadline)) fail(ErrorClass::other, "the other end has not answered in time");
   }
 }
@@ -118,28 +122,35 @@ Acceptor::Acceptor(std::string secret)
 
 std::vector<pollfd> Acceptor::awaited() const {
   std::vector<pollfd> events{{listener_.get(), POLLIN, 0}};
-  for (const Caller& caller : callers_) events.push_back({caller.socket.get(), POLLIN, 0});
+  for (const UnprovenConnection& caller : callers_) events.push_back(caller.awaited());
   return events;
 }
 
-base::Descriptor Acceptor::advance() {
-  base::Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket && (errno == EMFILE || errno == ENFILE)) base::fail_system("accept a connection");
-  if (socket) callers_.push_back({std::move(socket)});
-  for (Caller& caller : callers_) {
-    const Proof proof = receive_proof(caller.socket, caller.received, secret_);
-    if (proof == Proof::right && send_proof(caller.socket, std::string_view(secret_).substr(half_secret))) {
-      return tuned(std::move(caller.socket));
-    }
-    if (proof != Proof::incomplete) caller.socket = {};
+std::optional<ControlConnection> Acceptor::advance() {
+  using Progress = UnprovenConnection::Progress;
+  if (base::Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+    callers_.push_back({std::move(socket), KeyExchange(secret_, ControlEnd::listener)});
+  } else if (errno == EMFILE || errno == ENFILE) {
+    if (callers_.empty()) base::fail_system("accept a connection");
+    if (!callers_.back().exchange.has_begun()) drop_a_caller();
   }
-  std::erase_if(callers_, [](const Caller& caller) { return !caller.socket; });
-  if (callers_.size() > most_callers) callers_.pop_front();
-  return {};
+  for (UnprovenConnection& caller : callers_) {
+    const Progress progress = caller.advance();
+    if (progress == Progress::complete) return established(caller);
+    if (progress != Progress::waiting) caller.socket = {};
+  }
+  std::erase_if(callers_, [](const UnprovenConnection& caller) { return !caller.socket; });
+  if (callers_.size() > most_callers) drop_a_caller();
+  return std::nullopt;
+}
+
+/// Strangers go first, so that they cannot displace a caller whose first message was right.
+void Acceptor::drop_a_caller() {
+  const auto stranger = std::ranges::find_if(callers_, [](const auto& caller) { return !caller.exchange.has_begun(); });
+  callers_.erase(stranger == callers_.end() ? callers_.begin() : stranger);
 }
 
 Dialer::Dialer(Invitation invitation) : invitation_(std::move(invitation)) {
-  if (invitation_.secret.size() != 2 * half_secret) fail(ErrorClass::other, "the connection's secret is garbled");
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
@@ -147,49 +158,63 @@ Dialer::Dialer(Invitation invitation) : invitation_(std::move(invitation)) {
   if (error != 0) fail(ErrorClass::other, "cannot resolve {}: {}", invitation_.host, ::gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
   for (const addrinfo* address = found; address; address = address->ai_next) {
-    base::Descriptor socket = make_tcp_socket(address->ai_family);
-    if (socket && (::connect(socket.get(), address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS)) {
-      attempts_.push_back({std::move(socket)});
-    } else {
-      failure_ = std::generic_category().message(errno);
-    }
+    Attempt& attempt = attempts_.emplace_back(Attempt{{}, address->ai_addrlen});
+    std::memcpy(&attempt.address, address->ai_addr, address->ai_addrlen);
+    call(attempt);
   }
-  if (attempts_.empty()) Dialer::advance();
+  fail_if_no_attempt_is_left();
+}
+
+void Dialer::call(Attempt& attempt) {
+  ++attempt.calls;
+  const KeyExchange exchange(invitation_.secret, ControlEnd::caller);
+  const auto* address = reinterpret_cast<const sockaddr*>(&attempt.address);
+  base::Descriptor socket = make_tcp_socket(attempt.address.ss_family);
+  if (socket && (::connect(socket.get(), address, attempt.address_size) == 0 || errno == EINPROGRESS)) {
+    attempt.connection = UnprovenConnection{std::move(socket), exchange};
+  } else {
+    failure_ = std::generic_category().message(errno);
+  }
 }
 
 std::vector<pollfd> Dialer::awaited() const {
   std::vector<pollfd> events;
-  events.reserve(attempts_.size());
   for (const Attempt& attempt : attempts_) {
-    events.push_back({attempt.socket.get(), static_cast<short>(attempt.sent ? POLLIN : POLLOUT), 0});
+    if (attempt.connection) events.push_back(attempt.connection->awaited());
   }
   return events;
 }
 
-base::Descriptor Dialer::advance() {
+std::optional<ControlConnection> Dialer::advance() {
   for (Attempt& attempt : attempts_) {
-    if (advance(attempt)) return tuned(std::move(attempt.socket));
+    if (std::optional<ControlConnection> connection = advance(attempt)) return connection;
   }
-  std::erase_if(attempts_, [](const Attempt& attempt) { return !attempt.socket; });
-  if (attempts_.empty()) {
-    fail(ErrorClass::other, "cannot connect to {}, port {}: {}", invitation_.host, invitation_.port, failure_);
-  }
-  return {};
+  fail_if_no_attempt_is_left();
+  return std::nullopt;
 }
 
-bool Dialer::advance(Attempt& attempt) {
-  if (!attempt.sent) {
-    attempt.sent = send_proof(attempt.socket, invitation_.secret);
-    if (attempt.sent || errno == EAGAIN) return false;
+std::optional<ControlConnection> Dialer::advance(Attempt& attempt) {
+  using Progress = UnprovenConnection::Progress;
+  if (!attempt.connection) return std::nullopt;
+  const Progress progress = attempt.connection->advance();
+  if (progress == Progress::waiting) return std::nullopt;
+  if (progress == Progress::complete) return established(*attempt.connection);
+  if (progress == Progress::unreachable) {
     failure_ = std::generic_category().message(errno);
-  } else {
-    const std::string_view expected = std::string_view(invitation_.secret).substr(half_secret);
-    const Proof proof = receive_proof(attempt.socket, attempt.received, expected);
-    if (proof != Proof::wrong) return proof == Proof::right;
+  } else if (progress == Progress::wrong) {
     failure_ = "what listens there is not of this job";
+  } else {
+    failure_ =
+        base::format("it has hung up {} times, so it is flooded with calls or is not of this job", attempt.calls);
   }
-  attempt.socket = {};
-  return false;
+  attempt.connection.reset();
+  if (progress == Progress::hung_up && attempt.calls < most_calls) call(attempt);
+  return std::nullopt;
+}
+
+void Dialer::fail_if_no_attempt_is_left() const {
+  if (std::ranges::any_of(attempts_, [](const Attempt& attempt) { return attempt.connection.has_value(); })) return;
+  fail(ErrorClass::other, "cannot connect to {}, port {}: {}", invitation_.host, invitation_.port, failure_);
 }
 
 }  // namespace starling::job

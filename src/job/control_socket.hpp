@@ -1,11 +1,12 @@
 // A TCP connection between two processes of a job, for when a scheduler has started them with no stream between them.
 //
-// One process listens on a port that the kernel chooses, and the other gets an Invitation by a route that only the
-// job's user can read. The caller sends the first half of the invitation's secret, and the listener answers with the
-// second half. Until then neither sends anything else, or acts on anything that it receives. There is no encryption.
+// One process listens on a port that the kernel chooses, and the other gets an Invitation with a secret that both know.
+// A KeyExchange proves that to each without sending the secret, and gives them the keys for a StreamCipher. Until then
+// neither sends anything else, or acts on anything that it receives.
 #pragma once
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <cstdint>
 #include <deque>
@@ -16,6 +17,7 @@
 
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
+#include "job/control_keys.hpp"
 
 namespace starling::job {
 
@@ -29,8 +31,26 @@ struct Invitation {
   static std::optional<Invitation> parse(std::string_view text);
 };
 
-/// Returns 256 random bits, in hexadecimal.
-std::string make_secret();
+struct ControlConnection {
+  base::Descriptor socket;
+  SessionKeys keys;
+};
+
+/// A socket on which a KeyExchange is under way.
+struct UnprovenConnection {
+  enum class Progress { waiting, complete, unreachable, hung_up, wrong };
+
+  /// Sends and receives what it can without blocking, and reads nothing beyond the exchange. errno explains
+  /// `unreachable`.
+  Progress advance();
+  [[nodiscard]] pollfd awaited() const;
+
+  base::Descriptor socket;
+  KeyExchange exchange;
+  std::string incoming{};
+  std::string outgoing{};
+  bool connected = false;
+};
 
 /// One end's part in making a connection.
 class Handshake {
@@ -45,10 +65,10 @@ class Handshake {
 
   /// Returns the connection once it is made, which ends the handshake. Neither this call nor the socket ever blocks.
   /// Throws an Error if no connection can be made.
-  virtual base::Descriptor advance() = 0;
+  virtual std::optional<ControlConnection> advance() = 0;
 
   /// Waits for the connection, and throws an Error at the deadline.
-  base::Descriptor complete(base::Clock::time_point deadline);
+  ControlConnection complete(base::Clock::time_point deadline);
 };
 
 /// Returns false at the deadline.
@@ -59,42 +79,43 @@ class Acceptor final : public Handshake {
  public:
   explicit Acceptor(std::string secret);
 
+  [[nodiscard]] int port() const { return port_; }
   /// `host` is how the caller can reach this host.
   [[nodiscard]] Invitation invitation(std::string host) const { return {std::move(host), port_, secret_}; }
 
   [[nodiscard]] std::vector<pollfd> awaited() const override;
-  base::Descriptor advance() override;
+  std::optional<ControlConnection> advance() override;
 
  private:
-  struct Caller {
-    base::Descriptor socket;
-    std::string received{};
-  };
+  void drop_a_caller();
 
   std::string secret_;
   base::Descriptor listener_;
   int port_;
-  std::deque<Caller> callers_;
+  std::deque<UnprovenConnection> callers_;
 };
 
-/// The calling end. It tries all the addresses of the invitation's host at once.
+/// The calling end. It tries all the addresses of the invitation's host at once. It calls again if the listener hangs
+/// up, as a crowded one may.
 class Dialer final : public Handshake {
  public:
   /// This blocks while a name is resolved.
   explicit Dialer(Invitation invitation);
 
   [[nodiscard]] std::vector<pollfd> awaited() const override;
-  base::Descriptor advance() override;
+  std::optional<ControlConnection> advance() override;
 
  private:
   struct Attempt {
-    base::Descriptor socket;
-    bool sent = false;
-    std::string received{};
+    sockaddr_storage address;
+    socklen_t address_size;
+    int calls = 0;
+    std::optional<UnprovenConnection> connection{};  ///< There is none once the attempt has failed.
   };
 
-  /// Returns true if the attempt has succeeded, and closes its socket if it has failed.
-  bool advance(Attempt& attempt);
+  void call(Attempt& attempt);
+  std::optional<ControlConnection> advance(Attempt& attempt);
+  void fail_if_no_attempt_is_left() const;
 
   Invitation invitation_;
   std::vector<Attempt> attempts_;

@@ -58,13 +58,13 @@ void FailureDetector::join_ring(ProcessManager& manager, int next) {
     if (acceptor_) events = acceptor_->awaited();
     if (dialer) std::ranges::copy(dialer->awaited(), std::back_inserter(events));
     if (!await_any(events, deadline)) break;
-    if (base::Descriptor socket = acceptor_ ? acceptor_->advance() : base::Descriptor()) {
-      add(std::move(socket), -1, Role::is_watched);
+    if (auto connection = acceptor_ ? acceptor_->advance() : std::nullopt) {
+      add(std::move(connection->socket), -1, Role::is_watched);
       acceptor_.reset();
     }
     try {
-      if (base::Descriptor socket = dialer ? dialer->advance() : base::Descriptor()) {
-        add(std::move(socket), next, Role::watches);
+      if (auto connection = dialer ? dialer->advance() : std::nullopt) {
+        add(std::move(connection->socket), next, Role::watches);
         dialer.reset();
       }
     } catch (const base::Error& error) {

@@ -10,6 +10,7 @@
 #include "base/system_file.hpp"
 #include "launcher/daemons/daemon_link.hpp"
 #include "launcher/daemons/job_step.hpp"
+#include "launcher/daemons/signal_ledger.hpp"
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/findings.hpp"
@@ -35,7 +36,7 @@ constexpr int timeout_exit_code = 124;
 
 class LaunchLoop {
  public:
-  LaunchLoop(const JobDescription& description, Clock::time_point started);
+  LaunchLoop(const JobDescription& description, const job::InheritedState& inherited_state, Clock::time_point started);
 
   FailureTracker::Outcome run();
 
@@ -62,7 +63,7 @@ class LaunchLoop {
 
   const Plan& plan_;
   const RankMap& rank_map_;
-  const job::InheritedState inherited_state_ = job::InheritedState::of_this_process();
+  const std::chrono::milliseconds signal_delay_;  ///< How long the hosts hold a signal before the ranks get it.
   const Signals signals_{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE};
   FailureTracker failures_;
   DeadlockDetector detector_;
@@ -83,12 +84,14 @@ class LaunchLoop {
   bool fell_back_ = false;
 };
 
-LaunchLoop::LaunchLoop(const JobDescription& description, Clock::time_point started)
+LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedState& inherited_state,
+                       Clock::time_point started)
     : plan_(description.plan),
       rank_map_(description.rank_map),
+      signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
       failures_(plan_.size(), rank_map_),
       detector_(plan_.size(), rank_map_),
-      root_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state_),
+      root_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
       ranks_by_host_(rank_map_.hosts.size()),
       input_(description.input_socket),
       started_(started) {
@@ -318,7 +321,7 @@ void LaunchLoop::interrupt(int signal, int signal_for_ranks, bool typed) {
 
 void LaunchLoop::terminate(int signal, bool typed) {
   stage_ = Stage::terminating;
-  stage_ends_ = Clock::now() + plan_.kill_after;
+  stage_ends_ = Clock::now() + signal_delay_ + plan_.kill_after;
   root_.send_down({Kind::terminate, 0, signal, typed ? 1 : 0});
 }
 
@@ -326,7 +329,8 @@ void LaunchLoop::print_report() {
   if (const std::optional<std::string> report = failures_.take_report()) print_line(*report);
 }
 
-FailureTracker::Outcome launch_in_job_step(JobDescription& description, Clock::time_point started) {
+FailureTracker::Outcome launch_in_job_step(JobDescription& description, const job::InheritedState& inherited_state,
+                                           Clock::time_point started) {
   const auto print = [](std::string_view text) { std::fputs(base::format("starling: {}\n", text).c_str(), stderr); };
   const std::optional<std::chrono::milliseconds> timeout = description.plan.timeout;
   const bool times_out = timeout && *timeout < login_limit;
@@ -338,7 +342,7 @@ FailureTracker::Outcome launch_in_job_step(JobDescription& description, Clock::t
     return {.exit_code = timed_out ? timeout_exit_code : 1};
   }
   description.invitations = step.invitations();
-  const FailureTracker::Outcome outcome = LaunchLoop(description, started).run();
+  const FailureTracker::Outcome outcome = LaunchLoop(description, inherited_state, started).run();
   const bool succeeded = outcome.exit_code == 0 && outcome.signal == 0;
   // Only srun knows why a daemon has gone, as when its node ran out of memory or the step was cancelled.
   if (const std::optional<std::string> failure = step.finish(succeeded); failure && outcome.exit_code == 1)
@@ -348,10 +352,10 @@ FailureTracker::Outcome launch_in_job_step(JobDescription& description, Clock::t
 
 }  // namespace
 
-FailureTracker::Outcome launch(JobDescription description) {
+FailureTracker::Outcome launch(JobDescription description, const job::InheritedState& inherited_state) {
   const Clock::time_point started = Clock::now();
-  if (description.scheduler == Scheduler::slurm) return launch_in_job_step(description, started);
-  return LaunchLoop(description, started).run();
+  if (description.scheduler == Scheduler::slurm) return launch_in_job_step(description, inherited_state, started);
+  return LaunchLoop(description, inherited_state, started).run();
 }
 
 }  // namespace starling::launcher

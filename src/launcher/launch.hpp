@@ -11,6 +11,6 @@
 namespace starling::launcher {
 
 /// Returns when nothing of the job is left and its output is written. It takes over the process's signals permanently.
-FailureTracker::Outcome launch(JobDescription description);
+FailureTracker::Outcome launch(JobDescription description, const job::InheritedState& inherited_state);
 
 }  // namespace starling::launcher

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "base/resource_limits.hpp"
@@ -33,10 +34,15 @@ int run(const std::vector<std::string_view>& words) {
   occupy_standard_streams();
   if (!words.empty() && words.front() == daemon_option) return run_daemon(std::span(words).subspan(1));
 
+  const job::InheritedState inherited_state = job::InheritedState::of_this_process();
+  // These are meant for the ranks. They must not end mpiexec while it waits for a scheduler, before there are any.
+  const Signals for_the_ranks{SIGUSR1, SIGUSR2};
+
   CommandLine line;
   JobDescription description;
   try {
     line = parse_command_line(words);
+    if (const pid_t source = line.plan.affinity_source) job::try_to_bind(job::allowed_cpus(source));
     if (line.request == CommandLine::Request::launch) description = describe_job(std::move(line.plan));
   } catch (const base::Error& error) {
     std::fprintf(stderr, "starling: %s. See `%s --help`\n", error.what(), program_invocation_short_name);
@@ -47,8 +53,7 @@ int run(const std::vector<std::string_view>& words) {
     return print(base::format("mpiexec (Starling) {}\n", base::version()));
   }
 
-  if (const pid_t source = description.plan.affinity_source) job::try_to_bind(job::allowed_cpus(source));
-  const FailureTracker::Outcome outcome = launch(std::move(description));
+  const FailureTracker::Outcome outcome = launch(std::move(description), inherited_state);
   if (outcome.signal != 0) {
     ::prctl(PR_SET_DUMPABLE, 0UL, 0UL, 0UL, 0UL);  // After SIGQUIT, mpiexec's core file would overwrite a rank's.
     raise_unblocked(outcome.signal);

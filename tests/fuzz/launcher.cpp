@@ -1,6 +1,7 @@
 // What mpiexec reads: hostfiles, lists of hosts, allocations, its command line, and the messages of its daemons.
 #include "base/system_file.hpp"
 #include "harness.hpp"
+#include "job/stream_cipher.hpp"
 #include "launcher/daemons/job_description.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/failure_tracker.hpp"
@@ -183,6 +184,32 @@ Seeds daemon_message_seeds() {
   return seeds;
 }
 
+/// One key serves both directions here, so that the seeds can be made with it too.
+constexpr job::SessionKeys link_keys{{7}, {7}};
+constexpr std::string_view link_text = "the first record, and then the second";
+
+/// The first byte says how much arrives at once. Whatever is decrypted must be the beginning of what was sent.
+bool run_daemon_records(std::string_view bytes) {
+  Input input(bytes);
+  const std::size_t piece = input.take<std::uint8_t>() + 1;
+  const std::string_view wire = input.rest();
+  job::StreamCipher cipher(link_keys);
+  std::string plain;
+  for (std::size_t offset = 0; offset < wire.size(); offset += piece) {
+    cipher.decrypt(wire.substr(offset, piece), plain);
+    require(link_text.starts_with(plain));
+  }
+  return plain == link_text;
+}
+
+Seeds daemon_record_seeds() {
+  std::string wire;
+  job::StreamCipher cipher(link_keys);
+  cipher.encrypt(link_text.substr(0, 16), wire);
+  cipher.encrypt(link_text.substr(16), wire);
+  return {'\0' + wire, '\x7f' + wire};
+}
+
 bool run_description(std::string_view bytes) {
   const launcher::JobDescription description = launcher::decode_description(bytes);
   const job::HostMap hosts(description.rank_map.runs);
@@ -207,6 +234,7 @@ const Registration host_list_harness({"host_list", run_host_list, host_list_seed
 const Registration allocation_harness({"allocation", run_allocation, allocation_seeds});
 const Registration command_line_harness({"command_line", run_command_line, command_line_seeds});
 const Registration daemon_harness({"daemon_messages", run_daemon_messages, daemon_message_seeds});
+const Registration daemon_record_harness({"daemon_records", run_daemon_records, daemon_record_seeds});
 const Registration description_harness({"assignment", run_description, description_seeds});
 
 }  // namespace

@@ -2,6 +2,9 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include "base/error.hpp"
+#include "base/system_file.hpp"
+#include "job/control_socket.hpp"
 #include "job/cpus.hpp"
 #include "shell.hpp"
 
@@ -15,6 +18,21 @@ TEST(Starting, NumbersRanksThroughTheApplications) {
             (Lines{"rank 0 of 3 in application 0", "rank 1 of 3 in application 0", "rank 2 of 3 in application 1"}));
   EXPECT_EQ(result.errors, "");
   EXPECT_EQ(result.exit_code, 0);
+}
+
+TEST(Starting, WhatADaemonPrintsToSrunIsNotEnoughToCallIt) {
+  const job::KeyPair key_pair;
+  Shell shell("SLURMD_NODENAME=n1 SLURM_LAUNCH_NODE_IPADDR=127.0.0.1 mpiexec --starling-daemon listen 0 " +
+              key_pair.public_text() + " | { read -r blank; read -r line; echo \"${line#* n1 }\" >line; echo read; }");
+  ASSERT_TRUE(shell.prints("read"));
+  const std::string line = shell.read("line");
+  std::string_view rest = line;
+  job::Invitation invitation = job::Invitation::parse(base::take_field(rest, '\n')).value_or(job::Invitation{});
+  ASSERT_EQ(invitation.host, "127.0.0.1");
+  const auto deadline = base::Clock::now() + std::chrono::minutes(2);
+  EXPECT_THROW(job::Dialer(invitation).complete(deadline), base::Error);
+  invitation.secret = key_pair.secret_with(invitation.secret, job::ControlEnd::caller);
+  EXPECT_TRUE(job::Dialer(invitation).complete(deadline).socket);
 }
 
 TEST(Starting, PassesArgumentsAndVariablesExactly) {

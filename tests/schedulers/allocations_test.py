@@ -1,14 +1,17 @@
 """mpiexec in allocations of PBS, LSF, Grid Engine and Flux, whose commands are stand-ins, on three test hosts."""
 
 import json
+import os
 import shlex
+import signal
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "cluster"))
 from hosts import wait_until
-from jobs import Job, run_tests
+from jobs import Job, run_tests, status_of
 
 WHERE = "sh -c 'echo $STARLING_RANK $(hostname) ${CUDA_VISIBLE_DEVICES-none}'"
 ODD_FOLDER = 'it\'s $(touch run) "a";*'
@@ -140,6 +143,46 @@ def test_the_secret_is_private_and_goes_with_an_interrupted_start(cluster):
     job.process.terminate()
     job.ends(-15)
     assert not allocation.secret_files()
+
+
+def test_a_daemon_refuses_a_secret_that_others_can_read(cluster):
+    allocation = lsf(cluster)
+    allocation.command.write_text(allocation.command.read_text().replace("exec", "chmod a+r .starling-*; exec", 1))
+    allocation.job("HOME=/proc mpiexec -host n2 true").ends(0, "reached by ssh", "is not a private file of this user")
+
+
+def test_ranks_get_a_signal_once_whichever_processes_the_scheduler_sends_it_to(cluster):
+    catches = " ".join(f"catch={number.value}" for number in (signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM))
+    job = pbs(cluster).job(f"exec mpiexec -host n2:2 fake_rank {catches} say=waits flush hang")
+    wait_until(lambda: job.output.count("waits") == 2, "the ranks")
+    tree = sorted(process for process in cluster["n2"].processes() if status_of(process, "Name") != "sshd")
+    (daemon,) = (process for process in tree if status_of(process, "Name") == "mpiexec")
+    group = [process for process in tree if os.getpgid(process) == os.getpgid(daemon)]
+    for round_number, (number, processes) in enumerate(
+        (
+            (signal.SIGUSR1, [daemon]),
+            (signal.SIGUSR1, tree),
+            (signal.SIGUSR1, group),
+            (signal.SIGUSR2, [job.process.pid, *reversed(tree)]),
+            (signal.SIGTERM, [daemon]),
+        ),
+        start=1,
+    ):
+        for process in processes:
+            os.kill(process, number)
+        expected = 2 * round_number
+        wait_until(lambda expected=expected: job.output.count("signalled") >= expected, f"signal {round_number}")
+        time.sleep(0.4)  # A second signal would come after 0.25 s.
+        assert job.output.count("signalled") == expected, round_number
+    job.process.kill()
+    job.ends(-9)
+
+
+def test_a_signal_for_the_ranks_does_not_end_mpiexec_while_it_asks_the_scheduler(cluster):
+    allocation = flux(cluster)
+    warn = '[ "$1" = exec ] || { kill -USR1 $PPID; kill -USR2 $PPID; }\nexec '
+    allocation.command.write_text(allocation.command.read_text().replace("exec ", warn, 1))
+    assert allocation.job("mpiexec -ppn 1 grep SigBlk /proc/self/status").lines() == ["SigBlk:\t" + "0" * 16] * 3
 
 
 def test_an_allocation_that_cannot_be_read_is_reported(cluster):

@@ -278,6 +278,31 @@ class JobStep(OnSlurm):
         script = "{ mpiexec sh -c '[ ! -f /dev/stdin ] || echo file'; head -n 1; } <$0"
         self.assertEqual(self.batch("-N2", script), ["#!/bin/bash", "file"])
 
+    def test_the_scripts_own_choice_of_cpus_and_gpus_holds_on_its_node(self):
+        cpu = max(os.sched_getaffinity(0))
+        report = "echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES $(nproc)"
+        script = f"CUDA_VISIBLE_DEVICES=1 taskset -c {cpu} mpiexec -ppn 1 --bind-to none sh -c '{report}'"
+        lines = self.batch("-N2 -w n[1-2] --gres=gpu:2", script)
+        self.assertEqual(lines, ["n1 1 1", f"n2 0,1 {len(os.sched_getaffinity(0))}"])
+
+    def test_signals_spare_a_starting_job_and_then_reach_each_rank_once(self):
+        srun = self.cluster.folder / "warns/srun"
+        srun.parent.mkdir()
+        srun.write_text('#!/bin/sh\nkill -USR1 $PPID; kill -USR2 $PPID; PATH=${PATH#*:} exec srun "$@"\n')
+        srun.chmod(0o755)
+        rank = "trap 'echo USR1' USR1; trap 'echo USR2' USR2; trap 'echo TERM; exit' TERM; echo $SLURM_TASK_PID >>pids"
+        (srun.parent / "rank").write_text(f"{rank}\nwhile :; do read -t 0.1 <>fifo; done\n")
+        # scancel signals the whole tree here. With proctrack/cgroup it would signal only the daemons, as kill does.
+        script = f"""mkfifo fifo; touch pids out
+            await() {{ until [ $(wc -l <$1) -ge $2 ] || ! kill -0 $job; do sleep 0.1; done; }}
+            PATH=$PWD:$PATH mpiexec bash rank >out & job=$!
+            await pids 2; kill -USR1 $(cat pids)
+            await out 2; scancel --signal=USR2 $SLURM_JOB_ID.0
+            await out 4; kill -TERM $(cat pids)
+            wait $job && cat out"""
+        lines = self.batch(f"-N2 -D {srun.parent}", script)
+        self.assertEqual(lines, ["TERM"] * 2 + ["USR1"] * 2 + ["USR2"] * 2)
+
     def test_failures_are_explained_and_leave_no_step(self):
         # Each host has a /dev/shm of its own.
         copy = f"cp {MPIEXEC} /dev/shm; mount -o remount,exec /dev/shm; /dev/shm/mpiexec true"

@@ -53,10 +53,10 @@ void Branch::start_daemon_that_calls_back() {
   const JobDescription& description = setup_.description;
   const std::vector<std::string>& files = secret_file_->paths();
   if (files.empty()) fail(ErrorClass::other, "neither the working folder nor the home folder takes a private file");
-  auto acceptor = std::make_unique<job::Acceptor>(secret_file_->secret());
+  auto acceptor = std::make_unique<job::Acceptor>(secret_file_->secret_for(setup_.first));
   const job::Invitation invitation = acceptor->invitation(description.nodes.front().name);
-  std::vector<std::string> words{description.mpiexec, std::string(daemon_option), std::string(call_word),
-                                 invitation.host, std::to_string(invitation.port)};
+  std::vector<std::string> words{description.mpiexec, std::string(daemon_option),      std::string(call_word),
+                                 invitation.host,     std::to_string(invitation.port), std::to_string(setup_.first)};
   words.insert(words.end(), files.begin(), files.end());
   run_command(remote_start_command(description.scheduler, description.nodes[setup_.first], words),
               HelperCommand::Pipes::none);
@@ -106,10 +106,10 @@ void Branch::serve(const PollSet& poll_set) {
 
 void Branch::serve_handshake(const PollSet& poll_set) {
   if (std::ranges::any_of(handshake_->awaited(), [&](const pollfd& event) { return poll_set.ready(event.fd); })) {
-    if (const base::Descriptor socket = handshake_->advance()) {
+    if (const std::optional<job::ControlConnection> connection = handshake_->advance()) {
       handshake_.reset();
       secret_file_.reset();
-      link_.emplace(DaemonLink::End::upper, socket);
+      link_.emplace(DaemonLink::End::upper, *connection);
       return;
     }
   }

@@ -7,6 +7,8 @@
 #include "job/slurm_network.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/daemons/daemon_link.hpp"
+#include "launcher/daemons/secret_file.hpp"
+#include "launcher/daemons/signal_ledger.hpp"
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/events/signals.hpp"
 
@@ -16,31 +18,32 @@ namespace {
 using Kind = TreeMessage::Kind;
 
 /// The parent calls once the slowest daemon of the step has started, and then only when its own parent has called.
-base::Descriptor await_parent(std::string_view component) {
-  job::Acceptor acceptor(job::make_secret());
-  const std::string line = base::format("\n{}{} {} {}\n", announcement_mark, component, job::text_in("SLURMD_NODENAME"),
-                                        acceptor.invitation(job::address_towards_srun()).text());
+job::ControlConnection await_parent(std::string_view component, std::string_view key_of_mpiexec) {
+  const job::KeyPair key_pair;
+  job::Acceptor acceptor(key_pair.secret_with(key_of_mpiexec, job::ControlEnd::listener));
+  const job::Invitation announced{job::address_towards_srun(), acceptor.port(), key_pair.public_text()};
+  const std::string line =
+      base::format("\n{}{} {} {}\n", announcement_mark, component, job::text_in("SLURMD_NODENAME"), announced.text());
   std::fputs(line.c_str(), stdout);
   base::checked(std::fflush(stdout), "write to standard output");
   return acceptor.complete(base::Clock::now() + 2 * login_limit);
 }
 
-base::Descriptor call_parent(std::string_view host, std::string_view port, std::span<const std::string_view> files) {
-  for (const std::string_view file : files) {
-    const std::string secret = base::read_system_file(std::string(file));
-    if (const auto invitation = job::Invitation::parse(base::format("{} {} {}", host, port, secret))) {
-      return job::Dialer(*invitation).complete(base::Clock::now() + silence_limit);
-    }
-  }
-  fail(ErrorClass::other, "cannot read {}, so this host shares neither the working folder nor the home folder",
-       files.front());
+job::ControlConnection call_parent(std::string_view host, int port, int number,
+                                   std::span<const std::string_view> files) {
+  job::Dialer dialer({std::string(host), port, read_secret_for(number, files)});
+  return dialer.complete(base::Clock::now() + silence_limit);
 }
 
 DaemonLink link_to_parent(std::span<const std::string_view> words) {
   constexpr auto end = DaemonLink::End::lower;
   if (words.empty()) return {end, duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO)};
-  if (words.front() == listen_word && words.size() == 2) return {end, await_parent(words[1])};
-  if (words.front() == call_word && words.size() > 3) return {end, call_parent(words[1], words[2], words.subspan(3))};
+  if (words.front() == listen_word && words.size() == 3) return {end, await_parent(words[1], words[2])};
+  if (words.front() == call_word && words.size() > 4) {
+    const auto port = base::parse_number<std::uint16_t>(words[2]);
+    const auto number = base::parse_number<int>(words[3]);
+    if (port && number) return {end, call_parent(words[1], *port, *number, words.subspan(4))};
+  }
   fail(ErrorClass::arg, "{} is only for mpiexec's own use", daemon_option);
 }
 
@@ -54,13 +57,13 @@ class Daemon {
 
  private:
   void handle(const TreeMessage& message);
+  void pass_on_signals();
 
   const job::InheritedState inherited_state_ = job::InheritedState::of_this_process();
-  /// A scheduler sends a job's warning signals and its SIGTERM to every process. They are meant for the ranks, which
-  /// would be killed if the daemon died of them. SIGTERM is blocked last, so that it ends a daemon that has no job yet.
-  const Signals blocked_{SIGPIPE, SIGUSR1, SIGUSR2};
+  const Signals broken_pipes_{SIGPIPE};
+  const Signals warnings_{warning_signals};
   DaemonLink link_;
-  const Signals blocked_once_linked_{SIGTERM};
+  const Signals endings_{ending_signals};  ///< These are blocked last, so that they end a daemon that has no link yet.
   bool has_socket_;
   JobDescription description_;
   std::optional<TreeNode> node_;
@@ -73,8 +76,11 @@ bool Daemon::run() {
     PollSet poll_set;
     link_.watch(poll_set);
     if (node_) node_->watch(poll_set);
+    poll_set.for_input(warnings_.descriptor());
+    poll_set.for_input(endings_.descriptor());
     poll_set.sleep();
 
+    if (poll_set.ready(warnings_.descriptor()) || poll_set.ready(endings_.descriptor())) pass_on_signals();
     link_.serve(poll_set);
     if (node_) node_->serve(poll_set);
     while (const std::optional<TreeMessage> message = link_.receive()) handle(*message);
@@ -84,6 +90,18 @@ bool Daemon::run() {
     if (finished) link_.send({Kind::finished});
   }
   return true;
+}
+
+/// The daemons below this one are signalled by the scheduler too, so a signal is only for this host's ranks.
+void Daemon::pass_on_signals() {
+  while (const std::optional<Signals::ReceivedSignal> received = warnings_.take()) {
+    if (node_) node_->signal_own_ranks(received->signal);
+  }
+  while (const std::optional<Signals::ReceivedSignal> received = endings_.take()) {
+    if (!node_ || !node_->signal_own_ranks(received->signal)) {
+      fail(ErrorClass::other, "the daemon was sent signal {} before its ranks had started", received->signal);
+    }
+  }
 }
 
 void Daemon::handle(const TreeMessage& message) {

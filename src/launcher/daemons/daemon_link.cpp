@@ -12,27 +12,39 @@ namespace {
 constexpr std::chrono::seconds beat{1};
 
 /// This must change whenever the format of a TreeMessage or a JobDescription does.
-constexpr int protocol = 2;
+constexpr int protocol = 3;
 
 }  // namespace
 
 std::string release_name() { return base::format("{} (protocol {})", base::version(), protocol); }
 
-DaemonLink::DaemonLink(End end, base::Descriptor input, base::Descriptor output)
+DaemonLink::DaemonLink(End end, base::Descriptor input, base::Descriptor output,
+                       std::optional<job::StreamCipher> cipher)
     : input_(std::move(input)),
       output_(std::move(output)),
+      cipher_(std::move(cipher)),
       greeted_(end == End::lower),
       next_beat_(base::Clock::now() + beat) {
   make_nonblocking(input_.get());
   make_nonblocking(output_.get());
   if (end == End::upper) return;
-  outgoing_ = greeting;
+  send_bytes(greeting);
   send({.kind = TreeMessage::Kind::hello, .bytes = release_name()});
 }
 
 void DaemonLink::send(const TreeMessage& message) {
+  std::string frame;
+  put_frame(frame, message);
+  send_bytes(frame);
+}
+
+void DaemonLink::send_bytes(std::string_view bytes) {
   const bool was_idle = flushed();
-  put_frame(outgoing_, message);
+  if (cipher_) {
+    cipher_->encrypt(bytes, outgoing_);
+  } else {
+    outgoing_ += bytes;
+  }
   if (was_idle) write_some();
 }
 
@@ -74,7 +86,14 @@ void DaemonLink::read_some() {
     return;
   }
   incoming_.erase(0, std::exchange(taken_, 0));
-  incoming_.append(block.data(), size);
+  if (cipher_) {
+    const std::size_t before = incoming_.size();
+    cipher_->decrypt(std::string_view(block.data(), size), incoming_);
+    // Only what is authentic shows that the other end is alive.
+    if (incoming_.size() == before) return;
+  } else {
+    incoming_.append(block.data(), size);
+  }
   if (!greeted_) {
     const std::size_t start = incoming_.find(greeting);
     greeted_ = start != std::string::npos;

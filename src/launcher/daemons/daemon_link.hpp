@@ -1,5 +1,5 @@
 // The link between a daemon and its parent, which carries messages over the daemon's standard input and output or
-// over a control socket. It never blocks.
+// over a control socket, on which all of it is encrypted. It never blocks.
 //
 // Both ends always read, and send something every second, so silence means that a host or the route to it is gone.
 // Silence is counted in this end's own heartbeats, so time in which this process did not run does not count against the
@@ -12,6 +12,8 @@
 #include <string_view>
 
 #include "base/descriptor.hpp"
+#include "job/control_socket.hpp"
+#include "job/stream_cipher.hpp"
 #include "launcher/events/poll_set.hpp"
 #include "launcher/events/tree_message.hpp"
 #include "launcher/stdio/stdio_pipe.hpp"
@@ -33,15 +35,18 @@ class DaemonLink {
   enum class End { upper, lower };
 
   /// The caller must have blocked SIGPIPE.
-  DaemonLink(End end, base::Descriptor input, base::Descriptor output);
-  DaemonLink(End end, const base::Descriptor& socket)
-      : DaemonLink(end, duplicate(socket.get()), duplicate(socket.get())) {}
+  DaemonLink(End end, base::Descriptor input, base::Descriptor output)
+      : DaemonLink(end, std::move(input), std::move(output), std::nullopt) {}
+  DaemonLink(End end, const job::ControlConnection& connection)
+      : DaemonLink(end, duplicate(connection.socket.get()), duplicate(connection.socket.get()),
+                   job::StreamCipher(connection.keys)) {}
 
   void send(const TreeMessage& message);
   /// Returns the next message that has arrived, skipping heartbeats. Throws an Error if the message is garbled.
   [[nodiscard]] std::optional<TreeMessage> receive();
 
   void watch(PollSet& poll_set) const;
+  /// Throws an Error if what arrives on a control socket has been altered.
   void serve(const PollSet& poll_set);
 
   /// The timeout is suspended for as long as the other end is stopped on purpose.
@@ -53,11 +58,15 @@ class DaemonLink {
   [[nodiscard]] std::chrono::seconds timeout() const { return received_any_ ? silence_limit : login_limit; }
 
  private:
+  DaemonLink(End end, base::Descriptor input, base::Descriptor output, std::optional<job::StreamCipher> cipher);
+
+  void send_bytes(std::string_view bytes);
   void read_some();
   void write_some();
 
   base::Descriptor input_;
   base::Descriptor output_;
+  std::optional<job::StreamCipher> cipher_;
   std::string incoming_;
   std::size_t taken_ = 0;  ///< The number of bytes at the front of incoming_ that have been consumed.
   std::string outgoing_;

@@ -27,7 +27,7 @@ void visit_fields(Whole& whole, auto&& visit) {
   using Type = std::remove_const_t<Whole>;
   if constexpr (std::is_same_v<Type, JobDescription>) {
     visit(whole.plan, whole.rank_map, whole.job_id, whole.destinations, whole.mpiexec, whole.context, whole.scheduler,
-          whole.nodes, whole.invitations, whole.input_socket);
+          whole.nodes, whole.invitations, whole.host_beside_mpiexec, whole.input_socket);
   } else if constexpr (std::is_same_v<Type, Node>) {
     visit(whole.name, whole.index);
   } else if constexpr (std::is_same_v<Type, job::Invitation>) {
@@ -49,7 +49,7 @@ void visit_fields(Whole& whole, auto&& visit) {
   } else if constexpr (std::is_same_v<Type, Destination>) {
     visit(whole.terminal, whole.rows, whole.columns);
   } else {
-    visit(whole.environment, whole.folder, whole.file_mask);
+    visit(whole.environment, whole.folder, whole.file_mask, whole.cpus);
   }
 }
 
@@ -150,6 +150,7 @@ bool is_valid(const JobDescription& description) {
     if (run.ranks < 1 || !below(run.host, description.rank_map.hosts.size())) return false;
     ranks -= run.ranks;
   }
+  if (!std::ranges::all_of(description.context.cpus, [](int cpu) { return below(cpu, job::max_cpus); })) return false;
   const std::size_t streams = description.destinations.size();
   return ranks == 0 && is_valid(description.plan.policy) && description.plan.fan_out > 0 && streams > 0 &&
          streams <= max_destinations && has_valid_scheduler(description);
@@ -199,6 +200,8 @@ void move_own_ranks_to_daemon(JobDescription& description, const Node& node) {
   rank_map.hosts.insert(rank_map.hosts.begin() + 1, node.name);
   description.nodes.insert(description.nodes.begin() + 1, node);
   for (job::HostMap::Run& run : rank_map.runs) ++run.host;
+  description.host_beside_mpiexec = 1;
+  description.context.cpus = job::allowed_cpus();
   // A terminal is relayed, because a rank in another session would read it even with the job in the background.
   if (rank_map.runs.front().host == 1 && ::isatty(STDIN_FILENO) == 0) {
     description.input_socket = base::format("starling-input-{:016x}", job::random_id());

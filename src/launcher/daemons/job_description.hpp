@@ -20,6 +20,7 @@ struct ProcessContext {
   std::vector<std::string> environment;
   std::string folder;
   int file_mask = 0;
+  job::Cpus cpus{};  ///< These are only for a daemon on mpiexec's own host.
 };
 
 struct JobDescription {
@@ -39,6 +40,8 @@ struct JobDescription {
   std::vector<Node> nodes{};
   /// Under Slurm, this says where each host's daemon is waiting for its parent. The first entry is not used.
   std::vector<job::Invitation> invitations{};
+  /// The host whose ranks run where mpiexec does. It is not 0 if they have been given to a daemon in a job step.
+  int host_beside_mpiexec = 0;
   /// Where mpiexec offers its standard input, if rank 0 has a daemon on mpiexec's own host.
   std::string input_socket{};
 };

@@ -13,11 +13,12 @@ namespace {
 /// How long srun gets to exit after a failure, and again after it has been told to.
 constexpr std::chrono::seconds srun_grace_period{1};
 
-job::Starter make_srun_starter(const JobDescription& description) {
+job::Starter make_srun_starter(const JobDescription& description, const job::KeyPair& key_pair) {
   const std::span nodes = std::span(description.nodes).subspan(1);
   job::Program program;
   program.command = srun_command(nodes, [&](int component) -> std::vector<std::string> {
-    return {description.mpiexec, std::string(daemon_option), std::string(listen_word), std::to_string(component)};
+    return {description.mpiexec, std::string(daemon_option), std::string(listen_word), std::to_string(component),
+            key_pair.public_text()};
   });
   job::Starter starter(program, job::InheritedState::of_this_process());
   for (std::string_view entry : description.context.environment) {
@@ -32,7 +33,8 @@ job::Starter make_srun_starter(const JobDescription& description) {
 }  // namespace
 
 JobStep::JobStep(const JobDescription& description)
-    : invitations_(description.nodes.size()), srun_(make_srun_starter(description), HelperCommand::Pipes::output) {
+    : invitations_(description.nodes.size()),
+      srun_(make_srun_starter(description, key_pair_), HelperCommand::Pipes::output) {
   for (int host = 1; host < std::ssize(description.nodes); ++host) {
     awaited_[{description.nodes[host].index, description.nodes[host].name}] = host;
   }
@@ -58,7 +60,8 @@ void JobStep::read_announcement(std::string_view line) {
   const auto host = awaited_.find({component, std::string(base::take_field(line, ' '))});
   const std::optional<job::Invitation> invitation = job::Invitation::parse(line);
   if (host == awaited_.end() || !invitation) return;
-  invitations_[host->second] = *invitation;
+  invitations_[host->second] = {invitation->host, invitation->port,
+                                key_pair_.secret_with(invitation->secret, job::ControlEnd::caller)};
   awaited_.erase(host);
 }
 

@@ -1,8 +1,11 @@
 // The one Slurm job step in which all the daemons run, each with everything that the job has on its node.
 //
-// srun's standard input reaches all its tasks or one, so it cannot carry a link for each. Instead each daemon prints an
-// invitation, which only srun's caller sees, and its parent in the tree then calls it. All those calls go towards
-// compute nodes, so a login node's firewall is not in the way.
+// srun's standard input reaches all its tasks or one, so it cannot carry a link for each. Instead each daemon prints
+// where it listens, and its parent in the tree then calls it. All those calls go towards compute nodes, so a login
+// node's firewall is not in the way.
+//
+// Slurm encrypts neither a step's arguments nor its output. So mpiexec and each daemon tell each other only their
+// public keys, from which both compute the secret for that daemon's link.
 #pragma once
 
 #include <map>
@@ -40,6 +43,7 @@ class JobStep {
   /// Returns false if srun had to be told to end.
   bool end_within(std::chrono::seconds grace);
 
+  const job::KeyPair key_pair_;
   std::map<Place, int> awaited_;  ///< The hosts whose daemons have yet to announce themselves.
   std::vector<job::Invitation> invitations_;
   HelperCommand srun_;

@@ -1,5 +1,6 @@
 #include "launcher/daemons/local_ranks.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/system_file.hpp"
@@ -19,6 +20,7 @@ LocalRanks::LocalRanks(const JobDescription& description, int number, std::vecto
       ranks_(std::move(ranks)),
       running_(ranks_.size()),
       pmi_server_(description, ranks_) {
+  if (number != 0 && number == description.host_beside_mpiexec) job::try_to_bind(description.context.cpus);
   subreaper_.emplace(Subreaper::Setup{description, ranks_, number, pmi_server_.socket_name(), inherited_state});
   for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
     collectors_.emplace_back(stream, upward_);
@@ -57,15 +59,28 @@ void LocalRanks::control_subreaper(Subreaper& subreaper, const TreeMessage& mess
     subreaper.start({message.value, message.detail});
     pmi_server_.set_oversubscribed(message.value > job::usable_cpu_count());
   } else if (message.kind == Kind::signal) {
-    subreaper.send_signal(message.value, Subreaper::SignalTarget::ranks);
+    signal_for_mpiexec(subreaper, message.value, Subreaper::SignalTarget::ranks);
   } else if (message.kind == Kind::pause) {
     // The kernel does not let SIGTSTP stop a process that no shell could continue.
     subreaper.send_signal(shares_terminal ? SIGTSTP : SIGSTOP, everyone);
   } else if (message.kind == Kind::resume) {
     subreaper.send_signal(SIGCONT, everyone);
   } else if (message.kind == Kind::terminate && !(shares_terminal && message.detail != 0)) {
-    subreaper.send_signal(message.value, everyone);
+    signal_for_mpiexec(subreaper, message.value, everyone);
   }
+}
+
+/// A scheduler that has signalled mpiexec may have signalled this host too.
+void LocalRanks::signal_for_mpiexec(const Subreaper& subreaper, int signal, Subreaper::SignalTarget target) const {
+  if (description_.scheduler == Scheduler::none) return subreaper.send_signal(signal, target);
+  subreaper.send_signal_once(signal, target, SignalSource::mpiexec);
+}
+
+bool LocalRanks::pass_on_signal(int signal) {
+  using Target = Subreaper::SignalTarget;
+  const Target target = std::ranges::count(ending_signals, signal) > 0 ? Target::descendants : Target::ranks;
+  if (started_ && subreaper_) subreaper_->send_signal_once(signal, target, SignalSource::daemon);
+  return started_;
 }
 
 void LocalRanks::watch(PollSet& poll_set) const {

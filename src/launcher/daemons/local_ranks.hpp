@@ -29,8 +29,12 @@ class LocalRanks final : public Subtree {
   void serve(const PollSet& poll_set) override;
   [[nodiscard]] bool finished() const override { return !subreaper_; }
 
+  /// Passes on a signal that the daemon was sent. Returns false if the ranks have not been started.
+  bool pass_on_signal(int signal);
+
  private:
   void control_subreaper(Subreaper& subreaper, const TreeMessage& message);
+  void signal_for_mpiexec(const Subreaper& subreaper, int signal, Subreaper::SignalTarget target) const;
   void serve_subreaper();
   void forward_rank_messages();
   void feed_input();

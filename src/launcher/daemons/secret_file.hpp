@@ -5,7 +5,9 @@
 // either may be read-only, or local to this host. Both are removed with this object.
 #pragma once
 
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace starling::launcher {
@@ -17,7 +19,8 @@ class SecretFile {
   SecretFile& operator=(const SecretFile&) = delete;
   ~SecretFile();
 
-  [[nodiscard]] const std::string& secret() const { return secret_; }
+  /// Each host has a secret of its own, so that no daemon's call can be diverted to another's port.
+  [[nodiscard]] std::string secret_for(int host) const;
   /// The paths are absolute. There are none if no copy could be written.
   [[nodiscard]] const std::vector<std::string>& paths() const { return paths_; }
 
@@ -25,5 +28,9 @@ class SecretFile {
   std::string secret_;
   std::vector<std::string> paths_;
 };
+
+/// Returns a host's secret from the first of the copies that is a private file of this user. Another user may have put
+/// something at a path that is local to this host. Throws an Error if no copy will do.
+std::string read_secret_for(int host, std::span<const std::string_view> paths);
 
 }  // namespace starling::launcher

@@ -1,7 +1,6 @@
 #include "launcher/daemons/subreaper.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -32,6 +31,8 @@ using Event = Subreaper::Event;
 struct SignalRequest {
   std::int32_t signal = 0;
   Subreaper::SignalTarget target = Subreaper::SignalTarget::ranks;
+  SignalSource source = SignalSource::mpiexec;
+  std::uint32_t through_ledger = 0;
 };
 
 /// Gives this process the environment, file mask and folder that mpiexec has on its own host, for the ranks to inherit.
@@ -40,7 +41,8 @@ void adopt_context(const JobDescription& description, int host) {
   const int component = description.scheduler == Scheduler::slurm ? description.nodes[host].index : 0;
   // The environment points into these entries for as long as the process lasts.
   static const std::vector<std::string> entries =
-      rank_environment(description.scheduler, component, context.environment, job::environment_entries());
+      rank_environment(description.scheduler, {component, host == description.host_beside_mpiexec}, context.environment,
+                       job::environment_entries());
   ::clearenv();
   for (const std::string& entry : entries) ::putenv(const_cast<char*>(entry.c_str()));
   ::umask(context.file_mask);
@@ -71,6 +73,7 @@ class SubreaperProcess {
  private:
   [[nodiscard]] bool start_rank(int rank, job::Starter& starter, const job::Cpus& cpus, int input,
                                 const std::vector<Destination>& destinations);
+  void deliver(int signal, Subreaper::SignalTarget target) const;
   [[nodiscard]] bool reap();
   [[nodiscard]] std::set<pid_t> ranks_and(const std::vector<pid_t>& others) const;
 
@@ -143,22 +146,44 @@ void SubreaperProcess::report_failure(int exit_code, std::string_view text) cons
 
 bool SubreaperProcess::supervise() {
   const Signals deaths{SIGCHLD};
+  const std::array sent_to_all{Signals(warning_signals), Signals(ending_signals)};
+  SignalLedger ledger;
+  std::map<int, Subreaper::SignalTarget> targets;
   while (reap()) {
-    std::array<pollfd, 2> watched{{{launcher_.descriptor(), POLLIN, 0}, {deaths.descriptor(), POLLIN, 0}}};
-    ::poll(watched.data(), watched.size(), -1);
+    PollSet poll_set;
+    poll_set.for_input(launcher_.descriptor());
+    poll_set.for_input(deaths.descriptor());
+    for (const Signals& signals : sent_to_all) poll_set.for_input(signals.descriptor());
+    poll_set.until(ledger.next_due());
+    poll_set.sleep();
+
+    const base::Clock::time_point now = base::Clock::now();
     while (deaths.take()) {
     }
+    for (const Signals& signals : sent_to_all) {
+      if (!poll_set.ready(signals.descriptor())) continue;
+      while (const auto received = signals.take()) ledger.witnessed(received->signal, now);
+    }
+    for (const int signal : ledger.take_due(now)) deliver(signal, targets[signal]);
 
     SignalRequest request;
     const Channel::ReceiveResult result = launcher_.receive(request, Channel::Wait::no);
     if (result == Channel::ReceiveResult::closed) return false;
     if (result == Channel::ReceiveResult::nothing_yet) continue;
-    const bool all = request.target == Subreaper::SignalTarget::descendants;
-    for (const pid_t process : ranks_and(all ? ProcessTree().descendants() : std::vector<pid_t>{})) {
-      ::kill(process, request.signal);
+    if (request.through_ledger != 0) {
+      targets[request.signal] = request.target;
+      ledger.requested(request.signal, request.source, now);
+    } else {
+      deliver(request.signal, request.target);
     }
   }
   return true;
+}
+
+void SubreaperProcess::deliver(int signal, Subreaper::SignalTarget target) const {
+  const bool all = target == Subreaper::SignalTarget::descendants;
+  for (const pid_t process : ranks_and(all ? ProcessTree().descendants() : std::vector<pid_t>{}))
+    ::kill(process, signal);
 }
 
 /// Returns false when there is no child left.
@@ -203,7 +228,7 @@ std::set<pid_t> SubreaperProcess::ranks_and(const std::vector<pid_t>& others) co
   SubreaperProcess parent(launcher);
   try {
     const bool started = parent.start_ranks(setup);
-    ::setsid();
+    if (setup.description.scheduler == Scheduler::none) ::setsid();
     if (started && parent.supervise()) ::_exit(0);
   } catch (const job::CannotRun& error) {
     parent.report_failure(error.exit_code(), error.what());
@@ -231,6 +256,10 @@ Subreaper::~Subreaper() {
 /// If hundreds of signals are already queued, this one is dropped, as the kernel would drop it.
 void Subreaper::send_signal(int signal, SignalTarget target) const {
   channel_.send(SignalRequest{signal, target}, Channel::Wait::no);
+}
+
+void Subreaper::send_signal_once(int signal, SignalTarget target, SignalSource source) const {
+  channel_.send(SignalRequest{signal, target, source, 1}, Channel::Wait::no);
 }
 
 }  // namespace starling::launcher

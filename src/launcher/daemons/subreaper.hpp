@@ -6,7 +6,8 @@
 //
 // On mpiexec's host the ranks stay in mpiexec's process group and rank 0 shares mpiexec's standard input, so the
 // terminal and the shell treat the job like any pipeline. The subreaper leaves the session, so no signal to the group
-// reaches it.
+// reaches it. In a job whose daemons a scheduler starts it stays, because it must see which signals the scheduler sends
+// to the ranks (see SignalLedger).
 #pragma once
 
 #include <array>
@@ -18,6 +19,7 @@
 #include "base/channel.hpp"
 #include "job/starter.hpp"
 #include "launcher/daemons/job_description.hpp"
+#include "launcher/daemons/signal_ledger.hpp"
 
 namespace starling::launcher {
 
@@ -71,6 +73,8 @@ class Subreaper {
   /// Starts the ranks. It must be called before send_signal().
   void start(const MachineShare& share) const { channel_.send(share, base::Channel::Wait::no); }
   void send_signal(int signal, SignalTarget target) const;
+  /// Sends the signal after a moment, unless the ranks get it in another way.
+  void send_signal_once(int signal, SignalTarget target, SignalSource source) const;
   void kill_all() const { channel_.stop_sending(); }
 
  private:

@@ -49,8 +49,9 @@ TreeNode::TreeNode(const JobDescription& description, int first, int end, const 
   reserve_descriptors(static_cast<int>(ranks.size()), static_cast<int>(bounds.size()) - 1, inherited_state.open_files);
   // The local ranks come first, so that the forked subreaper holds none of the branches' pipes open.
   if (!ranks.empty()) {
-    children_.push_back(
-        {first, first + 1, std::make_unique<LocalRanks>(description, first, std::move(ranks), inherited_state)});
+    auto own_ranks = std::make_unique<LocalRanks>(description, first, std::move(ranks), inherited_state);
+    own_ranks_ = own_ranks.get();
+    children_.push_back({first, first + 1, std::move(own_ranks)});
   }
   std::shared_ptr<const SecretFile> secret_file;
   if (bounds.size() > 1 && description.scheduler != Scheduler::none && description.scheduler != Scheduler::slurm) {
@@ -91,6 +92,8 @@ void TreeNode::serve(const PollSet& poll_set) {
 bool TreeNode::finished() const {
   return std::ranges::all_of(children_, [](const Child& child) { return child.subtree->finished(); });
 }
+
+bool TreeNode::signal_own_ranks(int signal) { return own_ranks_ && own_ranks_->pass_on_signal(signal); }
 
 TreeNode::Route TreeNode::route_to(int host) {
   const auto child = std::ranges::upper_bound(children_, host, {}, &Child::end);

@@ -20,6 +20,8 @@
 
 namespace starling::launcher {
 
+class LocalRanks;
+
 /// Returns the first host of each of a node's branches, followed by `end`.
 std::vector<int> branch_bounds(int first, int end, int fan_out);
 
@@ -32,6 +34,9 @@ class TreeNode final : public Subtree {
   void watch(PollSet& poll_set) const override;
   void serve(const PollSet& poll_set) override;
   [[nodiscard]] bool finished() const override;
+
+  /// Passes on a signal that this process was sent. Returns false if this host has started no ranks.
+  bool signal_own_ranks(int signal);
 
  private:
   using OutputBytes = std::array<std::int64_t, max_destinations>;
@@ -62,7 +67,8 @@ class TreeNode final : public Subtree {
   void return_output_credit();
 
   job::HostMap hosts_;
-  std::vector<Child> children_;  ///< The children are in the order of their hosts. The vector never changes.
+  std::vector<Child> children_;      ///< The children are in the order of their hosts. The vector never changes.
+  LocalRanks* own_ranks_ = nullptr;  ///< This is the first child, if the host has ranks.
   OutputBytes unacknowledged_{};
   std::map<std::pair<int, int>, CachedCard> cards_;  ///< The key is a rank and a round.
 };

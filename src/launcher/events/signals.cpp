@@ -8,7 +8,7 @@
 
 namespace starling::launcher {
 
-Signals::Signals(std::initializer_list<int> signals) {
+Signals::Signals(std::span<const int> signals) {
   sigset_t set{};
   ::sigemptyset(&set);
   for (const int signal : signals) {

@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 
 #include "base/descriptor.hpp"
 
@@ -16,7 +17,8 @@ class Signals {
   };
 
   /// Blocks the signals permanently. A signal that this process was told to ignore, as by nohup, stays ignored.
-  Signals(std::initializer_list<int> signals);
+  explicit Signals(std::span<const int> signals);
+  Signals(std::initializer_list<int> signals) : Signals(std::span(signals.begin(), signals.size())) {}
 
   /// Readable while a signal is pending.
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }

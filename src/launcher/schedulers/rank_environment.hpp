@@ -9,8 +9,13 @@
 
 namespace starling::launcher {
 
-/// Each entry has the form "NAME=VALUE". `component` is the node's in a heterogeneous Slurm job.
-std::vector<std::string> rank_environment(Scheduler scheduler, int component,
+struct DaemonPlace {
+  int component = 0;            ///< The node's component in a heterogeneous Slurm job.
+  bool beside_mpiexec = false;  ///< Whether mpiexec runs on the same node, so that its choice of GPUs applies.
+};
+
+/// Each entry has the form "NAME=VALUE".
+std::vector<std::string> rank_environment(Scheduler scheduler, DaemonPlace place,
                                           const std::vector<std::string>& of_mpiexec,
                                           const std::vector<std::string>& of_daemon);
 

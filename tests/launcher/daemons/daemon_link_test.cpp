@@ -2,7 +2,9 @@
 #include "launcher/daemons/daemon_link.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/socket.h>
 
+#include <array>
 #include <random>
 
 #include "launcher/daemons/job_description.hpp"
@@ -65,6 +67,28 @@ TEST(DaemonLink, FindsMessagesAfterALoginsOutputHoweverTheyArePieced) {
     while (std::optional<TreeMessage> message = link.receive()) received.push_back(std::move(*message));
   }
   EXPECT_TRUE(received == sent);
+}
+
+TEST(DaemonLink, OnAControlSocketShowsNothingAndTakesNoPlainMessage) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), 0);
+  const base::Descriptor network(ends[1]);
+  DaemonLink link(DaemonLink::End::lower, {base::Descriptor(ends[0]), {{1}, {2}}});
+  link.send({.kind = Kind::output, .bytes = "private words"});
+  std::string wire(4096, 0);
+  wire.resize(::read(network.get(), wire.data(), wire.size()));
+  EXPECT_EQ(wire.find("private"), std::string::npos);
+  std::string plain;
+  job::StreamCipher({{2}, {1}}).decrypt(wire, plain);
+  EXPECT_TRUE(plain.starts_with(greeting) && plain.ends_with("private words\n"));
+
+  std::string forged;
+  for (int count = 0; count < 1000; ++count) put_frame(forged, {Kind::kill});
+  ASSERT_EQ(::write(network.get(), forged.data(), forged.size()), std::ssize(forged));
+  PollSet poll_set;
+  link.watch(poll_set);
+  poll_set.sleep();
+  EXPECT_THROW(link.serve(poll_set), base::Error);
 }
 
 TEST(JobDescription, ArrivesAsItWas) {

@@ -152,7 +152,7 @@ JobId=7 ArrayJobId=7 ArrayTaskId=1 JobName=a
 
 TEST(RankEnvironment, UnderSlurmDescribesTheJobAndTheNodeButNotTheDaemons) {
   Entries entries = rank_environment(
-      Scheduler::slurm, 1,
+      Scheduler::slurm, {.component = 1},
       {"A=1", "SLURM_NTASKS=8", "SLURM_CPUS_PER_TASK=4", "SLURM_CPUS_PER_TASK_HET_GROUP_1=2", "CUDA_VISIBLE_DEVICES=0"},
       {"A=1", "SLURM_NTASKS=2", "SLURM_STEP_NUM_TASKS=2", "SLURM_EXTERNAL_LAUNCHER=1", "CUDA_VISIBLE_DEVICES=3"});
   std::ranges::sort(entries);
@@ -160,13 +160,19 @@ TEST(RankEnvironment, UnderSlurmDescribesTheJobAndTheNodeButNotTheDaemons) {
                               "SLURM_CPUS_PER_TASK_HET_GROUP_1=2", "SLURM_NTASKS=8"}));
 }
 
+TEST(RankEnvironment, UnderSlurmHasTheScriptsChoiceOfGpusOnItsOwnNode) {
+  EXPECT_EQ(rank_environment(Scheduler::slurm, {.beside_mpiexec = true}, {"CUDA_VISIBLE_DEVICES=", "SLURM_NODEID=0"},
+                             {"CUDA_VISIBLE_DEVICES=0,1", "ROCR_VISIBLE_DEVICES=0,1", "SLURM_NODEID=1"}),
+            (Entries{"CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=0,1", "SLURM_NODEID=1"}));
+}
+
 TEST(RankEnvironment, TakesOnlyTheNodesOwnVariablesFromOtherSchedulers) {
   const Entries of_daemon{"TMPDIR=/there", "CUDA_VISIBLE_DEVICES=3", "A=2", "B=2"};
   const Entries of_mpiexec{"A=1", "CUDA_VISIBLE_DEVICES=0", "TMPDIR=/absent"};
-  EXPECT_EQ(rank_environment(Scheduler::none, 0, of_mpiexec, of_daemon), of_mpiexec);
-  EXPECT_EQ(rank_environment(Scheduler::pbs, 0, of_mpiexec, of_daemon),
+  EXPECT_EQ(rank_environment(Scheduler::none, {}, of_mpiexec, of_daemon), of_mpiexec);
+  EXPECT_EQ(rank_environment(Scheduler::pbs, {}, of_mpiexec, of_daemon),
             (Entries{"A=1", "CUDA_VISIBLE_DEVICES=3", "TMPDIR=/there"}));
-  EXPECT_EQ(rank_environment(Scheduler::pbs, 0, {"TMPDIR=/tmp"}, of_daemon).front(), "TMPDIR=/tmp");
+  EXPECT_EQ(rank_environment(Scheduler::pbs, {}, {"TMPDIR=/tmp"}, of_daemon).front(), "TMPDIR=/tmp");
 }
 
 }  // namespace
