@@ -2,7 +2,7 @@
 
 #include "coll/sequence/forms.hpp"
 #include "datatype/named_types.hpp"
-#include "io/two_phase.hpp"
+#include "io/collective_transfer.hpp"
 
 namespace starling::io {
 namespace {
@@ -31,10 +31,8 @@ class CollectiveAccess final : public request::Request {
  private:
   coll::Coroutine run(coll::Exchange& exchange) {
     if (ordered_) co_await place_in_rank_order(exchange);
-    const File::AccessSettings& settings = access_.settings();
     Bytes moved = 0;
-    co_await transfer_collectively(exchange, access_.file().storage(), access_.transfer(), settings.hints,
-                                   settings.atomic, agreement_, moved);
+    co_await transfer_collectively(exchange, access_.file(), access_.settings(), access_.transfer(), agreement_, moved);
     agreement_.attempt([&] { outcome_.status = access_.finish(moved); });
     co_await ErrorAgreement::agree(exchange, agreement_);
     outcome_.error = agreement_.take_error();

@@ -7,6 +7,7 @@
 #include "datatype/checked.hpp"
 #include "io/error_agreement.hpp"
 #include "io/locking.hpp"
+#include "io/lustre.hpp"
 #include "io/translation.hpp"
 
 namespace starling::io {
@@ -37,6 +38,7 @@ File::File(comm::Communicator& communicator, const std::string& name, AccessMode
   agreement.agree_or_throw(comm());
 
   open(name, info);
+  examine_file_system();
   shared_pointer_ = SharedPointer::open(comm(), *storage_, real_name_);
   shared_pointer_->set(pointer_);
   const Datatype& byte = datatype::byte_type();
@@ -68,7 +70,11 @@ void File::open(const std::string& name, const comm::Info* info) {
   const int creation = has(create) ? O_CREAT | (has(exclusive) ? O_EXCL : 0) : 0;
   on_first_rank(comm(), [&] {
     revalidate(absolute_name_);
-    storage_ = std::make_unique<Storage>(name, flags | creation, permissions_in(info));
+    const Striping striping = striping_in(info);
+    const bool striped = has(create) && striping != Striping{};
+    storage_ =
+        std::make_unique<Storage>(name, flags | creation | (striped ? lustre::delay_layout : 0), permissions_in(info));
+    if (striped) lustre::set_striping(*storage_, striping);
   });
   single_client_ = has(unique_open) && has_one_client();
   on_every_rank(comm(), [&] {
@@ -89,6 +95,19 @@ void File::open(const std::string& name, const comm::Info* info) {
   // Only rank 0 asks for the size. Another program may be writing, so ranks that each asked could disagree about the
   // shared pointer.
   if (has(append)) broadcast_from_first_rank(comm(), Buffer::of_value(pointer_));
+}
+
+/// All ranks use what rank 0 finds, so that they compute the same file domains.
+void File::examine_file_system() {
+  if (comm().rank() == 0) layout_ = lustre::layout_of(*storage_);
+  struct {
+    Count components;
+    Count synchronous_writes;
+  } found{std::ssize(layout_), storage_->file_system() == FileSystem::nfs};
+  broadcast_from_first_rank(comm(), Buffer::of_value(found));
+  layout_.resize(found.components);
+  if (!layout_.empty()) broadcast_from_first_rank(comm(), Buffer::of_values(layout_));
+  settings_.aggregators = Aggregators::find(comm(), found.synchronous_writes != 0);
 }
 
 /// Returns whether all ranks reach the file's folder through one mount on one host, and so share one cache.
@@ -147,17 +166,36 @@ void File::preallocate(Bytes size) {
 /// But each rank has its own assertion about its buffers.
 void File::set_hints(const comm::Info* info) {
   asserted_memory_kinds_.adopt(info);
-  Hints hints = settings().hints;
-  hints.update(info);
-  broadcast_from_first_rank(comm(), Buffer::of_value(hints));
+  const AccessSettings old = settings();
+  std::string config_list = comm::find_hint(info, "cb_config_list").value_or("");
+  struct {
+    Hints hints;
+    Bytes config_list_size;
+  } given{old.hints, std::ssize(config_list)};
+  given.hints.update(info);
+  broadcast_from_first_rank(comm(), Buffer::of_value(given));
+  Ref<const Aggregators> aggregators;
+  if (given.config_list_size > 0) {
+    config_list.resize(given.config_list_size);
+    broadcast_from_first_rank(comm(), Buffer::of_values(config_list));
+    aggregators = old.aggregators->with_config_list(config_list);
+  }
   const base::Lock lock(mutex_);
-  settings_.hints = hints;
+  settings_.hints = given.hints;
+  if (aggregators) settings_.aggregators = std::move(aggregators);
 }
 
 Ref<comm::Info> File::hints() const {
   auto info = base::make<comm::Info>();
   info->set("filename", storage_->name());
-  settings().hints.describe(*info, comm().size());
+  const AccessSettings current = settings();
+  current.hints.describe(*info);
+  // A composite layout is described by its last component, which has most of a large file.
+  const Striping striping = layout_.empty() ? Striping{} : layout_.back().striping;
+  describe_striping(striping, *info);
+  const Aggregators& aggregators = *current.aggregators;
+  info->set("cb_nodes", std::to_string(aggregators.limit(current.hints.most_aggregators, striping.factor)));
+  if (!aggregators.config_list().empty()) info->set("cb_config_list", aggregators.config_list());
   const comm::Session* session = comm::Session::of(comm().group());
   info->set(comm::memory_kinds_key, session ? session->memory_kinds() : comm::provided_memory_kinds());
   asserted_memory_kinds_.report(*info);

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "comm/communicator.hpp"
+#include "io/aggregators.hpp"
 #include "io/hints.hpp"
 #include "io/shared_pointer.hpp"
 #include "io/view.hpp"
@@ -54,6 +55,7 @@ class File final : public FileOrNull {
   struct AccessSettings {
     Ref<const FileView> view;
     Hints hints;
+    Ref<const Aggregators> aggregators;
     bool atomic = false;
   };
 
@@ -80,6 +82,7 @@ class File final : public FileOrNull {
 
   [[nodiscard]] coll::CollectiveComm& comm() const { return *comm_; }
   [[nodiscard]] Storage& storage() const { return *storage_; }
+  [[nodiscard]] const FileLayout& layout() const { return layout_; }
   [[nodiscard]] SharedPointer& shared_pointer() const { return *shared_pointer_; }
   [[nodiscard]] ViewWarning& view_warning() { return view_warning_; }
 
@@ -105,6 +108,7 @@ class File final : public FileOrNull {
   [[nodiscard]] bool has(AccessMode flag) const { return (static_cast<int>(mode_) & static_cast<int>(flag)) != 0; }
   void check_mode() const;
   void open(const std::string& name, const comm::Info* info);
+  void examine_file_system();
   [[nodiscard]] bool has_one_client() const;
   void check_new_size(Bytes size);
   Count destination(Count offset, Whence whence, auto current) const;
@@ -116,6 +120,7 @@ class File final : public FileOrNull {
   /// folder that only one host has.
   std::string real_name_;
   std::unique_ptr<Storage> storage_;
+  FileLayout layout_;  ///< This is what rank 0 found at the open.
   std::unique_ptr<SharedPointer> shared_pointer_;
   ViewWarning view_warning_;
   comm::AssertedMemoryKinds asserted_memory_kinds_;

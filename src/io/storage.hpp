@@ -35,6 +35,7 @@ class Storage {
   Storage(std::string name, int flags, mode_t permissions = 0);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] bool writable() const { return writable_; }
   [[nodiscard]] FileSystem file_system() const { return file_system_; }
   [[nodiscard]] dev_t device() const { return device_; }

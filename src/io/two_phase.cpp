@@ -13,69 +13,7 @@
 namespace starling::io {
 namespace {
 
-/// The mean run length in bytes from which a system call per run costs less than sending the data to an aggregator.
-constexpr Bytes shortest_independent_run = 32 * 1024;
-
-/// How many bytes at the start of a transfer are sampled to estimate its mean run length.
-constexpr Bytes sample_size = 1 << 20;
-
 constexpr Count never = std::numeric_limits<Count>::max();
-
-bool has_short_runs(const FileTransfer& transfer) {
-  const ByteRange all = transfer.positions;
-  if (all.size() == 0 || !transfer.view->ascending(all)) return false;
-  const ByteRange sample{all.start, std::min(all.end, all.start + sample_size)};
-  const Count runs = transfer.view->runs_in(sample);
-  return runs > 1 && sample.size() / runs < shortest_independent_run;
-}
-
-/// Returns the smallest range that contains all the ranges, if any two of them overlap. Otherwise no rank can fill
-/// another's holes, and the result is empty.
-ByteRange interleaved_bounds(std::vector<ByteRange> ranges) {
-  std::erase_if(ranges, [](ByteRange range) { return range.size() == 0; });
-  std::sort(ranges.begin(), ranges.end(), [](ByteRange left, ByteRange right) { return left.start < right.start; });
-  bool interleaved = false;
-  Bytes end = 0;
-  for (const ByteRange range : ranges) {
-    interleaved |= range.start < end;
-    end = std::max(end, range.end);
-  }
-  return interleaved ? ByteRange{ranges.front().start, end} : ByteRange{};
-}
-
-/// Maps each file offset to its aggregator and its round. Windows start at multiples of their size, as a file system's
-/// blocks do.
-class FileDomains {
- public:
-  FileDomains(ByteRange bounds, const Hints& hints, int ranks)
-      : window_size_(hints.window_size), first_window_(bounds.start / window_size_), ranks_(ranks) {
-    const Count windows = (bounds.end - 1) / window_size_ + 1 - first_window_;
-    rounds_ = (windows - 1) / std::min(ranks, hints.most_aggregators) + 1;
-    aggregators_ = (windows - 1) / rounds_ + 1;
-  }
-
-  [[nodiscard]] Bytes window_size() const { return window_size_; }
-  [[nodiscard]] Count round_of(Bytes offset) const { return window_of(offset) % rounds_; }
-
-  /// Aggregators are spread evenly over the ranks, and so over the hosts.
-  [[nodiscard]] int aggregator_of(Bytes offset) const {
-    return static_cast<int>(window_of(offset) / rounds_ * ranks_ / aggregators_);
-  }
-
-  [[nodiscard]] Bytes end_of_window(Bytes offset) const { return (offset / window_size_ + 1) * window_size_; }
-  [[nodiscard]] Bytes end_of_domain(Bytes offset) const {
-    return end_of_window(offset) + (rounds_ - 1 - round_of(offset)) * window_size_;
-  }
-
- private:
-  [[nodiscard]] Count window_of(Bytes offset) const { return offset / window_size_ - first_window_; }
-
-  Bytes window_size_;
-  Count first_window_;
-  int ranks_;
-  Count rounds_;
-  Count aggregators_;
-};
 
 /// The data that one rank exchanges with one aggregator. Both sides keep a copy of this description.
 struct AggregationRequest {
@@ -96,7 +34,8 @@ struct AggregationRequest {
 
 /// This rank's request to one aggregator.
 struct OwnRequest : AggregationRequest {
-  ByteRange rest;  ///< The view positions in the aggregator's file domain that later rounds will move.
+  /// The view positions in the aggregator's file domain that later rounds will move. The next are at the back.
+  std::vector<ByteRange> rest;
   ByteRange part;  ///< The view positions that this round moves.
 };
 
@@ -137,16 +76,18 @@ Ref<const Datatype> type_of(const std::vector<StridedRuns>& all) {
 class TwoPhaseRounds {
  public:
   TwoPhaseRounds(coll::Exchange& exchange, Storage& storage, const FileTransfer& transfer, const FileDomains& domains,
-                 ErrorAgreement& agreement)
+                 std::span<const int> aggregators, ErrorAgreement& agreement)
       : exchange_(exchange),
         storage_(storage),
         transfer_(transfer),
         view_(*transfer.view),
         domains_(domains),
+        aggregators_(aggregators),
         agreement_(agreement),
         window_(domains.window_size()) {}
 
   coll::Coroutine run() {
+    divide_among_aggregators();
     co_await exchange_first_rounds();
     for (Count round = 0; (round = std::min(first_round_of(own_requests_), first_round_of(peer_requests_))) != never;) {
       due_own_requests_ = due_in(round, own_requests_);
@@ -165,21 +106,34 @@ class TwoPhaseRounds {
   }
 
  private:
-  [[nodiscard]] Count round_for(ByteRange positions) const {
-    return positions.size() == 0 ? never : domains_.round_of(view_.offset_of(positions.start));
+  [[nodiscard]] Count next_round_of(const OwnRequest& request) const {
+    return request.rest.empty() ? never : domains_.round_of(view_.offset_of(request.rest.back().start));
+  }
+
+  /// Makes a request for each aggregator in whose file domain this rank has data.
+  void divide_among_aggregators() {
+    std::vector<std::vector<ByteRange>> shares(aggregators_.size());
+    for (ByteRange rest = transfer_.positions; rest.size() > 0;) {
+      const Bytes offset = view_.offset_of(rest.start);
+      const ByteRange share = view_.prefix_before(domains_.end_of_extent(offset), rest);
+      shares[domains_.aggregator_of(offset)].push_back(share);
+      rest.start = share.end;
+    }
+    for (std::size_t index = 0; index < shares.size(); ++index) {
+      if (shares[index].empty()) continue;
+      OwnRequest& request = own_requests_.emplace_back();
+      request.peer = aggregators_[index];
+      request.rest = std::move(shares[index]);
+      std::ranges::reverse(request.rest);
+      request.header.next_round = next_round_of(request);
+    }
   }
 
   /// Tells each aggregator the first round in which this rank has data for it.
   coll::Coroutine exchange_first_rounds() {
     std::vector<Count> sent_rounds(exchange_.size(), never);
     std::vector<Count> received_rounds(exchange_.size());
-    for (ByteRange rest = transfer_.positions; rest.size() > 0; rest.start = own_requests_.back().rest.end) {
-      const Bytes offset = view_.offset_of(rest.start);
-      OwnRequest& request = own_requests_.emplace_back();
-      request.peer = domains_.aggregator_of(offset);
-      request.rest = view_.prefix_before(domains_.end_of_domain(offset), rest);
-      sent_rounds[request.peer] = request.header.next_round = domains_.round_of(offset);
-    }
+    for (const OwnRequest& request : own_requests_) sent_rounds[request.peer] = request.header.next_round;
     const coll::OrInPlace<coll::Blocks> data(std::in_place, Buffer::of_value(sent_rounds[0]));
     const coll::Blocks receive_buffer(Buffer::of_value(received_rounds[0]));
     co_await coll::alltoall(exchange_, data, receive_buffer);
@@ -192,14 +146,16 @@ class TwoPhaseRounds {
   }
 
   void take_next_part(OwnRequest& request) const {
-    request.part = view_.prefix_before(domains_.end_of_window(view_.offset_of(request.rest.start)), request.rest);
-    request.rest.start = request.part.end;
+    ByteRange& share = request.rest.back();
+    request.part = view_.prefix_before(domains_.end_of_window(view_.offset_of(share.start)), share);
+    share.start = request.part.end;
+    if (share.size() == 0) request.rest.pop_back();
     request.runs.clear();
     view_.walk(request.part, [&](const StridedRuns& runs) {
       request.runs.push_back(runs);
       return true;
     });
-    request.header = {std::ssize(request.runs), round_for(request.rest)};
+    request.header = {std::ssize(request.runs), next_round_of(request)};
   }
 
   coll::Coroutine exchange_run_lists() {
@@ -330,6 +286,7 @@ class TwoPhaseRounds {
   const FileTransfer& transfer_;
   const FileView& view_;
   const FileDomains& domains_;
+  std::span<const int> aggregators_;
   ErrorAgreement& agreement_;
 
   std::vector<OwnRequest> own_requests_;
@@ -345,32 +302,11 @@ class TwoPhaseRounds {
 
 }  // namespace
 
-coll::Coroutine transfer_collectively(coll::Exchange& exchange, Storage& storage, const FileTransfer& transfer,
-                                      const Hints& hints, bool atomic, ErrorAgreement& agreement, Bytes& moved) {
-  // Atomic mode rules out two-phase I/O: aggregators would split a transfer into parts, and another transfer could come
-  // between them.
-  const bool eligible = hints.collective_buffering && !atomic && exchange.size() > 1 && has_short_runs(transfer);
-  std::vector<ByteRange> ranges(exchange.size());
-  if (eligible) ranges[exchange.rank()] = transfer.view->bounds(transfer.positions);
-  const coll::OrInPlace<Buffer> in_place;
-  const coll::Blocks receive_buffer(Buffer::of_value(ranges[0]));
-  co_await coll::allgather(exchange, in_place, receive_buffer);
-
-  const ByteRange bounds = interleaved_bounds(std::move(ranges));
-  const bool participates = eligible && bounds.size() > 0;
-  if (bounds.size() > 0) {
-    FileTransfer two_phase_transfer = transfer;
-    if (!participates) two_phase_transfer.positions = {};
-    if (participates && transfer.direction == Direction::read) {
-      agreement.attempt(
-          [&] { two_phase_transfer.positions = transfer.view->prefix_before(storage.size(), transfer.positions); });
-    }
-    const FileDomains domains(bounds, hints, exchange.size());
-    TwoPhaseRounds rounds(exchange, storage, two_phase_transfer, domains, agreement);
-    co_await rounds.run();
-    moved = two_phase_transfer.positions.size();
-  }
-  if (!participates) agreement.attempt([&] { moved = transfer_independently(storage, transfer, atomic); });
+coll::Coroutine transfer_in_two_phases(coll::Exchange& exchange, Storage& storage, const FileTransfer& transfer,
+                                       const FileDomains& domains, std::span<const int> aggregators,
+                                       ErrorAgreement& agreement) {
+  TwoPhaseRounds rounds(exchange, storage, transfer, domains, aggregators, agreement);
+  co_await rounds.run();
 }
 
 }  // namespace starling::io

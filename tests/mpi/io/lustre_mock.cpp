@@ -1,7 +1,10 @@
 // A library for LD_PRELOAD that makes the working folder's file system look like Lustre, mounted with the option in
 // LUSTRE_MOUNT. As in mount.lustre(8) and llite/file.c, `flock` gives locks that work across hosts, `localflock` gives
 // the kernel's own locks, which work only within a host, and `noflock` fails every lock request with ENOSYS. Local
-// locks are taken on files in /dev/shm, because each test host has its own /dev/shm.
+// locks are taken on files in /dev/shm, because each test host has its own /dev/shm. Striping is in
+// lustre_layout_mock.cpp.
+#include "lustre_mock.hpp"
+
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -57,6 +60,11 @@ int descriptor_to_lock(int file) {
 }
 
 }  // namespace
+
+bool lustre_mock::is_lustre_file(int file) {
+  struct stat status{};
+  return ::fstat(file, &status) == 0 && S_ISREG(status.st_mode) && on_lustre(status);
+}
 
 #pragma GCC visibility push(default)
 

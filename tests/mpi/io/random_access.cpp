@@ -183,6 +183,7 @@ class Trial {
     const auto window = static_cast<int>(end_offset_ / random_.between(1, 30)) + 1;
     if (!random_.one_in(4)) MPI_Info_set(info, "cb_buffer_size", std::to_string(window).c_str());
     if (random_.one_in(3)) MPI_Info_set(info, "cb_nodes", std::to_string(random_.between(1, world_size())).c_str());
+    if (random_.one_in(4)) MPI_Info_set(info, "cb_config_list", random_.one_in(2) ? "*:2" : "*:*");
     if (random_.one_in(10)) MPI_Info_set(info, "collective_buffering", "false");
     MPI_File_set_view(file, own().displacement, own().unit.type, own().tile.type, own().unit.representation, info);
     MPI_Info_free(&info);
