@@ -45,7 +45,15 @@ void FileAccess::place(StartPosition start) {
   transfer_.positions = {position, position + size_};
 }
 
+void FileAccess::stage_on_host() {
+  if (!transfer_.memory.on_device()) return;
+  staged_ = std::make_unique_for_overwrite<std::byte[]>(size_);
+  transfer_.memory = Buffer::of_bytes(staged_.get(), size_);
+  if (transfer_.direction == Direction::write) datatype::copy(buffer_, transfer_.memory, size_);
+}
+
 request::Status FileAccess::finish(Bytes moved) {
+  if (staged_ && transfer_.direction == Direction::read) datatype::copy(transfer_.memory, buffer_, moved);
   if (!converter() || moved == 0) return {.size = moved};
   if (transfer_.direction == Direction::write) return {.size = buffer_.size()};
   const Count elements = Translation(*converter()).basic_elements_in(moved, *type_);
@@ -55,15 +63,12 @@ request::Status FileAccess::finish(Bytes moved) {
 
 request::Status access(File& file, Direction direction, StartPosition start, const Buffer& buffer) {
   if (start.positioning != StartPosition::Positioning::shared_pointer) file.require_random_access();
+  file.background_jobs().wait();
   FileAccess file_access(file, direction, buffer);
   file_access.prepare();
   file_access.place(start);
   return file_access.finish(
       transfer_independently(file.storage(), file_access.transfer(), file_access.settings().atomic));
-}
-
-Ref<request::Request> start_access(File& file, Direction direction, StartPosition start, const Buffer& buffer) {
-  return base::make<request::CompleteRequest>(&file, access(file, direction, start, buffer));
 }
 
 }  // namespace starling::io

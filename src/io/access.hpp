@@ -3,6 +3,7 @@
 // A file pointer moves when the access starts. It moves by the amount requested, even if the file ends sooner.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "io/file.hpp"
@@ -36,7 +37,10 @@ class FileAccess {
   void place(StartPosition start);
   [[nodiscard]] const FileTransfer& transfer() const { return transfer_; }
 
-  /// Converts the data of a read from the file's representation, and returns the status.
+  /// If the transfer's memory is on a GPU, this replaces all of it with memory on the host. It may follow `place`.
+  void stage_on_host();
+
+  /// Converts or copies the data of a read into the user's buffer, if it is not there yet, and returns the status.
   request::Status finish(Bytes moved);
 
   [[nodiscard]] File& file() const { return file_; }
@@ -51,13 +55,10 @@ class FileAccess {
   Ref<const Datatype> type_;  ///< Keeps the buffer's datatype alive, since the user may free it.
   Bytes size_ = 0;            ///< The size of the data in the file's representation.
   std::vector<std::byte> converted_;
+  std::unique_ptr<std::byte[]> staged_;
   FileTransfer transfer_;
 };
 
 request::Status access(File& file, Direction direction, StartPosition start, const Buffer& buffer);
-
-/// Starts a nonblocking independent access. The request is already complete when this returns, which is allowed because
-/// a system call waits for no other rank.
-Ref<request::Request> start_access(File& file, Direction direction, StartPosition start, const Buffer& buffer);
 
 }  // namespace starling::io

@@ -67,6 +67,7 @@ class CollectiveAccess final : public request::Request {
 
 Ref<request::Request> start_collective_access(File& file, Direction direction, StartPosition start,
                                               const Buffer& buffer) {
+  file.background_jobs().wait();
   auto request = base::make<CollectiveAccess>(file, direction, start, buffer);
   coll::start<CollectiveAccess::carry_out>(file.comm(), request);
   return request;

@@ -122,9 +122,10 @@ bool File::has_one_client() const {
 // access pending.
 void File::close() {
   if (const Ref<request::Request> pending = std::move(split_.request)) pending->wait();
+  background_jobs_.wait();
   const bool deleting = has(AccessMode::delete_on_close);
   ErrorAgreement agreement;
-  if (!deleting) agreement.attempt([&] { storage_->flush(); });
+  if (!deleting) agreement.attempt([&] { flush(); });
   view_warning_.close(comm());  // This also waits for every rank to finish with the file.
   if (comm().rank() == 0) {
     shared_pointer_->remove();
@@ -134,14 +135,26 @@ void File::close() {
 }
 
 void File::sync() {
+  background_jobs_.wait();
   on_every_rank(comm(), [&] {
-    storage_->flush();
+    flush();
     if (!single_client_) storage_->bypass_nfs_cache();
   });
 }
 
+void File::flush() {
+  storage_->flush();
+  background_jobs_.throw_failed_write();
+}
+
+Bytes File::size() const {
+  background_jobs_.wait();
+  return storage_->size();
+}
+
 /// The agreement in this function also waits for every rank to finish its earlier accesses.
 void File::check_new_size(Bytes size) {
+  background_jobs_.wait();
   ErrorAgreement agreement;
   agreement.attempt([&] {
     if (size < 0) fail(ErrorClass::arg, "size is {}, but it must not be negative", base::grouped(size));
@@ -203,6 +216,7 @@ Ref<comm::Info> File::hints() const {
 }
 
 void File::set_atomic(bool atomic) {
+  background_jobs_.wait();
   ErrorAgreement agreement;
   agreement.require_same("flag", atomic);
   agreement.agree_or_throw(comm());
@@ -264,7 +278,7 @@ Count File::destination(Count offset, Whence whence, auto current) const {
   if (whence == Whence::current) {
     origin = current();
   } else if (whence == Whence::end) {
-    origin = settings().view->etypes_within(storage_->size());
+    origin = settings().view->etypes_within(size());
   } else if (whence != Whence::start) {
     fail(ErrorClass::arg, "whence is {}, which is no MPI_SEEK_ constant", static_cast<int>(whence));
   }
@@ -282,6 +296,7 @@ void File::seek(Count offset, Whence whence) {
 }
 
 void File::seek_shared(Count offset, Whence whence) {
+  if (whence == Whence::end) background_jobs_.wait();
   ErrorAgreement agreement;
   agreement.require_same("offset or whence", digest(std::to_string(offset), static_cast<std::uint64_t>(whence)));
   agreement.agree_or_throw(comm());

@@ -15,6 +15,7 @@
 #include "io/shared_pointer.hpp"
 #include "io/view.hpp"
 #include "io/view_warning.hpp"
+#include "io/worker.hpp"
 #include "request/request.hpp"
 
 namespace starling::io {
@@ -75,6 +76,7 @@ class File final : public FileOrNull {
                 std::string_view representation, const comm::Info* info);
 
   [[nodiscard]] AccessMode mode() const { return mode_; }
+  [[nodiscard]] Bytes size() const;
   [[nodiscard]] AccessSettings settings() const;
   [[nodiscard]] Ref<comm::Info> hints() const;
   [[nodiscard]] Bytes byte_offset_of(Count offset) const;
@@ -85,6 +87,7 @@ class File final : public FileOrNull {
   [[nodiscard]] const FileLayout& layout() const { return layout_; }
   [[nodiscard]] SharedPointer& shared_pointer() const { return *shared_pointer_; }
   [[nodiscard]] ViewWarning& view_warning() { return view_warning_; }
+  [[nodiscard]] BackgroundJobs& background_jobs() { return background_jobs_; }
 
   // These move the individual file pointer, which counts etypes.
   void seek(Count offset, Whence whence);
@@ -110,6 +113,7 @@ class File final : public FileOrNull {
   void open(const std::string& name, const comm::Info* info);
   void examine_file_system();
   [[nodiscard]] bool has_one_client() const;
+  void flush();
   void check_new_size(Bytes size);
   Count destination(Count offset, Whence whence, auto current) const;
 
@@ -123,6 +127,7 @@ class File final : public FileOrNull {
   FileLayout layout_;  ///< This is what rank 0 found at the open.
   std::unique_ptr<SharedPointer> shared_pointer_;
   ViewWarning view_warning_;
+  BackgroundJobs background_jobs_;
   comm::AssertedMemoryKinds asserted_memory_kinds_;
 
   // Only collective calls use these members, and the user must not make two such calls on one file at once.

@@ -12,7 +12,6 @@
 #include <string>
 
 #include "base/descriptor.hpp"
-#include "base/lock.hpp"
 #include "datatype/units.hpp"
 #include "io/file_system.hpp"
 #include "io/lock_file.hpp"
@@ -78,7 +77,7 @@ class Storage {
     ~RangeLock();
 
    private:
-    base::Lock<std::mutex> thread_lock_;
+    std::lock_guard<std::mutex> thread_lock_;  ///< The I/O thread needs it at every thread level.
     Storage& storage_;
     ByteRange range_;
   };

@@ -1,10 +1,10 @@
 #include "io/transfer.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 #include "coll/slice.hpp"
-#include "datatype/scratch.hpp"
 
 namespace starling::io {
 namespace {
@@ -15,6 +15,9 @@ constexpr Bytes staging_size = 1 << 20;
 
 /// The longest mean distance in bytes between runs at which reading the holes costs less than a system call per run.
 constexpr Bytes longest_sieved_stride = 4096;
+
+/// This is not a ScratchBuffer, because the I/O thread must not use the pool that those come from.
+auto make_staging(Bytes needed) { return std::make_unique_for_overwrite<std::byte[]>(std::min(staging_size, needed)); }
 
 /// Calls `move(offset, part)` for each contiguous run of the file, and stops once a call moves less than its whole
 /// part.
@@ -53,12 +56,12 @@ Bytes read_runs(const Storage& storage, const FileView& view, Bytes position, co
   return move_runs(view, position, buffer, [&](Bytes offset, coll::Span part) { return storage.read(offset, part); });
 }
 
-Bytes read_with_sieving(const Storage& storage, const FileView& view, ByteRange positions, coll::Span sieve,
+Bytes read_with_sieving(const Storage& storage, const FileView& view, ByteRange positions, std::byte* sieve,
                         coll::Span buffer) {
   const ByteRange bounds = view.bounds(positions);
-  const Bytes end_of_data = bounds.start + storage.read(bounds.start, sieve.first(bounds.size()));
+  const Bytes end_of_data = bounds.start + storage.read(bounds.start, coll::Span(sieve, bounds.size()));
   const Bytes size = view.prefix_before(end_of_data, positions).size();
-  const Buffer image = view.as_buffer_at(reinterpret_cast<std::uintptr_t>(sieve.data()) - bounds.start, positions);
+  const Buffer image = view.as_buffer_at(reinterpret_cast<std::uintptr_t>(sieve) - bounds.start, positions);
   datatype::pack(image, positions.start, buffer.first(size));
   return size;
 }
@@ -67,12 +70,12 @@ Bytes read_packed(const Storage& storage, const FileView& view, Bytes position, 
   const ByteRange all{position, position + std::ssize(buffer)};
   if (!view.ascending(all) || view.bounds(all).size() == all.size()) return read_runs(storage, view, position, buffer);
 
-  ScratchBuffer sieve(std::min(staging_size, view.bounds(all).size()));
+  const auto sieve = make_staging(view.bounds(all).size());
   for (ByteRange rest = all; rest.size() > 0;) {
     const ByteRange part = view.prefix_before(view.offset_of(rest.start) + staging_size, rest);
     const coll::Span target = buffer.subspan(part.start - position, part.size());
     const Bytes size = view.bounds(part).size() <= view.runs_in(part) * longest_sieved_stride
-                           ? read_with_sieving(storage, view, part, sieve.bytes(), target)
+                           ? read_with_sieving(storage, view, part, sieve.get(), target)
                            : read_runs(storage, view, part.start, target);
     rest.start += size;
     if (size < part.size()) return rest.start - position;
@@ -96,10 +99,10 @@ Bytes transfer_independently(Storage& storage, const FileTransfer& transfer, boo
                    : read_packed(storage, *view, positions.start, data);
   }
 
-  ScratchBuffer staging(std::min(staging_size, positions.size()));
+  const auto staging = make_staging(positions.size());
   Bytes done = 0;
   while (done < positions.size()) {
-    const coll::Span part = staging.bytes().first(std::min(staging_size, positions.size() - done));
+    const coll::Span part(staging.get(), std::min(staging_size, positions.size() - done));
     if (writing) {
       datatype::pack(memory, done, part);
       done += write_packed(storage, *view, positions.start + done, part);

@@ -16,7 +16,8 @@ struct FileTransfer {
 };
 
 /// Returns the number of bytes moved, which is less than requested only if a read reaches the end of the file. An
-/// atomic transfer is never interleaved with another atomic transfer.
+/// atomic transfer is never interleaved with another atomic transfer. The I/O thread may call this for memory on the
+/// host.
 Bytes transfer_independently(Storage& storage, const FileTransfer& transfer, bool atomic);
 
 }  // namespace starling::io

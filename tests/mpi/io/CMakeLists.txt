@@ -17,6 +17,19 @@ across_hosts(io test_io -FileAccess*:Scale*)
 across_hosts(io.access test_io FileAccess* SLOW)
 mpi_test(io.scale COMMAND test_io --gtest_filter=Scale* RANKS alone SLOW)
 
+add_executable(test_io_overlap held_transfers.cpp overlap_test.cpp)
+starling_unity_build(test_io_overlap)
+target_link_libraries(test_io_overlap PRIVATE mpi_models)
+set(overlap test_io_overlap --gtest_filter=FileOverlap*)
+mpi_test(io.overlap COMMAND ${overlap} RANKS 2)
+mpi_test(io.overlap.threads COMMAND ${overlap} RANKS 2 THREADS)
+mpi_test(io.overlap.progress_thread COMMAND ${overlap} RANKS alone ENVIRONMENT STARLING_PROGRESS_THREAD=1)
+# The detector counts a rank's threads only at MPI_THREAD_MULTIPLE, and a sanitizer has a thread of its own.
+if(NOT STARLING_SANITIZER)
+  mpi_test(io.overlap.deadlock COMMAND test_io_overlap --gtest_filter=FileDeadlock* RANKS 2 ENVIRONMENT MPI_TEST_THREADS=1)
+  set_tests_properties(mpi.io.overlap.deadlock.2 PROPERTIES PASS_REGULAR_EXPRESSION "starling: deadlock: .*MPI_Recv")
+endif()
+
 add_test(NAME mpi.io.full_tmpdir COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-full-tmpdir $<TARGET_FILE:mpiexec> -n 3
                                          $<TARGET_FILE:test_io> --gtest_filter=FileSharing*)
 set_tests_properties(mpi.io.full_tmpdir PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)

@@ -25,7 +25,7 @@ TEST(FileAccess, ScatteredDataOfSeveralMegabytes) {
   MPI_Type_contiguous(row, MPI_BYTE, &block);
   MPI_Datatype filetype = round_robin_filetype(block, row);
   Random random = own_random();
-  for (const FileForm form : {FileForm::blocking, FileForm::collective}) {
+  for (const FileForm form : {FileForm::blocking, FileForm::nonblocking, FileForm::collective}) {
     const ScratchFile file;
     MPI_File_set_view(file, 0, MPI_BYTE, filetype, "native", MPI_INFO_NULL);
     const Bytes data = pattern(size, world_rank());
