@@ -10,10 +10,12 @@
 #include <string_view>
 
 #include "comm/communicator.hpp"
+#include "io/aggregators.hpp"
 #include "io/hints.hpp"
 #include "io/shared_pointer.hpp"
 #include "io/view.hpp"
 #include "io/view_warning.hpp"
+#include "io/worker.hpp"
 #include "request/request.hpp"
 
 namespace starling::io {
@@ -54,6 +56,7 @@ class File final : public FileOrNull {
   struct AccessSettings {
     Ref<const FileView> view;
     Hints hints;
+    Ref<const Aggregators> aggregators;
     bool atomic = false;
   };
 
@@ -73,6 +76,7 @@ class File final : public FileOrNull {
                 std::string_view representation, const comm::Info* info);
 
   [[nodiscard]] AccessMode mode() const { return mode_; }
+  [[nodiscard]] Bytes size() const;
   [[nodiscard]] AccessSettings settings() const;
   [[nodiscard]] Ref<comm::Info> hints() const;
   [[nodiscard]] Bytes byte_offset_of(Count offset) const;
@@ -80,8 +84,10 @@ class File final : public FileOrNull {
 
   [[nodiscard]] coll::CollectiveComm& comm() const { return *comm_; }
   [[nodiscard]] Storage& storage() const { return *storage_; }
+  [[nodiscard]] const FileLayout& layout() const { return layout_; }
   [[nodiscard]] SharedPointer& shared_pointer() const { return *shared_pointer_; }
   [[nodiscard]] ViewWarning& view_warning() { return view_warning_; }
+  [[nodiscard]] BackgroundJobs& background_jobs() { return background_jobs_; }
 
   // These move the individual file pointer, which counts etypes.
   void seek(Count offset, Whence whence);
@@ -105,7 +111,9 @@ class File final : public FileOrNull {
   [[nodiscard]] bool has(AccessMode flag) const { return (static_cast<int>(mode_) & static_cast<int>(flag)) != 0; }
   void check_mode() const;
   void open(const std::string& name, const comm::Info* info);
+  void examine_file_system();
   [[nodiscard]] bool has_one_client() const;
+  void flush();
   void check_new_size(Bytes size);
   Count destination(Count offset, Whence whence, auto current) const;
 
@@ -116,8 +124,10 @@ class File final : public FileOrNull {
   /// folder that only one host has.
   std::string real_name_;
   std::unique_ptr<Storage> storage_;
+  FileLayout layout_;  ///< This is what rank 0 found at the open.
   std::unique_ptr<SharedPointer> shared_pointer_;
   ViewWarning view_warning_;
+  BackgroundJobs background_jobs_;
   comm::AssertedMemoryKinds asserted_memory_kinds_;
 
   // Only collective calls use these members, and the user must not make two such calls on one file at once.

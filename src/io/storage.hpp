@@ -12,7 +12,6 @@
 #include <string>
 
 #include "base/descriptor.hpp"
-#include "base/lock.hpp"
 #include "datatype/units.hpp"
 #include "io/file_system.hpp"
 #include "io/lock_file.hpp"
@@ -35,6 +34,7 @@ class Storage {
   Storage(std::string name, int flags, mode_t permissions = 0);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] bool writable() const { return writable_; }
   [[nodiscard]] FileSystem file_system() const { return file_system_; }
   [[nodiscard]] dev_t device() const { return device_; }
@@ -77,7 +77,7 @@ class Storage {
     ~RangeLock();
 
    private:
-    base::Lock<std::mutex> thread_lock_;
+    std::lock_guard<std::mutex> thread_lock_;  ///< The I/O thread needs it at every thread level.
     Storage& storage_;
     ByteRange range_;
   };
