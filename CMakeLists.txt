@@ -16,6 +16,10 @@ endif()
 
 include(cmake/Layers.cmake)
 
+# libsodium is linked statically, so that nothing needs it at run time. Its archive must be position-independent.
+find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
+find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
+
 set(layers base job gpu datatype transport pt2pt coll diagnosis comm io rma spawn topology check tool)
 foreach(folder IN LISTS layers ITEMS bindings bindings/fortran)
   add_subdirectory(src/${folder})

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "bindings/abi.hpp"
 #include "check/leaks.hpp"
+#include "io/worker.hpp"
 #include "job/launcher.hpp"
 #include "spawn/spawn.hpp"
 #include "tool/call.hpp"
@@ -59,6 +60,7 @@ void finalize() {
   tool::profile::stop();
   comm::begin_finalize();
   tool::profile::write();
+  io::finish_background_jobs();
   comm::end_finalize();
 }
 

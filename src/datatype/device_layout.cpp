@@ -36,7 +36,8 @@ class DeviceLayout::Table {
     const auto [entry, is_new] = offsets_.emplace(&list, size_);
     if (is_new) {
       const ListHeader header = header_of(list);
-      size_ += Bytes{sizeof header} + header.count * (header.item_size + (header.run_size == 0 ? sizeof(Bytes) : 0));
+      const Bytes start_size = header.run_size == 0 ? sizeof(Bytes) : 0;
+      size_ += Bytes{sizeof header} + header.count * (header.item_size + start_size);
       lists_.push_back(&list);
     }
     return entry->second;

@@ -13,6 +13,9 @@
 namespace starling::io {
 namespace {
 
+/// A process that has never had a job does not make the worker.
+constinit std::atomic<std::uint64_t> last_job_of_process = 0;
+
 class Worker final : private progress::ProgressHook {
  public:
   static Worker& instance() { return base::singleton<Worker>(); }
@@ -29,7 +32,7 @@ class Worker final : private progress::ProgressHook {
     if (!running_ && !start_thread()) return false;
     running_ = true;
     jobs_.emplace_back(request);
-    number = completed_ + jobs_.size();
+    number = last_job_of_process = completed_ + jobs_.size();
     if (waker_) return true;
     waker_.emplace();
     lock.unlock();
@@ -111,7 +114,15 @@ class Worker final : private progress::ProgressHook {
   std::optional<diagnosis::ExternalWaker> waker_;
 };
 
+void wait_for_job(std::uint64_t number) {
+  if (number == 0) return;
+  progress::wait_until([number] { return Worker::instance().has_completed(number); },
+                       [](progress::WaitReasons& reasons) { reasons.add("earlier nonblocking accesses to the file"); });
+}
+
 }  // namespace
+
+void finish_background_jobs() { wait_for_job(last_job_of_process); }
 
 bool BackgroundJobs::start(BackgroundRequest& request) { return Worker::instance().submit(request, last_job_); }
 
@@ -120,13 +131,7 @@ bool BackgroundJobs::any() const {
   return last != 0 && !Worker::instance().has_completed(last);
 }
 
-void BackgroundJobs::wait() const {
-  if (const std::uint64_t last = last_job_) {
-    progress::wait_until(
-        [last] { return Worker::instance().has_completed(last); },
-        [](progress::WaitReasons& reasons) { reasons.add("earlier nonblocking accesses to the file"); });
-  }
-}
+void BackgroundJobs::wait() const { wait_for_job(last_job_); }
 
 void BackgroundJobs::note_failed_write(const base::Error& error) {
   const base::Lock lock(mutex_);

@@ -47,4 +47,7 @@ class BackgroundJobs {
   std::unique_ptr<base::Error> failed_write_;
 };
 
+/// Waits for the jobs of all files, so that finalisation loses no write to a file that was left open.
+void finish_background_jobs();
+
 }  // namespace starling::io

@@ -3,9 +3,6 @@ starling_layer(job command_settings.cpp connected_processes.cpp control_groups.c
                protocol.cpp rank_report.cpp slurm_network.cpp starter.cpp stray_variables.cpp stream_cipher.cpp
                USES base)
 
-# libsodium is linked statically, so that neither the library nor the commands need it at run time.
-find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
-find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
 target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})
 

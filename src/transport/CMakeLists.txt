@@ -14,10 +14,6 @@ set_source_files_properties(tcp/socket.cpp transports.cpp PROPERTIES SKIP_UNITY_
 find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h REQUIRED)
 target_include_directories(starling_transport SYSTEM PUBLIC ${VALGRIND_INCLUDE_DIR})
 
-# libsodium is linked statically, so that the library needs nothing more at run time. Its archive must be
-# position-independent.
-find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
-find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
 target_include_directories(starling_transport SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_transport PRIVATE ${SODIUM_ARCHIVE})
 

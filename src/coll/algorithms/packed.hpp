@@ -49,8 +49,8 @@ class Packed {
   ScratchBuffer scratch_;
 };
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the coroutine outlives its caller's arguments.
 template <typename Algorithm>
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the coroutine outlives its caller's arguments.
 Coroutine pack_and_run(Exchange& exchange, const Buffer send_buffer, const Buffer receive_buffer,
                        const datatype::Reduction& reduction, const Algorithm algorithm) {
   Packed input(exchange, send_buffer, reduction);
@@ -58,6 +58,7 @@ Coroutine pack_and_run(Exchange& exchange, const Buffer send_buffer, const Buffe
   co_await algorithm(input.load(), output.bytes());
   output.store();
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 /// Runs a reduction's `algorithm(mine, result)` on the buffers' packed forms, which are on the host if the exchange has
 /// a segment. Buffers that the CPU can work on cost no coroutine of their own.

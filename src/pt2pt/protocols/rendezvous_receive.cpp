@@ -121,8 +121,8 @@ void Receive::send_cts(FrameKind kind, Bytes offset, std::span<const std::byte> 
 }
 
 void Receive::forget_cts() {
-  if (rendezvous_->cts) sender().transfers().unanswered_cts().remove(*rendezvous_->cts);
-  rendezvous_->cts.reset();
+  if (const auto cts = std::exchange(rendezvous_->cts, std::nullopt))
+    sender().transfers().unanswered_cts().remove(*cts);
 }
 
 Bytes Receive::withdraw_cts() {

@@ -157,6 +157,17 @@ TEST_F(FileOverlap, LaterCallsWaitForAWriteWhoseRequestWasFreed) {
   expect_equal(size, 2 * long_size);
 }
 
+TEST_F(FileOverlap, FinalizationWaitsForAWriteToAFileThatIsStillOpen) {
+  MPI_Session session;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  const HeldTransfers held;
+  MPI_Request request = start_long_write();
+  MPI_Request_free(&request);
+  held.release_on_sleep();
+  MPI_Session_finalize(&session);
+  expect(contents() == data);
+}
+
 int copy_outside_io_thread(void* to, const void* from, int count) {
   char thread[16] = "";
   ::pthread_getname_np(::pthread_self(), thread, sizeof thread);
