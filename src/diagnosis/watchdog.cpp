@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/call_site.hpp"
+#include "base/helper_thread.hpp"
 #include "base/setting.hpp"
 #include "base/system_file.hpp"
 #include "coll/sequence/registry.hpp"
@@ -43,14 +44,18 @@ void release_held_sends(Resume resume) {
   if (pt2pt::SendHolder* holder = pt2pt::SendHolder::current) holder->release_all(resume);
 }
 
-/// Empty if /proc does not say.
-std::optional<int> threads_in_process() {
+/// The threads that could call MPI. Empty if /proc does not say.
+std::optional<int> threads_but_helpers() {
+  const int helpers_before = base::HelperThread::count();
   const std::string status = base::read_system_file("/proc/self/status");
   constexpr std::string_view label = "\nThreads:\t";
   const std::size_t at = status.find(label);
   if (at == std::string::npos) return std::nullopt;
   std::string_view rest = std::string_view(status).substr(at + label.size());
-  return base::parse_number<int>(base::take_field(rest, '\n'));
+  const std::optional<int> threads = base::parse_number<int>(base::take_field(rest, '\n'));
+  if (!threads) return std::nullopt;
+  // A helper that has started or ended meanwhile may not be in the kernel's count.
+  return *threads - std::min(helpers_before, base::HelperThread::count());
 }
 
 /// A mismatch of collectives explains more than a deadlock report would. It can also appear without any frame, in a
@@ -68,7 +73,7 @@ Watchdog::Watchdog()
 /// This counts the parked threads, then the frames, and then tests `notified()`. In that order it misses no frame or
 /// notification from a thread that has since parked.
 RankState Watchdog::current_state(const progress::Waiter& sleeper) {
-  const std::optional<int> threads = base::concurrent() ? threads_in_process() : 1;
+  const std::optional<int> threads = base::concurrent() ? threads_but_helpers() : 1;
   int parked = 0;
   progress::engine().parked_threads().for_each([&](const auto&... /*thread*/) { ++parked; });
   const bool may_be_woken = threads != 1 + parked || ExternalWaker::any() || job::any_connected_process_retained();

@@ -8,6 +8,7 @@
 
 #include "base/blocked_signals.hpp"
 #include "base/error.hpp"
+#include "base/helper_thread.hpp"
 #include "job/launcher.hpp"
 #include "job/slurm_network.hpp"
 
@@ -87,6 +88,7 @@ void FailureDetector::start(std::function<void(int rank)> on_death) {
 
   const base::BlockedSignals for_the_thread;
   std::thread([this, on_death = std::move(on_death)] {
+    const base::HelperThread helper;
     const std::optional<int> rank = await_death();
     if (!rank) return;
     std::this_thread::sleep_for(report_delay);

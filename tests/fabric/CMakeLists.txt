@@ -26,8 +26,12 @@ add_executable(fabric_rank fabric_rank.cpp)
 target_include_directories(fabric_rank PRIVATE stand_in)
 target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 
-set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
-foreach(name choice unreachable)
+add_executable(fabric_deadlocked_rank deadlocked_rank.cpp)
+target_link_libraries(fabric_deadlocked_rank PRIVATE mpi_abi pthread)
+
+set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>
+             DEADLOCKED_RANK=$<TARGET_FILE:fabric_deadlocked_rank>)
+foreach(name choice deadlock unreachable)
   add_test(NAME fabric.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
   set_tests_properties(fabric.${name} PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
 endforeach()

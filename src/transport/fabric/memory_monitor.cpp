@@ -16,6 +16,7 @@
 #include <optional>
 
 #include "base/blocked_signals.hpp"
+#include "base/helper_thread.hpp"
 #include "base/system_file.hpp"
 
 namespace starling::transport::fabric {
@@ -91,6 +92,7 @@ MemoryMonitor* MemoryMonitor::start() {
     std::unique_ptr<MemoryMonitor> made(new MemoryMonitor(std::move(events), probe));
     const base::BlockedSignals blocked_for_thread;
     const auto run = [](void* self) -> void* {
+      const base::HelperThread helper;
       static_cast<MemoryMonitor*>(self)->read_events();
       return nullptr;
     };
