@@ -10,12 +10,12 @@ FrameBalance count_frames() {
   const auto weight = [&](int sender, int receiver) {
     return pt2pt::Context{job.id, 0}.derive(sender).derive(receiver).low;
   };
-  // A rank that has data on its way out, or is closing its networks, is not blocked. Adding a frame that no other rank
+  // A rank that has data on its way, or is closing its networks, is not blocked. Adding a frame that no other rank
   // will count keeps the balances from adding up to zero.
   FrameBalance count{.balance = progress::engine().quiescing() ? 1U : 0U};
   const auto paused = progress::engine().pause_polling();
   pt2pt::engine().peers().for_each([&](pt2pt::Peer& peer) {
-    if (!peer.outgoing().empty() || peer.transfers().has_writes()) ++count.balance;
+    if (!peer.outgoing().empty() || peer.transfers().has_rdma()) ++count.balance;
     count.total += peer.frames_sent() + peer.frames_received();
     if (job::is_connected_process(peer.process())) return;
     const int rank = static_cast<int>(peer.process());

@@ -25,6 +25,14 @@ Content payload_of(const transport::Frame& frame) {
   return content;
 }
 
+[[gnu::noinline]] void on_rts_with_source(Peer& peer, const transport::Frame& frame) {
+  const auto accept = [&](const auto& whole) {
+    Receive::on_rts(peer, std::bit_cast<Envelope>(frame.header), whole.rts, whole.source);
+  };
+  if (frame.payload.size() == sizeof(RegisteredRts)) return accept(payload_of<RegisteredRts>(frame));
+  accept(payload_of<DeviceRts>(frame));
+}
+
 void on_credit(Peer& peer, Bytes credit) {
   const auto lock = peer.lock();
   // A connected process that was forgotten here and has come back may return credit from its earlier connection.
@@ -85,7 +93,7 @@ void MessageEngine::handle(const transport::Frame& frame) {
     case FrameKind::rts:
       return_withheld_credit(sender);
       if (frame.payload.size() == sizeof(Rts)) return Receive::on_rts(sender, envelope, payload_of<Rts>(frame));
-      return Receive::on_rts(sender, envelope, payload_of<DeviceRts>(frame));
+      return on_rts_with_source(sender, frame);
     case FrameKind::cancel_send:
       return CancellableSend::on_cancel_send(sender, envelope, payload_of<Cancellation>(frame));
     case FrameKind::cts:

@@ -22,7 +22,7 @@ struct RemoteMemory {
 };
 static_assert(sizeof(RemoteMemory) == 16);
 
-/// A registration of memory for remote writes. The link's peer may write the memory while this object lasts.
+/// A registration of memory, which the link's peer may write or read while this object lasts.
 class MemoryRegistration : public base::Pooled {
  public:
   explicit MemoryRegistration(RemoteMemory name) : remote(name) {}
@@ -42,6 +42,15 @@ class WriteObserver {
 
  protected:
   ~WriteObserver() = default;
+};
+
+class ReadObserver {
+ public:
+  /// Called once for each read, from Link::read itself or from a poll. It may use the link.
+  virtual void read_ended(bool succeeded) = 0;
+
+ protected:
+  ~ReadObserver() = default;
 };
 
 class Link {
@@ -88,6 +97,17 @@ class Link {
   virtual void write_from_device(std::span<const std::byte> /*from*/, gpu::Device& /*device*/, RemoteMemory /*to*/,
                                  WriteObserver& observer) {
     observer.write_ended(false);
+  }
+
+  /// Lets the peer read this host memory. Returns null unless an adapter can serve that while this process computes.
+  [[nodiscard]] virtual std::unique_ptr<MemoryRegistration> register_for_reading(
+      std::span<const std::byte> /*memory*/) {
+    return nullptr;
+  }
+
+  /// Does a remote read (a get) into host memory, from memory that the peer has registered for reading.
+  virtual void read(RemoteMemory /*from*/, std::span<std::byte> /*to*/, ReadObserver& observer) {
+    observer.read_ended(false);
   }
 
  protected:

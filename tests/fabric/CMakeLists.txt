@@ -36,18 +36,18 @@ foreach(name choice deadlock unreachable)
   set_tests_properties(fabric.${name} PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
 endforeach()
 
-add_executable(test_fabric_costs registration_test.cpp remapped_test.cpp short_send_test.cpp)
+add_executable(test_fabric_costs registration_test.cpp remapped_test.cpp remote_read_test.cpp short_send_test.cpp)
 starling_unity_build(test_fabric_costs)
 target_include_directories(test_fabric_costs PRIVATE stand_in)
 target_link_libraries(test_fabric_costs PRIVATE mpi_harness ${CMAKE_DL_LIBS})
 
 foreach(provider verbs efa cxi)
   imitate(${provider})
-  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.*:Remapped.* RANKS 2
+  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.*:Remapped.*:Overlap.*:RemoteRead.* RANKS 2
            ${imitated})
 endforeach()
 imitate(verbs)
-mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2
+mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=*UnderALimit.* RANKS 2
          ${imitated} STAND_IN_LOCKED_KIB=4400)
 
 imitate(psm3)

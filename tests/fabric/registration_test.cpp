@@ -80,7 +80,7 @@ TEST(Registration, AThousandSendsFromOneBufferRegisterItOnce) {
     if (world_rank() == 1) MPI_Recv(buffer.data(), size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
   expect_equal(counters().registrations - before.registrations, 1);
-  expect_equal(counters().bytes_written - before.bytes_written, world_rank() == 0 ? 1000 * size : 0);
+  expect_equal(counters().bytes_read - before.bytes_read, world_rank() == 1 ? 1000 * size : 0);
 }
 
 TEST(Registration, IsMadeAnewForMemoryThatIsMappedAgain) {
@@ -177,9 +177,9 @@ TEST(Registration, UnpinsMemoryThatHasBeenFreed) {
 TEST(RegistrationUnderALimit, GivesWayToNewBuffers) {
   constexpr int pairs = 20;
   unsigned char* buffers = map_pages(nullptr, pairs * 2 * size);
-  const std::int64_t before = counters().bytes_written;
+  const std::int64_t before = counters().bytes_read;
   for (int pair = 0; pair < pairs; ++pair) exchange(buffers + pair * 2 * size);
-  expect_equal(counters().bytes_written - before, pairs * size);
+  expect_equal(counters().bytes_read - before, pairs * size);
   ::munmap(buffers, pairs * 2 * size);
 }
 

@@ -42,7 +42,17 @@ class MockNetwork final : public transport::Network, public transport::Link {
     observer->write_ended(succeeded);
   }
 
+  /// The buffer is written only now, as late as a real network might write it.
+  void end_read(bool succeeded) {
+    if (reads.empty()) return;
+    const auto [to, observer] = reads.front();
+    reads.pop_front();
+    std::ranges::fill(to, std::byte{1});
+    observer->read_ended(succeeded);
+  }
+
   bool blocked = false;
+  std::deque<std::pair<std::span<std::byte>, transport::ReadObserver*>> reads;
   std::deque<std::pair<std::span<const std::byte>, transport::WriteObserver*>> writes;
 
  private:
@@ -71,6 +81,13 @@ class MockNetwork final : public transport::Network, public transport::Link {
   void write(std::span<const std::byte> from, transport::RemoteMemory /*to*/,
              transport::WriteObserver& observer) override {
     writes.emplace_back(from, &observer);
+  }
+  std::unique_ptr<transport::MemoryRegistration> register_for_reading(std::span<const std::byte> memory) override {
+    if (memory.size() % 2 == 1) return nullptr;
+    return std::make_unique<transport::MemoryRegistration>(transport::RemoteMemory{});
+  }
+  void read(transport::RemoteMemory /*from*/, std::span<std::byte> to, transport::ReadObserver& observer) override {
+    reads.emplace_back(to, &observer);
   }
 
   Handler handler_ = nullptr;
@@ -127,6 +144,7 @@ bool Engine::play(Input input, const std::function<void(int, Input&)>& act) {
     if (event == Event::poll) progress::advance();
     if (event == Event::block_link) network->blocked = !network->blocked;
     if (event == Event::end_write || event == Event::fail_write) network->end_write(event == Event::end_write);
+    if (event == Event::end_read || event == Event::fail_read) network->end_read(event == Event::end_read);
     if (event >= Event::first_own) act(static_cast<int>(event) - static_cast<int>(Event::first_own), input);
     operations.remove_if([](const Operation& each) { return !each.request || each.request->complete(); });
   }
@@ -163,6 +181,7 @@ Engine::~Engine() {
       matcher->take_unexpected(*message);
   }
   network->writes.clear();
+  network->reads.clear();
   std::destroy_at(&peer);
   std::construct_at(&peer, progress::engine().transports(), other_rank, 8 * frame_capacity);
   progress::advance();

@@ -14,7 +14,7 @@ namespace starling::fuzz {
 inline constexpr std::uint32_t frame_capacity = 1024 + 64;
 
 /// What an input does next. Each harness has its own meanings for those from `first_own` on.
-enum class Event : std::uint8_t { frame, poll, block_link, end_write, fail_write, first_own };
+enum class Event : std::uint8_t { frame, poll, block_link, end_write, fail_write, end_read, fail_read, first_own };
 
 std::string frame_event(pt2pt::FrameKind kind, const transport::FrameHeader& header, const std::string& payload = {});
 

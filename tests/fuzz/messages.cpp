@@ -46,6 +46,11 @@ bool run_messages(std::string_view bytes) {
 std::string call(Call which, Arguments arguments) { return bytes_of(which, arguments); }
 transport::FrameHeader chunk(Bytes offset, Bytes size) { return pt2pt::to_header(pt2pt::Chunk{{}, {}, offset, size}); }
 
+std::string registered_rts(Bytes size) {
+  return frame_event(pt2pt::FrameKind::rts, pt2pt::to_header(pt2pt::Envelope{.flags{}, .source = 1}),
+                     bytes_of(pt2pt::RegisteredRts{{size, 4096}, {}}));
+}
+
 Seeds message_seeds() {
   using enum pt2pt::FrameKind;
   const transport::FrameHeader envelope = pt2pt::to_header(pt2pt::Envelope{.flags{}, .source = 1});
@@ -66,6 +71,9 @@ Seeds message_seeds() {
           block + poll,
       call(Call::send, {3000}) + frame_event(cts, chunk(0, 3000), bytes_of(transport::RemoteMemory{})) +
           bytes_of(Event::end_write),
+      call(Call::receive, {3000}) + registered_rts(3000) + bytes_of(Event::end_read),
+      registered_rts(4000) + call(Call::receive, {3000}) + bytes_of(Event::fail_read) +
+          frame_event(fin_put, chunk(0, 3000)),
       call(Call::synchronous_send, {0}) + call(Call::cancel, {0}) + frame_event(fin_get, chunk(0, 0)) +
           frame_event(cancel_succeeded, chunk(0, 0)),
       block + call(Call::send, {100}) + block + poll + frame_event(credit, chunk(0, 100)) +
@@ -83,6 +91,7 @@ Seeds message_traps() {
           send + frame_event(cts, chunk(0, 0)) + frame_event(fin_get, chunk(0, 3000)),
           send + write + write,
           send + write + frame_event(withdraw_cts, chunk(0, 1000)),
+          call(Call::receive, {3000}) + registered_rts(3000) + frame_event(fin_put, chunk(0, 3000)),
           frame_event(pong, {})};
 }
 

@@ -20,11 +20,9 @@ UnexpectedMessage::UnexpectedMessage(job::Process from, MatchKey source_and_tag,
 UnexpectedMessage::UnexpectedMessage(job::Process from, MatchKey source_and_tag, const Rts& rendezvous)
     : sender(from), key(source_and_tag), rts(rendezvous) {}
 
-UnexpectedMessage::UnexpectedMessage(job::Process from, MatchKey source_and_tag, const DeviceRts& rendezvous)
-    : sender(from),
-      key(source_and_tag),
-      rts(rendezvous.rts),
-      ipc_source(std::make_unique<IpcSource>(rendezvous.source)) {}
+UnexpectedMessage::UnexpectedMessage(job::Process from, MatchKey source_and_tag, const Rts& rendezvous,
+                                     const RtsSource& its_source)
+    : sender(from), key(source_and_tag), rts(rendezvous), source(std::make_unique<RtsSource>(its_source)) {}
 
 UnexpectedMessage::~UnexpectedMessage() {
   if (!data.empty()) base::Pool::free(data.data(), data.size());

@@ -74,7 +74,7 @@ class UnexpectedMessage : public base::Pooled {
  public:
   UnexpectedMessage(job::Process from, MatchKey source_and_tag, std::span<const std::byte> payload);
   UnexpectedMessage(job::Process from, MatchKey source_and_tag, const Rts& rendezvous);
-  UnexpectedMessage(job::Process from, MatchKey source_and_tag, const DeviceRts& rendezvous);
+  UnexpectedMessage(job::Process from, MatchKey source_and_tag, const Rts& rendezvous, const RtsSource& its_source);
   UnexpectedMessage(const UnexpectedMessage&) = delete;
   UnexpectedMessage& operator=(const UnexpectedMessage&) = delete;
   ~UnexpectedMessage();
@@ -85,7 +85,7 @@ class UnexpectedMessage : public base::Pooled {
   MatchKey key;
   std::span<std::byte> data;  ///< An eager message's payload.
   std::optional<Rts> rts;
-  std::unique_ptr<IpcSource> ipc_source;  ///< Set if the RTS had one.
+  std::unique_ptr<RtsSource> source;  ///< Set if the RTS had one.
   MessageNumber number = 0;
   HeaderFlags flags;
 

@@ -1,5 +1,5 @@
 // Everything that is under way with one peer and waits for something from it: rendezvous in both directions,
-// synchronous sends, cancellations, direct writes and pings. The peer's lock guards it.
+// synchronous sends, cancellations, direct writes and reads, and pings. The peer's lock guards it.
 #pragma once
 
 #include <algorithm>
@@ -38,10 +38,10 @@ class ActiveTransfers {
 
   [[nodiscard]] UnansweredCts& unanswered_cts() { return unanswered_cts_; }
 
-  // Calls of Link::write.
-  void write_started() { ++writes_; }
-  void write_ended() { --writes_; }
-  [[nodiscard]] bool has_writes() const { return writes_ > 0; }
+  // Calls of Link::write and Link::read.
+  void rdma_started() { ++rdma_; }
+  void rdma_ended() { --rdma_; }
+  [[nodiscard]] bool has_rdma() const { return rdma_ > 0; }
 
   void ping_sent() { ++pings_; }
   void pong_received() {
@@ -77,7 +77,7 @@ class ActiveTransfers {
   IdTable<Receive> receives_;
   IdTable<CancellableSend> cancellations_;
   UnansweredCts unanswered_cts_;
-  int writes_ = 0;
+  int rdma_ = 0;
   int pings_ = 0;
   bool reads_short_runs_ = true;
   Bytes first_fragment_allowance_ = 0;

@@ -59,7 +59,7 @@ bool Receive::try_device_copy(const IpcSource* source) try {
 
 void Receive::on_send_failed(Peer& peer, const Chunk& chunk, std::span<const std::byte> payload) {
   const auto lock = peer.lock();
-  Receive& receive = peer.transfers().receives()[chunk.receive];
+  Receive& receive = awaiting_sender(peer, chunk.receive);
   chunk.require_within(receive.outcome_.status.size, receive.remaining_);
   const std::string_view reason(reinterpret_cast<const char*>(payload.data()), payload.size());
   receive.note_failure({ErrorClass::other, base::printable(reason)});

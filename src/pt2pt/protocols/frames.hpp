@@ -12,7 +12,8 @@
 // of the message in one or both of two ways:
 //
 //   get   It reads the bytes from the sender's memory, and sends a FIN (`fin_get`). That frame also covers the bytes
-//         that do not fit in the receive buffer. This is possible only within a host.
+//         that do not fit in the receive buffer. Over a network this is possible only if the RTS names a
+//         registration of the data, and the receiver then gets either all that fits or nothing.
 //   CTS   It sends a CTS (clear to send), which asks the sender to deliver the bytes. If the CTS names the receive
 //         buffer and the transport can write there, the sender puts them and sends a FIN (`fin_put`). Otherwise it
 //         sends the bytes in `fragment` frames.
@@ -44,12 +45,14 @@
 
 #include <bit>
 #include <cstdint>
+#include <variant>
 
 #include "base/error.hpp"
 #include "datatype/datatype.hpp"
 #include "gpu/driver.hpp"
 #include "pt2pt/matching/envelope.hpp"
 #include "transport/frame.hpp"
+#include "transport/link.hpp"
 #include "transport/shm/watermark.hpp"
 
 namespace starling::pt2pt {
@@ -67,7 +70,7 @@ inline constexpr MessageNumber no_message = 0;
 enum class FrameKind : transport::FrameKind {
   // The header of these is an Envelope.
   eager = 1,
-  rts,          ///< The payload is an Rts or a DeviceRts.
+  rts,          ///< The payload is an Rts, a DeviceRts or a RegisteredRts.
   cancel_send,  ///< The payload is a Cancellation. See send_cancellation.hpp.
 
   // The header of these is a Chunk.
@@ -124,6 +127,15 @@ struct DeviceRts {
   IpcSource source;
 };
 static_assert(sizeof(DeviceRts) == 160);
+
+struct RegisteredRts {
+  Rts rts;
+  transport::RemoteMemory source;
+};
+static_assert(sizeof(RegisteredRts) == 48);
+
+/// Where the receiver can get the data, if the RTS has more than an address.
+using RtsSource = std::variant<IpcSource, transport::RemoteMemory>;
 
 struct Cancellation {
   std::uint64_t later_messages = 0;  ///< How many messages the sender has sent since the one that it cancels.

@@ -31,8 +31,8 @@ MatchKey key_of(const Envelope& envelope) { return {envelope.source, envelope.ta
 }
 
 [[gnu::noinline]] void add_unexpected(Matcher& matcher, const Peer& peer, const Envelope& envelope,
-                                      MessageNumber number, const auto& content) {
-  auto message = std::make_unique<UnexpectedMessage>(peer.process(), key_of(envelope), content);
+                                      MessageNumber number, const auto&... content) {
+  auto message = std::make_unique<UnexpectedMessage>(peer.process(), key_of(envelope), content...);
   message->number = number;
   message->flags = envelope.flags;
   matcher.add_unexpected(std::move(message));
@@ -63,7 +63,7 @@ void Receive::start_with(std::unique_ptr<UnexpectedMessage> message) {
   begin();
   Peer& peer = peer_of(message->sender);
   if (const std::optional<Rts>& rts = message->rts) {
-    accept_rts(peer, message->key, message->flags, *rts, message->ipc_source.get(), FirstFragment::missed);
+    accept_rts(peer, message->key, message->flags, *rts, message->source.get(), FirstFragment::missed);
   } else {
     if (message->flags.wants_match_ack()) peer.send_match_ack(message->number);
     accept_eager(peer, message->key, message->flags, message->data);
@@ -97,12 +97,12 @@ std::vector<Ref<Receive>> Receive::freed_and_posted(Matcher& matcher) {
 /// Takes the matching receive from the posted queue. If there is none, puts the message in the unexpected queue and
 /// returns null.
 [[gnu::always_inline]] inline Receive* Receive::match_or_add_unexpected(Peer& peer, const Envelope& envelope,
-                                                                        const auto& content) {
+                                                                        const auto&... content) {
   const MessageNumber number = peer.count_message_received();
   Matcher& matcher = peer.matcher_for(envelope.context);
   const auto lock = matcher.lock();
   if (PostedReceive* receive = matcher.take_posted(key_of(envelope))) return static_cast<Receive*>(receive);
-  add_unexpected(matcher, peer, envelope, number, content);
+  add_unexpected(matcher, peer, envelope, number, content...);
   return nullptr;
 }
 
@@ -115,11 +115,11 @@ void Receive::on_eager(Peer& peer, const transport::Frame& frame) {
   receive->accept_eager(peer, key_of(envelope), envelope.flags, payload);
 }
 
-void Receive::match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const IpcSource* source,
-                        const auto& content) {
+void Receive::match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const RtsSource* source,
+                        const auto&... content) {
   if (rts.size < 0) fail(ErrorClass::intern, "an RTS has a negative size");
   peer.transfers().expect_first_fragment(std::nullopt);
-  Receive* receive = match_or_add_unexpected(peer, envelope, content);
+  Receive* receive = match_or_add_unexpected(peer, envelope, content...);
   if (!receive) return raise_event(Event::message_unexpected, envelope, rts.size);
   receive->accept_rts(peer, key_of(envelope), envelope.flags, rts, source, FirstFragment::may_follow);
 }
@@ -128,8 +128,8 @@ void Receive::on_rts(Peer& peer, const Envelope& envelope, const Rts& rts) {
   match_rts(peer, envelope, rts, nullptr, rts);
 }
 
-void Receive::on_rts(Peer& peer, const Envelope& envelope, const DeviceRts& rts) {
-  match_rts(peer, envelope, rts.rts, &rts.source, rts);
+void Receive::on_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const RtsSource& source) {
+  match_rts(peer, envelope, rts, &source, rts, source);
 }
 
 /// Sets the error, if any, of a message whose size is not that of the buffer, and returns how many of its bytes fit.

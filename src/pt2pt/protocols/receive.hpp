@@ -43,7 +43,7 @@ class Receive final : public Transfer, private PostedReceive {
   // The handlers of frames from the sender. The last four are in rendezvous_receive.cpp and device_receive.cpp.
   static void on_eager(Peer& peer, const transport::Frame& frame);
   static void on_rts(Peer& peer, const Envelope& envelope, const Rts& rts);
-  static void on_rts(Peer& peer, const Envelope& envelope, const DeviceRts& rts);
+  static void on_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const RtsSource& source);
   static void on_first_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> payload);
   static void on_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> payload);
   static void on_fin_put(Peer& peer, const Chunk& chunk);
@@ -53,9 +53,9 @@ class Receive final : public Transfer, private PostedReceive {
   /// First fragments directly follow their RTS, so the receive of an unexpected message has missed them.
   enum class FirstFragment : bool { missed, may_follow };
 
-  static Receive* match_or_add_unexpected(Peer& peer, const Envelope& envelope, const auto& content);
-  static void match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const IpcSource* source,
-                        const auto& content);
+  static Receive* match_or_add_unexpected(Peer& peer, const Envelope& envelope, const auto&... content);
+  static void match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const RtsSource* source,
+                        const auto&... content);
 
   std::unique_ptr<UnexpectedMessage> take_or_post();
   Bytes check_size(MatchKey key, HeaderFlags flags, Bytes size);
@@ -70,8 +70,11 @@ class Receive final : public Transfer, private PostedReceive {
   void accept_eager(Peer& peer, MatchKey key, HeaderFlags flags, std::span<const std::byte> payload);
   void store_eager_indirectly(std::span<const std::byte> payload);
 
-  void accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const IpcSource* source,
+  void accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const RtsSource* source,
                   FirstFragment first_fragment);
+  bool try_remote_get(const RtsSource& source);
+  void remote_get_ended(bool succeeded);
+  static Receive& awaiting_sender(Peer& peer, TransferId id);
   std::optional<Bytes> choose_get_size();
   void send_cts(FrameKind kind, Bytes offset, std::span<const std::byte> destination = {});
   void send_to_sender(FrameKind kind, Bytes offset, Bytes size, std::span<const std::byte> payload = {});
@@ -90,6 +93,14 @@ class Receive final : public Transfer, private PostedReceive {
   void finish_storing();
   bool try_device_copy(const IpcSource* source);
 
+  /// A get over a network, which ends in a later poll.
+  struct RemoteGet final : transport::ReadObserver, base::Pooled {
+    explicit RemoteGet(Receive& its_receive) : receive(its_receive) {}
+    void read_ended(bool succeeded) override { receive.remote_get_ended(succeeded); }
+
+    Receive& receive;
+  };
+
   /// What a receive has from its match with an RTS until it is complete. A short message pays for none of it.
   struct Rendezvous : base::Pooled {
     Rendezvous(Peer& sender, const Rts& its_rts, TransferId its_id) : peer(sender), rts(its_rts), id(its_id) {}
@@ -100,6 +111,7 @@ class Receive final : public Transfer, private PostedReceive {
     std::optional<UnansweredCts::Handle> cts;  ///< Set while the receive could withdraw its CTS.
     Bytes first_undelivered = 0;               ///< The offset of the first byte of that CTS that has not arrived.
     std::unique_ptr<transport::MemoryRegistration> registration;
+    std::unique_ptr<RemoteGet> remote_get;
     std::unique_ptr<datatype::StagedWriter> writer;
     PathChooser* chooser = nullptr;  ///< Set if the copies are being timed.
     Path path = Path::ring;

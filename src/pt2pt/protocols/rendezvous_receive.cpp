@@ -21,7 +21,7 @@ constexpr Bytes longest_repeated_get = 2 * 1024 * 1024;
 
 [[gnu::noinline]] void Receive::EndRendezvous::operator()(Rendezvous* rendezvous) const { delete rendezvous; }
 
-void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const IpcSource* source,
+void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts& rts, const RtsSource* source,
                          FirstFragment first_fragment) {
   raise_event(Event::rendezvous_matched, {matcher_.context(), flags, key.source, key.tag}, rts.size);
   const auto lock = peer.lock();
@@ -30,7 +30,7 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   rendezvous_.reset(new Rendezvous(peer, rts, peer.transfers().receives().add(*this)));
   if (comm()) comm()->count_transfer(+1);
 
-  if ((buffer_.device || rts.address == 0) && try_device_copy(source)) {
+  if ((buffer_.device || rts.address == 0) && try_device_copy(std::get_if<IpcSource>(source))) {
     send_to_sender(FrameKind::fin_get, 0, rts.size);
     return account_for(wanted);
   }
@@ -41,6 +41,8 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
     send_to_sender(FrameKind::fin_get, 0, rts.size);
     return account_for(wanted);
   }
+
+  if (source && try_remote_get(*source)) return;
 
   const std::optional<Bytes> get_size = choose_get_size();
   if (!get_size && first_fragment == FirstFragment::may_follow && wanted == rts.size &&
@@ -67,6 +69,37 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   account_for(got);
 }
 
+/// Starts to read the data over a network, if the sender has registered it and it can go straight into the buffer.
+[[gnu::noinline]] bool Receive::try_remote_get(const RtsSource& source) {
+  const auto* from = std::get_if<transport::RemoteMemory>(&source);
+  if (!from || !buffer_.contiguous() || buffer_.device || fused_.reduction ||
+      sender().flow_control().is_short(remaining_) || engine().long_messages() == LongMessages::ring) {
+    return false;
+  }
+  rendezvous_->remote_get = std::make_unique<RemoteGet>(*this);
+  sender().transfers().rdma_started();
+  sender().link().read(*from, std::span(buffer_.data(), remaining_), *rendezvous_->remote_get);
+  return true;
+}
+
+/// A get fails if the buffer cannot be registered, and the data then comes in fragments.
+void Receive::remote_get_ended(bool succeeded) {
+  rendezvous_->remote_get.reset();
+  sender().transfers().rdma_ended();
+  const Bytes wanted = outcome_.status.size;
+  if (!succeeded) send_cts(FrameKind::cts, 0);
+  const Bytes got = succeeded ? wanted : 0;
+  if (const Bytes finished = got + rts().size - wanted; finished > 0) send_to_sender(FrameKind::fin_get, 0, finished);
+  account_for(got);
+}
+
+/// The receive that a frame delivers bytes to. No frame may complete one whose buffer an adapter is still writing.
+Receive& Receive::awaiting_sender(Peer& peer, TransferId id) {
+  Receive& receive = peer.transfers().receives()[id];
+  if (receive.rendezvous_->remote_get) fail(ErrorClass::intern, "a frame delivers bytes that no CTS has asked for");
+  return receive;
+}
+
 /// How many bytes this process is to get from the start of the sender's buffer, while the sender puts the rest. Empty
 /// if they are all to come in fragments.
 std::optional<Bytes> Receive::choose_get_size() {
@@ -77,7 +110,7 @@ std::optional<Bytes> Receive::choose_get_size() {
   if (link && !rts().has_watermark() && link->memory().can_read(rts().address, remaining_)) return remaining_;
   const bool writable = buffer_.contiguous() && (!buffer_.device || sender().link().may_reach_device_memory());
   if (sender().flow_control().is_short(remaining_) || !writable || fused_.reduction) return std::nullopt;
-  if (!link) return 0;  // There is no get over a network, so the sender puts it all.
+  if (!link) return 0;  // A get over a network has been ruled out, so the sender puts it all.
   const bool mapped = link->memory().maps(rts().address, remaining_);
   if (!mapped && !link->memory().can_copy()) return std::nullopt;
 
@@ -121,8 +154,9 @@ void Receive::send_cts(FrameKind kind, Bytes offset, std::span<const std::byte> 
 }
 
 void Receive::forget_cts() {
-  if (rendezvous_->cts) sender().transfers().unanswered_cts().remove(*rendezvous_->cts);
-  rendezvous_->cts.reset();
+  std::optional<UnansweredCts::Handle>& cts = rendezvous_->cts;
+  if (cts) sender().transfers().unanswered_cts().remove(*cts);
+  cts.reset();
 }
 
 Bytes Receive::withdraw_cts() {
@@ -180,7 +214,7 @@ void Receive::on_first_fragment(Peer& peer, Chunk chunk, std::span<const std::by
 
 void Receive::on_fragment(Peer& peer, Chunk chunk, std::span<const std::byte> payload) {
   const auto lock = peer.lock();
-  Receive& receive = peer.transfers().receives()[chunk.receive];
+  Receive& receive = awaiting_sender(peer, chunk.receive);
   chunk.size = static_cast<Bytes>(payload.size());
   chunk.require_within(receive.outcome_.status.size, receive.remaining_);
   const auto store = [&] { receive.store_fragment(payload, chunk.offset); };
@@ -202,7 +236,7 @@ void Receive::store_fragment(std::span<const std::byte> payload, Bytes offset) {
 
 void Receive::on_fin_put(Peer& peer, const Chunk& chunk) {
   const auto lock = peer.lock();
-  Receive& receive = peer.transfers().receives()[chunk.receive];
+  Receive& receive = awaiting_sender(peer, chunk.receive);
   chunk.require_within(receive.outcome_.status.size, receive.remaining_);
   peer.transfers().unanswered_cts().note_delivery();
   receive.account_for(chunk.size);

@@ -1,4 +1,5 @@
 // The sender's half of the rendezvous protocol, which frames.hpp describes.
+#include "pt2pt/engine.hpp"
 #include "pt2pt/protocols/send.hpp"
 
 namespace starling::pt2pt {
@@ -16,6 +17,7 @@ void Send::start_rendezvous() {
   }
   const std::uintptr_t address = buffer_.contiguous() ? buffer_.start() : 0;
   Rts rts{.size = buffer_.size(), .address = address, .send = id};
+  if (address != 0 && !peer_->on_node() && try_send_registered_rts(rts)) return;
   if (address != 0 && peer_->on_node()) watermark_ = peer_->on_node()->watermarks().take(rts.size);
   if (watermark_) {
     rts.watermark_word = watermark_->id().word;
@@ -30,7 +32,21 @@ void Send::start_rendezvous() {
   }
 }
 
+/// Only a user's message is registered in advance. A collective's is often reduced as it arrives, and so is not read.
+[[gnu::noinline]] bool Send::try_send_registered_rts(const Rts& rts) {
+  if (peer_->flow_control().is_short(rts.size) || envelope_.flags.traffic_class() != TrafficClass::point_to_point ||
+      engine().long_messages() == LongMessages::ring) {
+    return false;
+  }
+  registration_ = peer_->link().register_for_reading(std::span(buffer_.data(), rts.size));
+  if (!registration_) return false;
+  const RegisteredRts whole{rts, registration_->remote};
+  peer_->outgoing().send_control(FrameKind::rts, to_header(envelope_), std::as_bytes(std::span(&whole, 1)));
+  return true;
+}
+
 void Send::end_rendezvous(TransferId id) {
+  registration_.reset();
   peer_->transfers().sends().remove(id);
   id_.reset();
   unmatched_ = no_message;
@@ -61,14 +77,14 @@ void Send::on_cts(Peer& peer, const Chunk& chunk, std::optional<transport::Remot
   }
   if (!send.may_deliver(chunk.offset + chunk.size)) return;
   send.putting_ = chunk;
-  peer.transfers().write_started();
+  peer.transfers().rdma_started();
   const std::span<const std::byte> data(send.buffer_.data() + chunk.offset, chunk.size);
   if (send.buffer_.device) return peer.link().write_from_device(data, *send.buffer_.device, *destination, send);
   peer.link().write(data, *destination, send);
 }
 
 void Send::write_ended(bool succeeded) {
-  peer_->transfers().write_ended();
+  peer_->transfers().rdma_ended();
   if (succeeded) return peer_->outgoing().send_fin_put(putting_, *this);
   stream_ = peer_->outgoing().send_fragments(putting_, *this);
 }

@@ -88,6 +88,7 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   void cancellation_answered(bool succeeded) override;
 
   void start_rendezvous();
+  bool try_send_registered_rts(const Rts& rts);
   void end_rendezvous(TransferId id);
   void write_ended(bool succeeded) override;
   void note_requested(const Chunk& chunk);
@@ -127,6 +128,7 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   Chunk putting_;                 ///< The bytes that are being written straight to the receiver's memory.
   std::optional<OutgoingQueue::StreamHandle> stream_;
   std::optional<transport::shm::Watermark> watermark_;
+  std::unique_ptr<transport::MemoryRegistration> registration_;  ///< Set while the receiver may get the data.
 };
 
 /// The one send path. Starts a message, and returns its number.

@@ -20,6 +20,14 @@ std::uint64_t write_completion_for(const fi_info& offer) {
   return one_stream ? FI_INJECT_COMPLETE : FI_DELIVERY_COMPLETE;
 }
 
+fi_msg_rma rma_message(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory remote,
+                       OperationContext& operation) {
+  operation.local = {const_cast<std::byte*>(bytes.data()), bytes.size()};
+  operation.remote = {remote.address, bytes.size(), remote.key};
+  operation.descriptor = descriptor;
+  return {&operation.local, &operation.descriptor, 1, peer, &operation.remote, 1, &operation, 0};
+}
+
 }  // namespace
 
 Endpoint::Endpoint(Owned<fi_info> offer) : info_(std::move(offer)), write_completion_(write_completion_for(*info_)) {
@@ -88,11 +96,14 @@ ssize_t Endpoint::send(std::span<const std::byte> bytes, void* descriptor, fi_ad
 
 ssize_t Endpoint::write(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory to,
                         OperationContext& operation) {
-  operation.local = {const_cast<std::byte*>(bytes.data()), bytes.size()};
-  operation.remote = {to.address, bytes.size(), to.key};
-  operation.descriptor = descriptor;
-  const fi_msg_rma message{&operation.local, &operation.descriptor, 1, peer, &operation.remote, 1, &operation, 0};
+  const fi_msg_rma message = rma_message(bytes, descriptor, peer, to, operation);
   return fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | write_completion_);
+}
+
+ssize_t Endpoint::read(std::span<std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory from,
+                       OperationContext& operation) {
+  const fi_msg_rma message = rma_message(bytes, descriptor, peer, from, operation);
+  return fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
 }
 
 std::size_t Endpoint::read_completions(std::span<CompletionEntry, max_completions> completions) {

@@ -21,7 +21,7 @@ namespace starling::transport::fabric {
 
 class Link;
 
-enum class OperationKind : std::uint8_t { receive, send, write };
+enum class OperationKind : std::uint8_t { receive, send, write, read };
 
 /// The context of a posted operation, which its completion points to. It must not move until then, and the provider may
 /// use the fi_context2 meanwhile.
@@ -29,7 +29,7 @@ struct OperationContext : fi_context2 {
   explicit OperationContext(OperationKind which) : fi_context2{}, kind(which) {}
 
   OperationKind kind;
-  Link* link = nullptr;  ///< Set for a send or a write.
+  Link* link = nullptr;  ///< Set for all but a receive.
 
   // A provider with FI_ASYNC_IOV may read these until the completion too.
   iovec local{};
@@ -74,6 +74,8 @@ class Endpoint {
   /// Once a write has completed, its data is visible at the peer before any later send arrives.
   ssize_t write(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory to,
                 OperationContext& operation);
+  ssize_t read(std::span<std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory from,
+               OperationContext& operation);
 
   /// Returns the number of completions read. This call also drives the provider's progress.
   std::size_t read_completions(std::span<CompletionEntry, max_completions> completions);

@@ -20,10 +20,11 @@ constexpr std::size_t buffer_share_divisor = 4;
 /// The most frames that may be in flight to one peer.
 constexpr std::uint64_t send_window = 128;
 
-/// The most writes to one peer that are registered and posted at a time.
-constexpr int concurrent_writes = 4;
+/// The most writes and reads with one peer that are registered and posted at a time.
+constexpr int concurrent_rdma = 4;
 
-/// The largest single write, in bytes. Providers over sockets claim no limit, but a system call moves less than 2 GiB.
+/// The largest single write or read, in bytes. Providers over sockets claim no limit, but a system call moves less than
+/// 2 GiB.
 constexpr std::size_t largest_piece = 1 << 30;
 
 /// How long the first packet may go unanswered before a warning is printed.
@@ -31,13 +32,31 @@ constexpr std::chrono::seconds handshake_warning_delay{60};
 
 std::string_view text_of(std::span<const char> field) { return {field.data(), ::strnlen(field.data(), field.size())}; }
 
-class RegionRegistration final : public MemoryRegistration {
+class RegionRegistration : public MemoryRegistration {
  public:
   RegionRegistration(const std::byte* start, std::shared_ptr<MemoryRegion> region)
       : MemoryRegistration(region->name_of(start)), region_(std::move(region)) {}
 
  private:
   std::shared_ptr<MemoryRegion> region_;
+};
+
+class ReadableRegistration final : public RegionRegistration {
+ public:
+  ReadableRegistration(std::span<const std::byte> memory, std::shared_ptr<MemoryRegion> region,
+                       ReadableAllowance& allowance)
+      : RegionRegistration(memory.data(), std::move(region)), size_(memory.size()), allowance_(allowance) {
+    allowance_.bytes -= size_;
+    --allowance_.regions;
+  }
+  ~ReadableRegistration() override {
+    allowance_.bytes += size_;
+    ++allowance_.regions;
+  }
+
+ private:
+  std::size_t size_;
+  ReadableAllowance& allowance_;
 };
 
 }  // namespace
@@ -102,7 +121,7 @@ bool Link::post_packet(bool last) {
 std::optional<Link::ControlType> Link::next_control() const {
   if (owes_close_ack_) return ControlType::close_ack;
   if (!active_) return std::nullopt;
-  if (context_.quiescing && !awaits_close_ack_ && writes_.empty()) return ControlType::close_request;
+  if (context_.quiescing && !awaits_close_ack_ && rdma_.empty()) return ControlType::close_request;
   return unreported_ >= send_window / 2 ? std::optional(ControlType::window_update) : std::nullopt;
 }
 
@@ -248,37 +267,62 @@ void Link::write_from_device(std::span<const std::byte> from, gpu::Device& devic
 
 void Link::start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer) {
   if (from.empty() || !is_open()) return observer.write_ended(from.empty());
-  writes_.emplace_back(from, device, to, observer).link = this;
-  post_writes();
+  rdma_.emplace_back(OperationKind::write, from, device, to, &observer).link = this;
+  post_rdma();
 }
 
-bool Link::post_writes() {
+/// A provider that pins no memory serves a read in the sender's software, and so would gain nothing over a write.
+std::unique_ptr<MemoryRegistration> Link::register_for_reading(std::span<const std::byte> memory) {
+  ReadableAllowance& allowance = context_.readable;
+  if (!context_.endpoint.registrar().pins_memory() || allowance.regions == 0 || memory.size() > allowance.bytes) {
+    return nullptr;
+  }
+  // The receiver may still ask for a write, which then finds this region in the cache.
+  std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_READ | FI_WRITE, nullptr);
+  return region ? std::make_unique<ReadableRegistration>(memory, std::move(region), allowance) : nullptr;
+}
+
+void Link::read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) {
+  if (to.empty() || !is_open() || lost_) return observer.read_ended(to.empty());
+  rdma_.emplace_back(OperationKind::read, to, nullptr, from, &observer).link = this;
+  post_rdma();
+}
+
+bool Link::post_rdma() {
   bool any = false;
   int position = 0;
-  for (auto write = writes_.begin(); !lost_ && write != writes_.end() && position < concurrent_writes;
-       ++write, ++position) {
-    if (write->posted > 0) continue;
-    const bool needs_region = write->device || context_.endpoint.registrar().registers_local_buffers();
-    if (needs_region && !write->region) write->region = region_for(write->whole, FI_WRITE, write->device);
-    if (needs_region && !write->region) {
-      stall();  // The observer may change the list, so the others wait for the next poll.
-      end_write(*write, false);
-      return true;
+  for (auto rdma = rdma_.begin(); !lost_ && rdma != rdma_.end() && position < concurrent_rdma; ++rdma, ++position) {
+    if (rdma->posted > 0) continue;
+    if (!rdma->region && (rdma->device || context_.endpoint.registrar().registers_local_buffers())) {
+      rdma->region = region_for(rdma->whole, rdma->kind == OperationKind::read ? FI_READ : FI_WRITE, rdma->device);
+      if (!rdma->region) {
+        stall();  // The observer may change the list, so the others wait for the next poll.
+        end_rdma(*rdma, false);
+        return true;
+      }
     }
-    const std::size_t size = std::min({write->remaining.size(), context_.endpoint.largest_transfer(), largest_piece});
-    void* descriptor = needs_region ? write->region->descriptor() : nullptr;
-    if (!accepted(context_.endpoint.write(write->remaining.first(size), descriptor, address_, write->to, *write)))
-      break;
-    write->posted = size;
+    const std::size_t size = std::min({rdma->remaining.size(), context_.endpoint.largest_transfer(), largest_piece});
+    if (!accepted(post_piece(*rdma, size))) break;
+    rdma->posted = size;
     any = true;
   }
   return any;
 }
 
-void Link::end_write(Write& write, bool succeeded) {
-  WriteObserver& observer = *write.observer;
-  writes_.erase(std::ranges::find(writes_, &write, [](Write& each) { return &each; }));
-  observer.write_ended(succeeded);
+ssize_t Link::post_piece(Rdma& rdma, std::size_t size) {
+  void* descriptor = rdma.region ? rdma.region->descriptor() : nullptr;
+  if (rdma.kind == OperationKind::write) {
+    return context_.endpoint.write(rdma.remaining.first(size), descriptor, address_, rdma.next_remote, rdma);
+  }
+  const std::span to(const_cast<std::byte*>(rdma.remaining.data()), size);
+  return context_.endpoint.read(to, descriptor, address_, rdma.next_remote, rdma);
+}
+
+void Link::end_rdma(Rdma& rdma, bool succeeded) {
+  const Rdma::Observer observer = rdma.observer;
+  rdma_.erase(std::ranges::find(rdma_, &rdma, [](Rdma& each) { return &each; }));
+  if (ReadObserver* const* reader = std::get_if<ReadObserver*>(&observer)) return (*reader)->read_ended(succeeded);
+  std::get<WriteObserver*>(observer)->write_ended(succeeded);
 }
 
 void Link::complete(OperationContext& operation, int error) {
@@ -287,11 +331,11 @@ void Link::complete(OperationContext& operation, int error) {
     --sends_;
     return context_.send_buffers.give_back(static_cast<PacketBuffer&>(operation));
   }
-  auto& write = static_cast<Write&>(operation);
-  write.remaining = write.remaining.subspan(write.posted);
-  write.to.address += std::exchange(write.posted, 0);
-  if (write.remaining.empty() || error != 0) end_write(write, error == 0);
-  post_writes();
+  auto& rdma = static_cast<Rdma&>(operation);
+  rdma.remaining = rdma.remaining.subspan(rdma.posted);
+  rdma.next_remote.address += std::exchange(rdma.posted, 0);
+  if (rdma.remaining.empty() || error != 0) end_rdma(rdma, error == 0);
+  post_rdma();
 }
 
 bool Link::accepted(ssize_t result) {
@@ -337,7 +381,7 @@ bool Link::resume() {
   stalled_ = false;
   check_for_answer();
   const bool posted = post_packets();
-  return post_writes() || posted;
+  return post_rdma() || posted;
 }
 
 bool Link::quiesce() {
@@ -357,9 +401,10 @@ bool Link::quiesce() {
 }
 
 void Link::check_send_buffers() {
-  for (const Write& write : writes_) {
-    if (!write.device && !context_.memory_check.allows(BufferAccess::read, write.whole)) {
-      report_bad_buffer(BufferAccess::read, write.whole, process_);
+  for (const Rdma& rdma : rdma_) {
+    if (rdma.kind == OperationKind::write && !rdma.device &&
+        !context_.memory_check.allows(BufferAccess::read, rdma.whole)) {
+      report_bad_buffer(BufferAccess::read, rdma.whole, process_);
     }
   }
 }

@@ -11,6 +11,7 @@
 
 #include <list>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -25,14 +26,29 @@ namespace starling::transport::fabric {
 /// Empty unless STARLING_FABRIC_TIMEOUT is set.
 std::optional<std::chrono::seconds> read_connect_timeout();
 
+struct PinningLimits {
+  std::size_t cached_bytes = 0;
+  std::size_t readable_bytes = 0;
+};
+
+/// What may still be registered for peers to read. It is bounded, since a send may wait for its receive for any time.
+struct ReadableAllowance {
+  std::size_t bytes;
+  int regions = 256;
+};
+
 /// The state that all the links of one network share.
 struct LinkContext {
-  LinkContext(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
-      : rank(job.rank), endpoint(std::move(offer)), registrations(endpoint.registrar(), cached_bytes) {}
+  LinkContext(const job::Job& job, Owned<fi_info> offer, PinningLimits limits)
+      : rank(job.rank),
+        endpoint(std::move(offer)),
+        registrations(endpoint.registrar(), limits.cached_bytes),
+        readable{limits.readable_bytes} {}
 
   int rank;
   Endpoint endpoint;
   RegistrationCache registrations;
+  ReadableAllowance readable;
   PacketPool send_buffers{endpoint, OperationKind::send};
   std::vector<NetworkInterface> interfaces = list_interfaces();
   MemoryCheck memory_check;
@@ -57,10 +73,12 @@ class Link final : public transport::Link {
                                                                            gpu::Device& device) override;
   void write_from_device(std::span<const std::byte> from, gpu::Device& device, RemoteMemory to,
                          WriteObserver& observer) override;
+  [[nodiscard]] std::unique_ptr<MemoryRegistration> register_for_reading(std::span<const std::byte> memory) override;
+  void read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) override;
 
   void receive(const Packet& packet, Network::Handler handle);
 
-  /// Handles the completion of one of this link's sends or writes.
+  /// Handles the completion of one of this link's sends, writes or reads.
   void complete(OperationContext& operation, int error);
 
   /// Retries posting, after the link has been taken off the stalled list. Returns true if anything was posted.
@@ -87,22 +105,25 @@ class Link final : public transport::Link {
     close_ack,      ///< The sender has handled all of the peer's frames up to the close_request.
   };
 
-  struct Write : OperationContext {
-    Write(std::span<const std::byte> from, gpu::Device* its_device, RemoteMemory destination,
-          WriteObserver& its_observer)
-        : OperationContext(OperationKind::write),
-          whole(from),
-          remaining(from),
+  /// A write or a read.
+  struct Rdma : OperationContext {
+    using Observer = std::variant<WriteObserver*, ReadObserver*>;
+
+    Rdma(OperationKind which, std::span<const std::byte> own, gpu::Device* its_device, RemoteMemory peers,
+         Observer its_observer)
+        : OperationContext(which),
+          whole(own),
+          remaining(own),
           device(its_device),
-          to(destination),
-          observer(&its_observer) {}
+          next_remote(peers),
+          observer(its_observer) {}
 
     std::span<const std::byte> whole;
     std::span<const std::byte> remaining;
     gpu::Device* device;  ///< Null for host memory.
-    RemoteMemory to;
-    WriteObserver* observer;
-    std::shared_ptr<MemoryRegion> region;  ///< Null until the write is about to be posted, or if it needs none.
+    RemoteMemory next_remote;
+    Observer observer;
+    std::shared_ptr<MemoryRegion> region;  ///< Null until it is about to be posted, or if it needs none.
     std::size_t posted = 0;                ///< How many bytes of `remaining` are in flight.
   };
 
@@ -122,8 +143,9 @@ class Link final : public transport::Link {
                                            gpu::Device* device);
   std::unique_ptr<MemoryRegistration> register_target(std::span<std::byte> memory, gpu::Device* device);
   void start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer);
-  bool post_writes();
-  void end_write(Write& write, bool succeeded);
+  bool post_rdma();
+  ssize_t post_piece(Rdma& rdma, std::size_t size);
+  void end_rdma(Rdma& rdma, bool succeeded);
   bool accepted(ssize_t result);
   void stall();
   void check_for_answer();
@@ -157,7 +179,7 @@ class Link final : public transport::Link {
   PacketBuffer* buffer_ = nullptr;  ///< The buffer for the next packet.
   std::size_t unposted_ = 0;        ///< The size of that packet, once it is ready.
   std::size_t sends_ = 0;           ///< Sends that are posted and have not completed.
-  std::list<Write> writes_;
+  std::list<Rdma> rdma_;
 };
 
 }  // namespace starling::transport::fabric

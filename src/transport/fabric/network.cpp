@@ -26,7 +26,7 @@ std::string describe(const Endpoint& endpoint) {
 
 class Network final : public transport::Network {
  public:
-  Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes);
+  Network(const job::Job& job, Owned<fi_info> offer, PinningLimits limits);
   ~Network() override { context_.endpoint.stop(); }
 
   [[nodiscard]] const Card& card() const { return card_; }
@@ -64,8 +64,8 @@ class Network final : public transport::Network {
   base::Clock::time_point quiesce_again_at_;
 };
 
-Network::Network(const job::Job& job, Owned<fi_info> offer, std::size_t cached_bytes)
-    : context_(job, std::move(offer), cached_bytes),
+Network::Network(const job::Job& job, Owned<fi_info> offer, PinningLimits limits)
+    : context_(job, std::move(offer), limits),
       card_{.secret = random_bytes(),
             .network_namespace = job::network_namespace_id(),
             .ip_address = context_.endpoint.ip_address().value_or(IpAddress{}),
@@ -165,12 +165,13 @@ bool Network::quiesce() {
 
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
   const int ranks_on_host = job.hosts.neighbours(job::Process{job.rank})->size();
-  const std::size_t cached_bytes = cacheable_host_bytes(ranks_on_host);
+  const std::size_t pinnable = pinnable_host_bytes(ranks_on_host);
+  const PinningLimits limits{.cached_bytes = may_cache_host_memory() ? pinnable : 0, .readable_bytes = pinnable};
   std::unique_ptr<Network> network;
   std::string failure;
   try {
     failure = open_best_offer(job, requirements, [&](Owned<fi_info> offer) {
-      network = std::make_unique<Network>(job, std::move(offer), cached_bytes);
+      network = std::make_unique<Network>(job, std::move(offer), limits);
     });
   } catch (const base::Error& error) {
     throw UnavailableError(error.what());

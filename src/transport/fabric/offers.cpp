@@ -20,7 +20,7 @@ Owned<fi_info> duplicate_info(const fi_info* info) {
 /// The capabilities that this transport needs, and the modes that it supports.
 Owned<fi_info> make_hints(FabricRequirements requirements) {
   Owned<fi_info> hints = duplicate_info(nullptr);
-  hints->caps = FI_MSG | FI_SEND | FI_RECV | FI_RMA | FI_WRITE | FI_REMOTE_WRITE;
+  hints->caps = FI_MSG | FI_SEND | FI_RECV | FI_RMA | FI_WRITE | FI_REMOTE_WRITE | FI_READ | FI_REMOTE_READ;
   if (!requirements.single_host) hints->caps |= FI_REMOTE_COMM;  // This also hides the loopback address.
   if (requirements.within_hosts) hints->caps |= FI_LOCAL_COMM;
   hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;

@@ -54,7 +54,7 @@ std::shared_ptr<MemoryRegion> Registrar::register_with(fi_mr_attr attributes, st
   if (requires_mode(FI_MR_ENDPOINT) && (fi_mr_bind(made, &endpoint_.fid, 0) != 0 || fi_mr_enable(made) != 0)) {
     return nullptr;
   }
-  if ((access & FI_REMOTE_WRITE) != 0 && fi_mr_key(made) == FI_KEY_NOTAVAIL) return nullptr;
+  if ((access & (FI_REMOTE_WRITE | FI_REMOTE_READ)) != 0 && fi_mr_key(made) == FI_KEY_NOTAVAIL) return nullptr;
   const std::uintptr_t origin = requires_mode(FI_MR_VIRT_ADDR) ? 0 : reinterpret_cast<std::uintptr_t>(memory.data());
   return std::make_shared<MemoryRegion>(std::move(handle), origin);
 }

@@ -22,7 +22,8 @@ std::shared_ptr<MemoryRegion> RegistrationCache::find_or_register(std::span<cons
 
 std::shared_ptr<MemoryRegion> RegistrationCache::find(const Entry& wanted) {
   const auto entry = std::ranges::find_if(entries_, [&](const Entry& each) {
-    return each.range.contains(wanted.range) && each.access == wanted.access && each.allocation == wanted.allocation;
+    return each.range.contains(wanted.range) && (wanted.access & ~each.access) == 0 &&
+           each.allocation == wanted.allocation;
   });
   if (entry == entries_.end()) return nullptr;
   entry->last_use = ++uses_;
@@ -91,14 +92,16 @@ void RegistrationCache::drop_changed() {
   }
 }
 
-std::size_t cacheable_host_bytes(int ranks_on_host) {
-  if (std::getenv("FI_MR_CACHE_MONITOR") || may_use_opx()) return 0;
-  // The rest of the limit is for Starling's buffers, and for those that a provider pins as it connects.
+std::size_t pinnable_host_bytes(int ranks_on_host) {
+  // The cache and the sends that wait to be read may each take this much. The rest of the limit is for Starling's
+  // buffers, and for those that a provider pins as it connects.
   constexpr std::size_t share = 4;
   rlimit locked{};
   ::getrlimit(RLIMIT_MEMLOCK, &locked);
   const auto memory = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   return std::min<std::size_t>(locked.rlim_cur, memory / ranks_on_host) / share;
 }
+
+bool may_cache_host_memory() { return !std::getenv("FI_MR_CACHE_MONITOR") && !may_use_opx(); }
 
 }  // namespace starling::transport::fabric

@@ -54,8 +54,11 @@ class RegistrationCache {
   std::uint64_t uses_ = 0;
 };
 
-/// How much of the host's memory one of its ranks may keep pinned in its cache. It is zero if libfabric's own cache may
-/// be in use, or the user has switched that off. Call this before a ProviderEnvironment exists.
-std::size_t cacheable_host_bytes(int ranks_on_host);
+/// How much of users' host memory one of the host's ranks may keep pinned while no data moves.
+std::size_t pinnable_host_bytes(int ranks_on_host);
+
+/// False if libfabric's own cache may be in use, or the user has switched that off. Call this before a
+/// ProviderEnvironment exists.
+bool may_cache_host_memory();
 
 }  // namespace starling::transport::fabric

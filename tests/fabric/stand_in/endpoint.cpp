@@ -1,5 +1,6 @@
 // A message is one packet on the wire. A write is three: a request, which the target checks against its regions, the
-// data, and the target's reply. So the target's rules are enforced where a real adapter enforces them.
+// data, and the target's reply. A read is a request and the data. So the target's rules are enforced where a real
+// adapter enforces them.
 #include "endpoint.hpp"
 
 #include <rdma/fi_cm.h>
@@ -20,11 +21,14 @@ namespace {
 constexpr Wire::Tag message_tag = 0;
 constexpr Wire::Tag request_tag = 1;
 
-struct WriteRequest {
+struct RmaRequest {
   sockaddr_in origin;
   Wire::Tag data_tag;  ///< The reply has the next tag.
   fi_rma_iov target;
+  std::uint64_t access;  ///< FI_REMOTE_WRITE or FI_REMOTE_READ.
 };
+
+Wire* enabled_wire = nullptr;
 
 /// What the provider holds of an operation, from when it is posted until its completion is read.
 struct Operation {
@@ -66,6 +70,9 @@ class Endpoint : public fid_ep, public Child {
       table.writemsg = [](fid_ep* self, const fi_msg_rma* message, std::uint64_t flags) {
         return of(&self->fid).write(*message, flags);
       };
+      table.readmsg = [](fid_ep* self, const fi_msg_rma* message, std::uint64_t) {
+        return of(&self->fid).read(*message);
+      };
     });
   }
 
@@ -83,13 +90,15 @@ class Endpoint : public fid_ep, public Child {
     if (!addresses_) return -FI_ENOAV;
     if (!queue_) return -FI_ENOCQ;
     enabled_ = true;
-    await_write_request();
+    enabled_wire = &domain.wire;
+    await_rma_request();
     return 0;
   }
 
   int close() {
     if (has_bound_regions(domain)) return -FI_EBUSY;
     for (const auto& operation : operations_) operation->memory.release();
+    enabled_wire = nullptr;
     delete this;
     return 0;
   }
@@ -198,6 +207,41 @@ class Endpoint : public fid_ep, public Child {
     return 0;
   }
 
+  /// The operation completes once all its packets have, or at the first failure. The request lasts until then.
+  Wire::Done after_packets(int count, const std::shared_ptr<Operation>& operation,
+                           const std::shared_ptr<RmaRequest>& request) {
+    return [complete = completion_of(operation), left = std::make_shared<int>(count), request](std::size_t /*size*/,
+                                                                                               int error) {
+      if (*left == 0) return;
+      *left = error != 0 ? 0 : *left - 1;
+      if (*left == 0) complete(0, error);
+    };
+  }
+
+  ssize_t read(const fi_msg_rma& message) {
+    if ((domain.capabilities & FI_READ) == 0) misuse("an endpoint without FI_READ was asked to read");
+    if (message.iov_count != 1 || message.rma_iov_count != 1) misuse("a read has one piece here");
+    const iovec& buffer = *message.msg_iov;
+    if (buffer.iov_len != message.rma_iov->len) misuse("the two sides of a read differ in size");
+    if (const ssize_t refusal = admit(buffer.iov_len, provider_.max_message_size, sends_, provider_.send_queue_size);
+        refusal != 0) {
+      return refusal;
+    }
+    const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, FI_READ);
+    const auto operation = begin(message.context, memory, sends_, &buffer);
+    const auto request = std::make_shared<RmaRequest>(
+        RmaRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov, FI_REMOTE_READ});
+    const Wire::Done step = after_packets(2, operation, request);
+    if (!domain.wire.send(std::as_bytes(std::span(request.get(), 1)), wire_peer(message.addr), request_tag, 0,
+                          when_busy(), step)) {
+      end(operation);
+      return -FI_EAGAIN;
+    }
+    domain.wire.receive(memory.bytes, request->data_tag, step);
+    library().counters.bytes_read += std::ssize(memory.bytes);
+    return 0;
+  }
+
   ssize_t write(const fi_msg_rma& message, std::uint64_t flags) {
     if (message.iov_count != 1 || message.rma_iov_count != 1 || (flags & FI_DELIVERY_COMPLETE) == 0) {
       misuse("a write has one piece here, and completes on delivery");
@@ -210,16 +254,10 @@ class Endpoint : public fid_ep, public Child {
     }
     const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, FI_WRITE);
     const auto operation = begin(message.context, memory, sends_, &buffer);
-    const auto request =
-        std::make_shared<WriteRequest>(WriteRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov});
+    const auto request = std::make_shared<RmaRequest>(
+        RmaRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov, FI_REMOTE_WRITE});
 
-    // The write completes once all three packets have, or at the first failure.
-    const auto step = [complete = completion_of(operation), left = std::make_shared<int>(3), request](
-                          std::size_t /*size*/, int error) {
-      if (*left == 0) return;
-      *left = error != 0 ? 0 : *left - 1;
-      if (*left == 0) complete(0, error);
-    };
+    const Wire::Done step = after_packets(3, operation, request);
     const fi_addr_t peer = wire_peer(message.addr);
     if (!domain.wire.send(std::as_bytes(std::span(request.get(), 1)), peer, request_tag, 0, when_busy(), step)) {
       end(operation);
@@ -233,15 +271,24 @@ class Endpoint : public fid_ep, public Child {
     return 0;
   }
 
-  void await_write_request() {
+  void await_rma_request() {
     domain.wire.receive(std::as_writable_bytes(std::span(&request_, 1)), request_tag, [this](std::size_t, int error) {
       if (error == 0) serve(request_);
-      await_write_request();
+      await_rma_request();
     });
   }
 
-  void serve(const WriteRequest& request) {
-    const Access memory = access_remotely(domain, request.target.key, request.target.addr, request.target.len);
+  void serve(const RmaRequest& request) {
+    const Access memory =
+        access_remotely(domain, request.target.key, request.target.addr, request.target.len, request.access);
+    if (request.access == FI_REMOTE_READ) {
+      // The reader's next message can overtake the wire's own completion, so the wire must not hold the region.
+      const auto copy = std::make_shared<std::vector<std::byte>>(memory.bytes.begin(), memory.bytes.end());
+      memory.release();
+      domain.wire.send(*copy, domain.wire.peer_at(request.origin), request.data_tag, 0, Wire::WhenBusy::queue,
+                       [copy](std::size_t, int) {});
+      return;
+    }
     domain.wire.receive(memory.bytes, request.data_tag, [this, memory, request](std::size_t /*size*/, int error) {
       memory.release();
       if (error != 0) return;
@@ -260,11 +307,15 @@ class Endpoint : public fid_ep, public Child {
   std::size_t sends_ = 0;
   std::size_t receives_ = 0;
   std::set<std::shared_ptr<Operation>> operations_;
-  WriteRequest request_{};
-  Wire::Tag next_tag_ = Wire::Tag{std::random_device()() | 1U} << 30;  ///< No two processes' writes have the same.
+  RmaRequest request_{};
+  Wire::Tag next_tag_ = Wire::Tag{std::random_device()() | 1U} << 30;  ///< No two processes' requests have the same.
 };
 
 }  // namespace
+
+STAND_IN_EXPORT void stand_in_run_adapter() {
+  if (enabled_wire) enabled_wire->poll();
+}
 
 int open_endpoint(fid_domain* domain, fi_info* /*info*/, fid_ep** made, void* /*context*/) {
   *made = new Endpoint(static_cast<Domain&>(*domain));

@@ -31,6 +31,7 @@ struct Counters {
   std::int64_t receive_queue_bytes = 0;  ///< What the provider would pin for itself, besides.
   std::int64_t injections = 0;
   std::int64_t bytes_sent = 0;  ///< In messages, injected or not.
+  std::int64_t bytes_read = 0;  ///< From other processes.
   std::int64_t bytes_written = 0;
   std::int64_t bytes_written_from_device = 0;
   std::int64_t bytes_received_on_device = 0;  ///< By other processes' writes.
@@ -51,6 +52,10 @@ inline Counters counters() { return *find<const Counters*()>("stand_in_counters"
 inline void note_new_pages(const void* address, std::size_t size) {
   find<void(const void*, std::size_t)>("stand_in_note_new_pages")(address, size);
 }
+
+/// Does for a moment what a real adapter does all the time: it serves other processes' reads and writes. The
+/// application learns nothing until it reads its completions.
+inline void run_adapter() { find<void()>("stand_in_run_adapter")(); }
 
 /// The provider and the device of the latest domain, such as "verbs mlx5_0".
 inline std::string device() { return find<const char*()>("stand_in_device")(); }

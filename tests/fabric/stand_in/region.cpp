@@ -177,7 +177,7 @@ int register_region(fid* handle, const fi_mr_attr* attributes, std::uint64_t fla
   } else if (is_device_memory(attributes->mr_iov->iov_base)) {
     misuse("device memory was registered as the host's");
   } else if (domain.provider.pins_memory &&
-             !can_pin(address, size, (attributes->access & (FI_RECV | FI_REMOTE_WRITE)) != 0)) {
+             !can_pin(address, size, (attributes->access & (FI_RECV | FI_READ | FI_REMOTE_WRITE)) != 0)) {
     return -FI_EFAULT;
   } else if (domain.provider.pins_memory && exceeds_locked_memory(size)) {
     return -FI_ENOMEM;
@@ -213,11 +213,12 @@ Access access_locally(const Domain& domain, const iovec& buffer, void* descripto
   return found->second->use(reinterpret_cast<std::uintptr_t>(buffer.iov_base), buffer.iov_len, access);
 }
 
-Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size) {
+Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size,
+                       std::uint64_t access) {
   const auto found = domain.regions.find(key);
-  if (found == domain.regions.end()) misuse("a peer wrote with the key %#" PRIx64 ", which no open region has", key);
+  if (found == domain.regions.end()) misuse("a peer used the key %#" PRIx64 ", which no open region has", key);
   Region& region = *found->second;
-  return region.use(domain.has_mr_mode(FI_MR_VIRT_ADDR) ? address : region.start() + address, size, FI_REMOTE_WRITE);
+  return region.use(domain.has_mr_mode(FI_MR_VIRT_ADDR) ? address : region.start() + address, size, access);
 }
 
 bool has_bound_regions(const Domain& domain) {

@@ -18,11 +18,12 @@ struct Access {
   bool on_device = false;
 };
 
-/// For a local buffer with its descriptor. `access` is FI_SEND, FI_RECV or FI_WRITE.
+/// For a local buffer with its descriptor. `access` is FI_SEND, FI_RECV, FI_WRITE or FI_READ.
 Access access_locally(const Domain& domain, const iovec& buffer, void* descriptor, std::uint64_t access);
 
-/// For a peer's write.
-Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size);
+/// `access` is FI_REMOTE_WRITE or FI_REMOTE_READ.
+Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size,
+                       std::uint64_t access);
 
 bool has_bound_regions(const Domain& domain);
 bool is_device_memory(const void* address);
