@@ -72,6 +72,13 @@ class Link {
   [[nodiscard]] virtual std::byte* reserve(std::uint32_t size) = 0;
   virtual void commit(FrameKind kind, const FrameHeader& header, std::uint32_t size) = 0;
 
+  /// Sends a short frame that then needs nothing more of this process. Returns false, having sent nothing, if it
+  /// cannot.
+  [[nodiscard]] virtual bool try_inject(FrameKind /*kind*/, const FrameHeader& /*header*/,
+                                        std::span<const std::byte> /*payload*/) {
+    return false;
+  }
+
   /// Ends a series of commits. A link may buffer frames until then, in order to send them together.
   virtual void push() = 0;
 

@@ -63,7 +63,13 @@ set_tests_properties(fabric.many_peers PROPERTIES ENVIRONMENT
 
 if(STARLING_SANITIZER)
   skipped_test(mpi.fabric_waiting "a sanitizer defines the same functions as this test")
+  skipped_test(mpi.fabric_allocations "a sanitizer defines the same functions as this test")
 else()
+  add_executable(test_fabric_allocations allocation_test.cpp)
+  target_link_libraries(test_fabric_allocations PRIVATE mpi_harness)
+  mpi_test(fabric_allocations COMMAND test_fabric_allocations RANKS 2
+           ENVIRONMENT STARLING_TRANSPORT=fabric FI_PROVIDER=tcp MPI_TEST_THREADS=1)
+
   add_executable(test_fabric_waiting waiting_test.cpp)
   target_link_libraries(test_fabric_waiting PRIVATE mpi_harness ${CMAKE_DL_LIBS})
   target_compile_options(test_fabric_waiting PRIVATE -U_FORTIFY_SOURCE)

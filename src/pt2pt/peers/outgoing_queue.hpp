@@ -43,6 +43,12 @@ class OutgoingQueue {
     return on_node_ && backlog_.empty() && try_commit(*on_node_, kind, header, data, size);
   }
 
+  /// Hands an eager message to a network that takes it whole, unless frames are waiting.
+  [[nodiscard]] bool try_inject(const Envelope& envelope, std::span<const std::byte> data) {
+    return backlog_.empty() &&
+           link_.try_inject(static_cast<transport::FrameKind>(FrameKind::eager), to_header(envelope), data);
+  }
+
   // These write what there is room for and queue the rest. A Send is told as its bytes leave (Send::account_for).
   void send_eager(const Envelope& envelope, Send& send);
   void send_fin_put(const Chunk& chunk, Send& send);

@@ -31,7 +31,7 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   /// sentence.
   using Transfer::note_failure;
 
-  /// Starts such a send. `start` would write short data on the host at once, failed or not.
+  /// Starts such a send. `start` would send short data at once, failed or not.
   void start_failed(const base::Error& error) {
     note_failure(error);
     enqueue();
@@ -131,13 +131,16 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   std::unique_ptr<transport::MemoryRegistration> registration_;  ///< Set while the receiver may get the data.
 };
 
+/// The part of `post_send` for a peer on a network. Returns `no_message` if the message needs a request.
+MessageNumber try_inject(Peer& peer, Envelope envelope, const Buffer& data);
+
 /// The one send path. Starts a message, and returns its number.
 ///
-/// A short standard send of host memory to an on-node peer that has credit and room is written at once, and is
-/// complete. On a claimed ring, and without threads, that allocates nothing and runs no locked instruction. Any other
-/// message needs a request, and so does every message over a network, where a frame may leave only in part. Then this
-/// calls `make_request()`, with no lock of its own held, for a reference or pointer to a new Send with the same
-/// arguments, and queues that.
+/// A short standard send of host memory to a peer that has credit and room is complete at once: it is written to an
+/// on-node peer, or injected into a fabric. On a claimed ring, and without threads, that allocates nothing and runs no
+/// locked instruction. Any other message needs a request, and so does every message over TCP, where a frame may leave
+/// only in part. Then this calls `make_request()`, with no lock of its own held, for a reference or pointer to a new
+/// Send with the same arguments, and queues that.
 [[gnu::always_inline]] inline MessageNumber post_send(Peer& peer, const Envelope& envelope, const Buffer& data,
                                                       SendMode mode, auto make_request) {
   if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && peer.on_node() && !data.on_device())
@@ -149,6 +152,8 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
       peer.flow_control().spend(size);
       return peer.count_sent(envelope, Traffic::eager, size);
     }
+  } else if (mode == SendMode::standard && !peer.on_node()) {
+    if (const MessageNumber number = try_inject(peer, envelope, data)) return number;
   }
   return static_cast<Send&>(*make_request()).enqueue();
 }

@@ -27,6 +27,9 @@ constexpr int concurrent_rdma = 4;
 /// 2 GiB.
 constexpr std::size_t largest_piece = 1 << 30;
 
+/// In bytes. Only efa injects more, and such a packet is built in a send buffer.
+constexpr std::size_t largest_packet_on_stack = 1024;
+
 /// How long the first packet may go unanswered before a warning is printed.
 constexpr std::chrono::seconds handshake_warning_delay{60};
 
@@ -85,6 +88,22 @@ void Link::commit(FrameKind kind, const FrameHeader& header, std::uint32_t size)
   ++unconfirmed_;
   active_ = true;
   post_packet(false);
+}
+
+bool Link::try_inject(FrameKind kind, const FrameHeader& header, std::span<const std::byte> payload) {
+  std::array<std::byte, largest_packet_on_stack> packet;
+  const std::size_t size = sizeof(PacketPrefix) + payload.size();
+  if (size > std::min(packet.size(), context_.endpoint.largest_injection())) return false;
+  if (lost_ || !is_open() || unconfirmed_ >= send_window || unposted_ > 0) return false;
+  const PacketPrefix prefix{token_, header, context_.rank, sequence_, kind};
+  std::memcpy(packet.data(), &prefix, sizeof prefix);
+  std::ranges::copy(payload, packet.begin() + sizeof prefix);
+  // If this fails, the caller's next attempt goes through `commit`, which retries or reports the error.
+  if (context_.endpoint.inject(std::span(packet).first(size), address_) != 0) return false;
+  ++sequence_;
+  ++unconfirmed_;
+  active_ = true;
+  return true;
 }
 
 bool Link::take_buffer() {

@@ -63,6 +63,7 @@ class Link final : public transport::Link {
 
   [[nodiscard]] std::byte* reserve(std::uint32_t size) override;
   void commit(FrameKind kind, const FrameHeader& header, std::uint32_t size) override;
+  [[nodiscard]] bool try_inject(FrameKind kind, const FrameHeader& header, std::span<const std::byte> payload) override;
   void push() override {}
   [[nodiscard]] bool has_unsent_frames() const override { return unposted_ > 0; }
   [[nodiscard]] bool is_quiescent() const override { return !active_; }
