@@ -22,7 +22,7 @@ struct RemoteMemory {
 };
 static_assert(sizeof(RemoteMemory) == 16);
 
-/// A registration of memory for remote writes. The link's peer may write the memory while this object lasts.
+/// A registration of memory, which the link's peer may write or read while this object lasts.
 class MemoryRegistration : public base::Pooled {
  public:
   explicit MemoryRegistration(RemoteMemory name) : remote(name) {}
@@ -44,6 +44,15 @@ class WriteObserver {
   ~WriteObserver() = default;
 };
 
+class ReadObserver {
+ public:
+  /// Called once for each read, from Link::read itself or from a poll. It may use the link.
+  virtual void read_ended(bool succeeded) = 0;
+
+ protected:
+  ~ReadObserver() = default;
+};
+
 class Link {
  public:
   /// Both sizes are in bytes, are multiples of 64, and fit in one frame's payload.
@@ -62,6 +71,13 @@ class Link {
   /// still connecting: the caller then queues the frame and tries again on the next poll.
   [[nodiscard]] virtual std::byte* reserve(std::uint32_t size) = 0;
   virtual void commit(FrameKind kind, const FrameHeader& header, std::uint32_t size) = 0;
+
+  /// Sends a short frame that then needs nothing more of this process. Returns false, having sent nothing, if it
+  /// cannot.
+  [[nodiscard]] virtual bool try_inject(FrameKind /*kind*/, const FrameHeader& /*header*/,
+                                        std::span<const std::byte> /*payload*/) {
+    return false;
+  }
 
   /// Ends a series of commits. A link may buffer frames until then, in order to send them together.
   virtual void push() = 0;
@@ -88,6 +104,17 @@ class Link {
   virtual void write_from_device(std::span<const std::byte> /*from*/, gpu::Device& /*device*/, RemoteMemory /*to*/,
                                  WriteObserver& observer) {
     observer.write_ended(false);
+  }
+
+  /// Lets the peer read this host memory. Returns null unless an adapter can serve that while this process computes.
+  [[nodiscard]] virtual std::unique_ptr<MemoryRegistration> register_for_reading(
+      std::span<const std::byte> /*memory*/) {
+    return nullptr;
+  }
+
+  /// Does a remote read (a get) into host memory, from memory that the peer has registered for reading.
+  virtual void read(RemoteMemory /*from*/, std::span<std::byte> /*to*/, ReadObserver& observer) {
+    observer.read_ended(false);
   }
 
  protected:

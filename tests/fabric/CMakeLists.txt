@@ -26,24 +26,28 @@ add_executable(fabric_rank fabric_rank.cpp)
 target_include_directories(fabric_rank PRIVATE stand_in)
 target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 
-set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>)
-foreach(name choice unreachable)
+add_executable(fabric_deadlocked_rank deadlocked_rank.cpp)
+target_link_libraries(fabric_deadlocked_rank PRIVATE mpi_abi pthread)
+
+set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>
+             DEADLOCKED_RANK=$<TARGET_FILE:fabric_deadlocked_rank>)
+foreach(name choice deadlock unreachable)
   add_test(NAME fabric.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
   set_tests_properties(fabric.${name} PROPERTIES ENVIRONMENT "${programs};LD_LIBRARY_PATH=${fabric_stand_in_folder}")
 endforeach()
 
-add_executable(test_fabric_costs registration_test.cpp remapped_test.cpp short_send_test.cpp)
+add_executable(test_fabric_costs registration_test.cpp remapped_test.cpp remote_read_test.cpp short_send_test.cpp)
 starling_unity_build(test_fabric_costs)
 target_include_directories(test_fabric_costs PRIVATE stand_in)
 target_link_libraries(test_fabric_costs PRIVATE mpi_harness ${CMAKE_DL_LIBS})
 
 foreach(provider verbs efa cxi)
   imitate(${provider})
-  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.*:Remapped.* RANKS 2
+  mpi_test(${provider}.registration COMMAND test_fabric_costs --gtest_filter=Registration.*:Remapped.*:Overlap.*:RemoteRead.* RANKS 2
            ${imitated})
 endforeach()
 imitate(verbs)
-mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=RegistrationUnderALimit.* RANKS 2
+mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=*UnderALimit.* RANKS 2
          ${imitated} STAND_IN_LOCKED_KIB=4400)
 
 imitate(psm3)
@@ -59,7 +63,13 @@ set_tests_properties(fabric.many_peers PROPERTIES ENVIRONMENT
 
 if(STARLING_SANITIZER)
   skipped_test(mpi.fabric_waiting "a sanitizer defines the same functions as this test")
+  skipped_test(mpi.fabric_allocations "a sanitizer defines the same functions as this test")
 else()
+  add_executable(test_fabric_allocations allocation_test.cpp)
+  target_link_libraries(test_fabric_allocations PRIVATE mpi_harness)
+  mpi_test(fabric_allocations COMMAND test_fabric_allocations RANKS 2
+           ENVIRONMENT STARLING_TRANSPORT=fabric FI_PROVIDER=tcp MPI_TEST_THREADS=1)
+
   add_executable(test_fabric_waiting waiting_test.cpp)
   target_link_libraries(test_fabric_waiting PRIVATE mpi_harness ${CMAKE_DL_LIBS})
   target_compile_options(test_fabric_waiting PRIVATE -U_FORTIFY_SOURCE)
