@@ -126,6 +126,10 @@ TEST(PointToPointBusySender, ThousandsOfSendsMayBePending) {
   for (int tag = 0; tag < std::ssize(sent) && world_rank() == 0; ++tag) {
     MPI_Issend(&sent[tag], 1, MPI_INT, 1, tag, MPI_COMM_WORLD, &requests[tag]);
   }
+  // This follows the sends that found the ring full, which a collective in shared memory would leave queued.
+  const auto last_tag = static_cast<int>(sent.size());
+  if (world_rank() == 0) MPI_Ssend(nullptr, 0, MPI_BYTE, 1, last_tag, MPI_COMM_WORLD);
+  if (world_rank() == 1) MPI_Recv(nullptr, 0, MPI_BYTE, 0, last_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   while_sender_computes([&] { return requests; },
                         [&] {
                           for (const int tag : shared_random().permutation(static_cast<int>(sent.size()))) {
