@@ -7,7 +7,6 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "transport/fabric/memory_monitor.hpp"
 #include "transport/fabric/open.hpp"
 #include "transport/fallback.hpp"
 #include "transport/tcp/network.hpp"
@@ -42,9 +41,7 @@ Transports::Transports(const job::Job& job, TransportChoice choice)
                          ? job.memory
                          : static_cast<const base::Descriptor&>(base::make_memory_file("starling")),
                      hosts_.neighbours(job::Process{job.rank}), job::Process{job.rank}, job.oversubscribed) {
-  shm::SegmentDirectory& own_heap = shared_memory_.region(shared_memory_.index()).heap;
-  shm::publish_segments_in(own_heap);
-  fabric::MemoryMonitor::note_own_heap(own_heap);
+  shm::publish_segments_in(shared_memory_.region(shared_memory_.index()).heap);
   if (!hosts_.single_host()) network_ = open_network(job, choice);
   networked_ = network_ != nullptr;
 }

@@ -223,6 +223,11 @@ class CudaDriver final : public Driver {
     }
   }
 
+  [[nodiscard]] bool has_current_context() const {
+    ContextHandle current = nullptr;
+    return api_.ctx_get_current.attempt(&current) && current != nullptr;
+  }
+
   void require_complete() const override { api_.require_complete(); }
 
   std::vector<std::string> describe() override {
@@ -318,5 +323,7 @@ class CudaDriver final : public Driver {
 std::unique_ptr<Driver> make_driver(const base::SharedLibrary& library) {
   return std::make_unique<CudaDriver>(library);
 }
+
+bool has_current_context(const Driver& driver) { return static_cast<const CudaDriver&>(driver).has_current_context(); }
 
 }  // namespace starling::gpu::cuda

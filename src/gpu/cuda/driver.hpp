@@ -10,4 +10,7 @@ namespace starling::gpu::cuda {
 
 std::unique_ptr<Driver> make_driver(const base::SharedLibrary& library);
 
+/// Whether the calling thread has a context. The driver is one that `make_driver` returned.
+bool has_current_context(const Driver& driver);
+
 }  // namespace starling::gpu::cuda

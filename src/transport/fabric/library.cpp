@@ -1,6 +1,9 @@
 #include "transport/fabric/library.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -54,6 +57,12 @@ void check(ssize_t result, std::string_view action) {
        result == -FI_ENOMEM ? "; `ulimit -l` may be too low" : "");
 }
 
+bool is_switched_on(const char* variable) {
+  const char* value = std::getenv(variable);
+  constexpr std::array words{"1", "on", "true", "yes"};
+  return value && std::ranges::any_of(words, [&](const char* word) { return ::strcasecmp(value, word) == 0; });
+}
+
 ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(variable_names()) {
   // Libraries that the psm providers depend on would install signal handlers as they load.
   set_default("IPATH_NO_BACKTRACE", "1");
@@ -61,6 +70,11 @@ ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(v
   // Starling has its own cache of registrations, and libfabric's would patch the C library's munmap and brk. But opx
   // opens no domain without libfabric's.
   set_default("FI_MR_CACHE_MONITOR", may_use_opx() ? "userfaultfd" : "disabled");
+  // It has a separate switch for GPUs' memory, which it would keep pinned after Starling has let go of it.
+  set_default("FI_MR_CUDA_CACHE_MONITOR_ENABLED", "0");
+  // cxi would register its buffers with the CUDA runtime, which makes a context. That only speeds up copies from them
+  // to a GPU, and Starling receives every packet on the host.
+  set_default("FI_CXI_DISABLE_HOST_REGISTER", "1");
   // These providers keep jobs apart by a key, whose default is the same for all of a user's jobs or job steps.
   set_default("FI_OPX_UUID", base::format("{0:016x}{0:016x}", job.id).c_str());
   const std::string uuid =

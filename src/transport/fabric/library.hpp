@@ -44,6 +44,9 @@ Owned<Object> make_owned(std::string_view action, auto call) {
   return Owned<Object>(object);
 }
 
+/// Reads a boolean variable of libfabric's as libfabric does.
+bool is_switched_on(const char* variable);
+
 /// libfabric takes its settings only from the environment, while it loads and opens an endpoint. For the lifetime of
 /// this object, the variables that the user has not set have Starling's values. The destructor removes every new
 /// variable, whether Starling or a provider added it, so that the program's children inherit none.

@@ -33,6 +33,10 @@ constexpr std::size_t largest_packet_on_stack = 1024;
 /// How long the first packet may go unanswered before a warning is printed.
 constexpr std::chrono::seconds handshake_warning_delay{60};
 
+/// A rank that waits for an answer polls every millisecond. The rest of a gap longer than this is taken to have been
+/// spent outside MPI, where connecting makes no progress.
+constexpr std::chrono::milliseconds longest_polling_gap{20};
+
 std::string_view text_of(std::span<const char> field) { return {field.data(), ::strnlen(field.data(), field.size())}; }
 
 class RegionRegistration : public MemoryRegistration {
@@ -74,8 +78,8 @@ Link::Link(LinkContext& context, job::Process process)
 
 std::byte* Link::reserve(std::uint32_t /*size*/) {
   if (lost_) report_loss(process_, text_of(card().host), "it had left before this message was sent");
-  if (!first_tried_at_) {
-    first_tried_at_ = base::Clock::now();
+  if (!answer_checked_at_) {
+    answer_checked_at_ = base::Clock::now();
     post_packets();
     check_for_answer();
   }
@@ -188,7 +192,7 @@ void Link::resolve_address() {
 
 bool Link::post_handshake() {
   bool& sent = received_packet_ ? sent_acknowledgement_ : sent_hello_;
-  if (sent || !(received_packet_ || first_tried_at_)) return false;
+  if (sent || !(received_packet_ || answer_checked_at_)) return false;
   if (address_ == FI_ADDR_NOTAVAIL) resolve_address();
   const PacketType type = received_packet_ ? PacketType::acknowledgement : PacketType::hello;
   sent = post_prefix(
@@ -377,18 +381,20 @@ std::string Link::describe_peer() const {
 /// A peer that is computing and one that cannot be reached look the same, so only the user can set a limit. The link
 /// stays among the stalled ones meanwhile, since a provider that has no connections takes the hello and says no more.
 void Link::check_for_answer() {
-  if (!first_tried_at_ || !is_unanswered()) return;
-  const auto waited = base::Clock::now() - *first_tried_at_;
+  if (!answer_checked_at_ || !is_unanswered()) return;
+  const auto now = base::Clock::now();
+  polled_for_answer_ += std::min<base::Clock::duration>(now - *answer_checked_at_, longest_polling_gap);
+  answer_checked_at_ = now;
   const auto explain = [&](std::chrono::seconds time) {
     return base::format(
         "has not answered for {} s. Unless it is busy outside MPI, {} cannot reach it: set "
         "STARLING_INTERFACE, or STARLING_FABRIC=off",
         time.count(), context_.endpoint.provider());
   };
-  if (context_.connect_timeout && waited >= *context_.connect_timeout) {
+  if (context_.connect_timeout && polled_for_answer_ >= *context_.connect_timeout) {
     report_loss(process_, text_of(card().host), "it " + explain(*context_.connect_timeout));
   }
-  if (waited >= handshake_warning_delay && !std::exchange(warned_, true)) {
+  if (polled_for_answer_ >= handshake_warning_delay && !std::exchange(warned_, true)) {
     const std::string warning = base::format("starling: rank {}: {} {}. STARLING_FABRIC_TIMEOUT would end such a job\n",
                                              context_.rank, describe_peer(), explain(handshake_warning_delay));
     std::fputs(warning.c_str(), stderr);
@@ -430,7 +436,7 @@ void Link::check_send_buffers() {
 
 void Link::handle_loss(int error) {
   check_send_buffers();
-  if (!context_.quiescing && (active_ || (first_tried_at_ && !is_open()))) {
+  if (!context_.quiescing && (active_ || (answer_checked_at_ && !is_open()))) {
     report_loss(process_, text_of(card().host), library().describe(error));
   }
   lost_ = true;

@@ -89,7 +89,7 @@ class Link final : public transport::Link {
   void check_send_buffers();
 
   /// Whether this end has asked to connect, and has heard nothing.
-  [[nodiscard]] bool is_unanswered() const { return first_tried_at_ && !acknowledged_ && !lost_; }
+  [[nodiscard]] bool is_unanswered() const { return answer_checked_at_ && !acknowledged_ && !lost_; }
 
   /// Such as "rank 3 on n2".
   [[nodiscard]] std::string describe_peer() const;
@@ -171,7 +171,8 @@ class Link final : public transport::Link {
   bool lost_ = false;
   bool warned_ = false;
   std::optional<base::Clock::time_point> give_up_at_;
-  std::optional<base::Clock::time_point> first_tried_at_;
+  std::optional<base::Clock::time_point> answer_checked_at_;  ///< Empty until this end first tries to send.
+  base::Clock::duration polled_for_answer_{};
 
   ReorderBuffer reorder_buffer_;
   SequenceNumber sequence_ = 0;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,12 +11,11 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <memory>
-#include <optional>
 
 #include "base/blocked_signals.hpp"
 #include "base/helper_thread.hpp"
 #include "base/system_file.hpp"
+#include "transport/shm/own_segment.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -52,15 +50,10 @@ bool subscribe(const base::Descriptor& events, AddressRange pages) {
   return ::ioctl(events.get(), UFFDIO_REGISTER, &request) == 0;
 }
 
-constinit const shm::SegmentDirectory* own_heap_segments = nullptr;
-
-std::optional<AddressRange> own_segment_with(AddressRange range) {
-  if (!own_heap_segments) return std::nullopt;
-  for (const auto& [address, start] : std::span(own_heap_segments->entries).first(own_heap_segments->count.load())) {
-    if (const AddressRange segment{address, address + start.segment_size}; segment.contains(range)) return segment;
-  }
-  return std::nullopt;
-}
+/// Held across a fork, and while a monitor starts or stops, so that a child knows which descriptor it has to close. The
+/// monitor's thread never takes it, since a fork may have to wait for a thread that is waiting for the monitor.
+constinit std::mutex running_monitor_mutex;
+constinit MemoryMonitor* running_monitor = nullptr;
 
 /// This is false for a page that is not present. It saves reading the list of all mappings for each message from a
 /// file.
@@ -80,46 +73,61 @@ std::uintptr_t parse_address(std::string_view text) {
 
 }  // namespace
 
-MemoryMonitor* MemoryMonitor::start() {
-  static MemoryMonitor* const monitor = []() -> MemoryMonitor* {
-    if (RUNNING_ON_VALGRIND) return nullptr;  // It does not know the system call, and would say so.
-    base::Descriptor events = open_events();
-    if (!events) return nullptr;
-    void* page = ::mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    const AddressRange probe = whole_pages(AddressRange::of({static_cast<std::byte*>(page), 1}));
-    if (page == MAP_FAILED || !subscribe(events, probe)) return nullptr;
+std::unique_ptr<MemoryMonitor> MemoryMonitor::start() {
+  if (RUNNING_ON_VALGRIND) return nullptr;  // It does not know the system call, and would say so.
+  static constinit std::once_flag once;
+  std::call_once(once, handle_forks);
 
-    std::unique_ptr<MemoryMonitor> made(new MemoryMonitor(std::move(events), probe));
-    const base::BlockedSignals blocked_for_thread;
-    const auto run = [](void* self) -> void* {
-      const base::HelperThread helper;
-      static_cast<MemoryMonitor*>(self)->read_events();
-      return nullptr;
-    };
-    pthread_t thread{};
-    if (::pthread_create(&thread, nullptr, run, made.get()) != 0) return nullptr;
-    ::pthread_detach(thread);
+  std::unique_ptr<MemoryMonitor> made;  // Its destructor takes the lock.
+  const std::lock_guard lock(running_monitor_mutex);
+  base::Descriptor events = running_monitor ? base::Descriptor() : open_events();
+  if (!events) return nullptr;
+  void* page = ::mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return nullptr;
+  made.reset(new MemoryMonitor(std::move(events), whole_pages(AddressRange::of({static_cast<std::byte*>(page), 1}))));
 
-    // Before Linux 5.12 a fork shares even pinned pages, and the parent's next write then moves it to a copy.
-    ::pthread_atfork(
-        nullptr,
-        [] {
-          if (MemoryMonitor* self = start()) {
-            const std::lock_guard lock(self->mutex_);
-            self->record(all_addresses);
-          }
-        },
-        nullptr);
-    return made.release();
-  }();
-  return monitor;
+  const base::BlockedSignals blocked_for_thread;
+  const auto run = [](void* self) -> void* {
+    const base::HelperThread helper;
+    static_cast<MemoryMonitor*>(self)->read_events();
+    return nullptr;
+  };
+  if (!subscribe(made->events_, made->probe_) || ::pthread_create(&made->thread_, nullptr, run, made.get()) != 0) {
+    made->events_ = {};
+    return nullptr;
+  }
+  running_monitor = made.get();
+  return made;
 }
 
-void MemoryMonitor::note_own_heap(const shm::SegmentDirectory& segments) { own_heap_segments = &segments; }
+MemoryMonitor::~MemoryMonitor() {
+  const std::lock_guard lock(running_monitor_mutex);
+  stopping_ = true;
+  ::munmap(reinterpret_cast<void*>(probe_.start), probe_.size());  // This is an event, and so wakes the thread.
+  if (running_monitor != this) return;
+  ::pthread_join(thread_, nullptr);
+  running_monitor = nullptr;
+}
+
+void MemoryMonitor::handle_forks() {
+  // Before Linux 5.12 a fork shares even pinned pages, and the parent's next write then moves it to a copy.
+  const auto in_parent = [] {
+    if (running_monitor) {
+      running_monitor->forked_ = true;
+      running_monitor->has_changes_ = true;
+    }
+    running_monitor_mutex.unlock();
+  };
+  const auto in_child = [] {
+    if (running_monitor) std::exchange(running_monitor, nullptr)->events_ = {};
+    running_monitor_mutex.unlock();
+  };
+  ::pthread_atfork([] { running_monitor_mutex.lock(); }, in_parent, in_child);
+}
 
 void MemoryMonitor::read_events() {
   pollfd source{events_.get(), POLLIN, 0};
-  while (::poll(&source, 1, -1) < 0 || (source.revents & POLLNVAL) == 0) {
+  while (!stopping_ && (::poll(&source, 1, -1) < 0 || (source.revents & POLLNVAL) == 0)) {
     const std::lock_guard lock(mutex_);
     for (uffd_msg event{}; ::read(events_.get(), &event, sizeof event) == sizeof event;) {
       if (event.event == UFFD_EVENT_REMAP) {
@@ -129,6 +137,8 @@ void MemoryMonitor::read_events() {
       }
     }
   }
+  // Ending a thread and joining it discard and unmap stacks, which may be watched and would then wait for ever.
+  if (stopping_) events_ = {};
 }
 
 void MemoryMonitor::record(AddressRange range) {
@@ -149,10 +159,14 @@ bool MemoryMonitor::is_changing() const {
 
 std::vector<AddressRange> MemoryMonitor::take_changes() {
   std::unique_lock lock(mutex_);
-  if (change_count_ == 0) return {};
+  if (!has_changes() && !forked_) return {};
+  has_changes_ = false;  // This comes first, so that a fork which the next line misses sets it again.
+  if (forked_.exchange(false)) {
+    changes_.front() = all_addresses;
+    change_count_ = 1;
+  }
   const std::array copy = changes_;
   const std::size_t count = std::exchange(change_count_, 0);
-  has_changes_.store(false, std::memory_order_relaxed);
   lock.unlock();
 
   std::vector<AddressRange> changes(copy.begin(), copy.begin() + static_cast<std::ptrdiff_t>(count));
@@ -179,7 +193,9 @@ std::vector<MemoryMonitor::Mapping> MemoryMonitor::mappings_over(AddressRange ra
 }
 
 bool MemoryMonitor::watch(AddressRange range) {
-  if (const std::optional<AddressRange> segment = own_segment_with(range)) return subscribe(events_, *segment);
+  if (const auto segment = shm::own_segment_with(range.start, range.size()); !segment.empty()) {
+    return subscribe(events_, AddressRange::of(segment));
+  }
   if (std::ranges::none_of(watched_, [&](AddressRange mapping) { return mapping.contains(range); })) {
     if (is_page_of_a_file(range.start)) return false;
     const std::vector<Mapping> mappings = mappings_over(range);

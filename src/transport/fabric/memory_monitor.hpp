@@ -5,19 +5,21 @@
 // call that changes it does wait, until the monitor's thread has read the event. That thread holds the lock from before
 // it reads until it has recorded the range, so whoever asks after such a call has returned learns of it. The thread
 // must never wait for such a call in turn. So it allocates nothing, and nobody allocates or frees while holding the
-// lock.
+// lock. Nothing waits once the descriptor is closed, so no other process may keep a copy of it.
 #pragma once
+
+#include <pthread.h>
 
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
 
 #include "base/descriptor.hpp"
-#include "transport/shm/heap.hpp"
 
 namespace starling::transport::fabric {
 
@@ -38,10 +40,14 @@ struct AddressRange {
 /// One thread may call the functions at a time.
 class MemoryMonitor {
  public:
-  /// The process's monitor, which is started by the first call and never stops. Null if the kernel will not have it.
-  static MemoryMonitor* start();
+  /// Null if the kernel will not have it, or if the process has one already.
+  static std::unique_ptr<MemoryMonitor> start();
 
-  static void note_own_heap(const shm::SegmentDirectory& segments);
+  MemoryMonitor(const MemoryMonitor&) = delete;
+  MemoryMonitor& operator=(const MemoryMonitor&) = delete;
+
+  /// Ends every watch, and joins the thread.
+  ~MemoryMonitor();
 
   /// Returns false unless every later change to these pages will be reported. Any process can punch a hole in a file
   /// unseen, so that holds only for private anonymous memory, and for this process's part of the shared heap.
@@ -66,11 +72,15 @@ class MemoryMonitor {
   MemoryMonitor(base::Descriptor events, AddressRange probe) : events_(std::move(events)), probe_(probe) {}
 
   static std::vector<Mapping> mappings_over(AddressRange range);
+  static void handle_forks();
   void read_events();
   void record(AddressRange range);
 
   base::Descriptor events_;
   AddressRange probe_;  ///< A watched page that is never used.
+  pthread_t thread_{};
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> forked_ = false;  ///< The process has forked since the changes were last taken.
 
   /// Whole mappings are watched, since the kernel would split a mapping that is watched in part, and mremap then fails.
   std::vector<AddressRange> watched_;

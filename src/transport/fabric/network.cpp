@@ -158,6 +158,7 @@ bool Network::quiesce() {
   bool quiescent = true;
   for (Link& link : links_) quiescent &= link.quiesce();
   context_.quiescing = !quiescent;
+  if (quiescent) context_.registrations.clear();
   return quiescent;
 }
 

@@ -5,8 +5,10 @@
 
 #include "base/blocked_signals.hpp"
 #include "base/error.hpp"
+#include "gpu/cuda/driver.hpp"
 #include "gpu/drivers.hpp"
 #include "transport/fabric/adapter_distance.hpp"
+#include "transport/fabric/open.hpp"
 
 namespace starling::transport::fabric {
 namespace {
@@ -48,11 +50,21 @@ Owned<fi_info> offers_for_devices(FabricRequirements requirements) {
   return Owned<fi_info>(result == 0 ? first : nullptr);
 }
 
+/// With FI_HMEM these providers register their own buffers through the CUDA runtime. On a thread that has no context,
+/// that makes one on the first GPU, whether or not the program will use that GPU or any.
+bool would_make_a_context(std::string_view provider) {
+  const bool calls_runtime =
+      provider.ends_with(";ofi_rxm") || (provider == "cxi" && !is_switched_on("FI_CXI_DISABLE_HOST_REGISTER"));
+  const gpu::Driver* driver = gpu::loaded_driver(gpu::Vendor::cuda);
+  return calls_runtime && driver && !gpu::cuda::has_current_context(*driver);
+}
+
 /// The same provider, domain and address with FI_HMEM, or null. So GPUs never change which network a rank uses.
 const fi_info* equivalent_for_devices(const fi_info& offer, const fi_info* for_devices) {
-  if (is_software(offer.fabric_attr->prov_name)) return nullptr;
+  const std::string_view provider = offer.fabric_attr->prov_name;
+  if (is_software(provider) || (!fabric_hmem_setting.read() && would_make_a_context(provider))) return nullptr;
   for (const fi_info* other = for_devices; other; other = other->next) {
-    if ((other->caps & FI_HMEM) != 0 && std::strcmp(other->fabric_attr->prov_name, offer.fabric_attr->prov_name) == 0 &&
+    if ((other->caps & FI_HMEM) != 0 && other->fabric_attr->prov_name == provider &&
         std::strcmp(other->domain_attr->name, offer.domain_attr->name) == 0 &&
         ip_address_of(*other) == ip_address_of(offer)) {
       return other;

@@ -15,9 +15,19 @@ namespace starling::transport::fabric {
 inline const base::TextSetting fabric_timeout_setting{
     "STARLING_FABRIC_TIMEOUT",
     {"a positive whole number", base::is_positive_number},
-    "The seconds after which a job ends if a rank has not answered its first message over a fabric. A rank answers "
-    "only "
-    "inside MPI. If it is unset, the job waits, and warns after 60."};
+    "The seconds that a rank may wait inside MPI for the answer to its first message over a fabric, before the job "
+    "ends. A rank answers only inside MPI. If it is unset, the job waits, and warns after 60."};
+
+inline const base::TextSetting fabric_gpu_cache_setting{
+    "STARLING_FABRIC_GPU_CACHE_MIB",
+    {"a positive whole number", base::is_positive_number, "4096"},
+    "The MiB of GPU memory that a rank keeps registered with a fabric's adapter between messages."};
+
+inline const base::Setting<bool, 2> fabric_hmem_setting{
+    "STARLING_FABRIC_HMEM",
+    {"auto", "on"},
+    "With `on`, a fabric's adapter reaches GPU memory directly even if its provider then makes a context on the first "
+    "GPU, as `verbs` does for a rank that has none when it initialises MPI."};
 
 /// Loads libfabric, opens an endpoint and publishes this rank's card. If it throws UnavailableError, nothing has been
 /// published.

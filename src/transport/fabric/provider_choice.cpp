@@ -139,6 +139,12 @@ std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates
       return candidates[other].provider == candidates[index].provider &&
              candidates[other].domain == candidates[index].domain;
     };
+    // A rank that moved to another subnet alone might not reach the others, and nothing would say so.
+    const ProviderInfo& candidate = candidates[index];
+    const auto best =
+        std::ranges::find(ranked, candidate.provider, [&](std::size_t other) { return candidates[other].provider; });
+    const bool is_wanted = by_name || (!wanted.empty() && candidate.address);
+    if (best != ranked.end() && !is_wanted && !are_interchangeable(candidates[*best], candidate, interfaces)) continue;
     if (std::ranges::none_of(ranked, is_same)) ranked.push_back(index);
   }
   return ranked;

@@ -49,6 +49,7 @@ struct ProviderInfo {
 ///
 /// Hardware comes first, then `tcp`, then the others, and within each of those the providers keep libfabric's order.
 /// One provider's domains are in the order that `wanted` gives, and otherwise InfiniBand and faster links come first.
+/// Those that might not reach the same hosts as its best one are left out, unless `wanted` lists them.
 std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
                                         std::span<const NetworkInterface> interfaces, std::string_view wanted);
 

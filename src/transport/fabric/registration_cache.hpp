@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "transport/fabric/memory_monitor.hpp"
 #include "transport/fabric/registrar.hpp"
 
@@ -23,10 +24,14 @@ class RegistrationCache {
   std::shared_ptr<MemoryRegion> find_or_register(std::span<const std::byte> memory, std::uint64_t access,
                                                  gpu::Device* device);
 
-  /// Unpins host memory that the program has given back to the system.
+  /// Unpins memory that the program has given back to the system or to a GPU's driver.
   void release_freed() {
     if (monitor_ && monitor_->has_changes()) drop_changed();
+    if (next_device_check_ && base::Clock::now() >= *next_device_check_) drop_freed_on_devices();
   }
+
+  /// Drops every entry and ends the monitor's thread. The next buffer on the host starts that again.
+  void clear();
 
  private:
   /// As many as libfabric's own cache has. Searching them all takes far less time than one registration.
@@ -35,7 +40,8 @@ class RegistrationCache {
   struct Entry {
     AddressRange range;
     std::uint64_t access;
-    std::optional<std::uint64_t> allocation;  ///< Empty for the host's memory.
+    gpu::Device* device = nullptr;              ///< Null for the host's memory.
+    std::optional<std::uint64_t> allocation{};  ///< Empty for the host's memory.
     std::uint64_t last_use = 0;
     std::shared_ptr<MemoryRegion> region{};
   };
@@ -46,10 +52,14 @@ class RegistrationCache {
   std::shared_ptr<MemoryRegion> register_or_make_room(const Entry& wanted, const auto& attempt);
   void add(Entry entry);
   void drop_changed();
+  void drop_freed_on_devices();
 
   Registrar registrar_;
   std::size_t most_host_bytes_;
-  MemoryMonitor* monitor_;  ///< Null if the host's memory is not cached.
+  std::size_t most_device_bytes_;
+  std::unique_ptr<MemoryMonitor> monitor_;  ///< Null while the host's memory is not cached.
+  bool restarts_monitor_ = false;
+  std::optional<base::Clock::time_point> next_device_check_;  ///< Set while there may be entries for a GPU's memory.
   std::vector<Entry> entries_;
   std::uint64_t uses_ = 0;
 };
@@ -57,8 +67,8 @@ class RegistrationCache {
 /// How much of users' host memory one of the host's ranks may keep pinned while no data moves.
 std::size_t pinnable_host_bytes(int ranks_on_host);
 
-/// False if libfabric's own cache may be in use, or the user has switched that off. Call this before a
-/// ProviderEnvironment exists.
+/// False if libfabric's own cache may be in use, if the user has switched that off, or if a forked child would lack the
+/// cached pages. Call this before a ProviderEnvironment exists.
 bool may_cache_host_memory();
 
 }  // namespace starling::transport::fabric

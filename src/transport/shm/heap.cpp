@@ -17,6 +17,7 @@
 #include "job/job.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/fork_copy.hpp"
+#include "transport/shm/own_segment.hpp"
 #include "transport/shm/region.hpp"
 
 namespace starling::transport::shm {
@@ -128,18 +129,26 @@ void require_within_memory_limit(std::size_t size) {
        base::grouped(static_cast<std::int64_t>(size)), base::grouped(static_cast<std::int64_t>(limit)));
 }
 
+const SegmentDirectory::Entry* entry_with(const SegmentDirectory& directory, std::uintptr_t address, std::size_t size) {
+  for (const auto& entry : std::span(directory.entries).first(directory.count.load(std::memory_order_acquire))) {
+    const std::uint64_t offset = address - entry.address;
+    if (offset < entry.start.segment_size && size <= entry.start.segment_size - offset) return &entry;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::byte* SegmentDirectory::find(std::uintptr_t address, std::size_t size) const {
   static const bool address_space_limited = base::address_space_is_limited();
-  if (address_space_limited) return nullptr;
-  for (const auto& [start, location] : std::span(entries).first(count.load(std::memory_order_acquire))) {
-    const std::uint64_t offset = address - start;
-    if (offset < location.segment_size && size <= location.segment_size - offset) {
-      return map({location.segment, location.segment_size, offset});
-    }
-  }
-  return nullptr;
+  const Entry* entry = address_space_limited ? nullptr : entry_with(*this, address, size);
+  return entry ? map({entry->start.segment, entry->start.segment_size, address - entry->address}) : nullptr;
+}
+
+std::span<const std::byte> own_segment_with(std::uintptr_t address, std::size_t size) {
+  const auto* entry = own_segment_directory ? entry_with(*own_segment_directory, address, size) : nullptr;
+  if (!entry) return {};
+  return {reinterpret_cast<const std::byte*>(entry->address), entry->start.segment_size};
 }
 
 void publish_segments_in(SegmentDirectory& directory) {

@@ -89,6 +89,7 @@ class Endpoint : public fid_ep, public Child {
   int enable() {
     if (!addresses_) return -FI_ENOAV;
     if (!queue_) return -FI_ENOCQ;
+    register_own_buffers(domain);
     enabled_ = true;
     enabled_wire = &domain.wire;
     await_rma_request();

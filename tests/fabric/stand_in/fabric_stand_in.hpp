@@ -26,7 +26,7 @@ namespace fabric_stand_in {
 struct Counters {
   std::int64_t registrations = 0;  ///< Of any memory, and only those that succeeded.
   std::int64_t device_registrations = 0;
-  std::int64_t open_device_regions = 0;
+  std::int64_t open_device_regions = 0;  ///< With those that libfabric's own cache keeps after they are closed.
   std::int64_t pinned_bytes = 0;         ///< Of the host's memory, now.
   std::int64_t receive_queue_bytes = 0;  ///< What the provider would pin for itself, besides.
   std::int64_t injections = 0;

@@ -56,7 +56,8 @@ constexpr std::array all_providers{
              .max_message_size = 8 << 20,
              .has_ip_address = true,
              .connects = true,
-             .has_queue_for_each_peer = true},
+             .has_queue_for_each_peer = true,
+             .registers_buffers_with_cuda = true},
     // prov/cxi/src/cxip_info.c, cxip_ep.c and cxip_cq.c, and include/cxip.h. The inject size is a constant of the
     // adapter's own headers, and so is assumed here.
     Provider{.name = "cxi",
@@ -70,7 +71,9 @@ constexpr std::array all_providers{
              .receive_queue_size = 1024,
              .max_message_size = 0xffff'ffff,
              .completes_out_of_order = true,
-             .needs_mr_hmem = false},
+             .needs_mr_hmem = false,
+             .registers_buffers_with_cuda = true,
+             .host_register_off_switch = "FI_CXI_DISABLE_HOST_REGISTER"},
     // prov/psm3/src/psmx3_attr.c, psmx3_cq.c and psmx3_wait.c, and fi_psm3(7). It drives the devices that verbs does.
     Provider{.name = "psm3",
              .full_name = "psm3",
@@ -122,7 +125,12 @@ bool is_listed(std::string_view name, std::string_view list) {
   return ("," + std::string(list) + ",").find("," + std::string(name) + ",") != std::string::npos;
 }
 
-Library::Library() : has_cuda(start_cuda()) {}
+Library::Library() : has_cuda(start_cuda()) {
+  for (const char* name : {"RDMAV_FORK_SAFE", "IBV_FORK_SAFE", "CXI_FORK_SAFE", "CXI_FORK_SAFE_HP"}) {
+    hides_pinned_pages_from_children |= std::getenv(name) != nullptr;
+  }
+  hides_pinned_pages_from_children |= variable("FI_EFA_FORK_SAFE") == "1";
+}
 
 Library& library() {
   static auto* const started = new Library;

@@ -50,6 +50,10 @@ struct Provider {
   bool hmem_needs_gpu = false;        ///< FI_HMEM is offered only if libfabric has found a GPU.
   const char* hmem_switch = nullptr;  ///< FI_HMEM is offered only if this variable is set.
 
+  /// With FI_HMEM it calls cudaHostRegister on its own buffers, unless the variable is set.
+  bool registers_buffers_with_cuda = false;
+  const char* host_register_off_switch = nullptr;
+
   const char* job_variable = nullptr;  ///< It must be set, to a value that only the processes of one job have.
   bool needs_cache_monitor = false;    ///< No domain opens with FI_MR_CACHE_MONITOR=disabled.
 };
@@ -72,6 +76,8 @@ struct Library {
 
   std::string provider_filter = variable("FI_PROVIDER");
   std::string cache_monitor = variable("FI_MR_CACHE_MONITOR");
+  bool caches_device_regions = variable("FI_MR_CUDA_CACHE_MONITOR_ENABLED") != "0";
+  bool hides_pinned_pages_from_children = false;
   bool has_cuda = false;
   Counters counters;
   std::string device;

@@ -99,6 +99,7 @@ class Region : public fid_mr, public Child {
     domain.regions[key_] = this;
     open_regions().insert(this);
     library().counters.pinned_bytes += pinned_bytes();
+    advise_for_forks(MADV_DONTFORK);
     if (allocation_ != 0) ++library().counters.open_device_regions;
   }
 
@@ -131,6 +132,12 @@ class Region : public fid_mr, public Child {
     return domain.provider.pins_memory && allocation_ == 0 ? static_cast<std::int64_t>(size_) : 0;
   }
 
+  void advise_for_forks(int advice) const {
+    if (!library().hides_pinned_pages_from_children || pinned_bytes() == 0) return;
+    const std::uintptr_t first_page = start_ - start_ % ::sysconf(_SC_PAGESIZE);
+    ::madvise(reinterpret_cast<void*>(first_page), start_ + size_ - first_page, advice);
+  }
+
   int bind(const struct fid& to) {
     if (!domain.has_mr_mode(FI_MR_ENDPOINT) || to.fclass != FI_CLASS_EP || bound_) return -FI_EINVAL;
     bound_ = true;
@@ -148,7 +155,9 @@ class Region : public fid_mr, public Child {
     domain.regions.erase(key_);
     open_regions().erase(this);
     library().counters.pinned_bytes -= pinned_bytes();
-    if (allocation_ != 0) --library().counters.open_device_regions;
+    advise_for_forks(MADV_DOFORK);
+    for (const Region* other : open_regions()) other->advise_for_forks(MADV_DONTFORK);  // They may share pages.
+    if (allocation_ != 0 && !library().caches_device_regions) --library().counters.open_device_regions;
     delete this;
     return 0;
   }
@@ -219,6 +228,17 @@ Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t ad
   if (found == domain.regions.end()) misuse("a peer used the key %#" PRIx64 ", which no open region has", key);
   Region& region = *found->second;
   return region.use(domain.has_mr_mode(FI_MR_VIRT_ADDR) ? address : region.start() + address, size, access);
+}
+
+void register_own_buffers(const Domain& domain) {
+  const Provider& provider = domain.provider;
+  if ((domain.capabilities & FI_HMEM) == 0 || !library().has_cuda || !provider.registers_buffers_with_cuda) return;
+  if (provider.host_register_off_switch && variable(provider.host_register_off_switch) == "1") return;
+  // The CUDA runtime gives a thread that has no context the primary one of the first GPU.
+  void* context = nullptr;
+  if (cuda_function<int(void**)>("cuCtxGetCurrent")(&context) != 0 || context) return;
+  cuda_function<int(void**, int)>("cuDevicePrimaryCtxRetain")(&context, 0);
+  cuda_function<int(void*)>("cuCtxSetCurrent")(context);
 }
 
 bool has_bound_regions(const Domain& domain) {

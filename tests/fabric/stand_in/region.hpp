@@ -25,6 +25,9 @@ Access access_locally(const Domain& domain, const iovec& buffer, void* descripto
 Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size,
                        std::uint64_t access);
 
+/// Does what opening an endpoint does to the calling thread's CUDA context.
+void register_own_buffers(const Domain& domain);
+
 bool has_bound_regions(const Domain& domain);
 bool is_device_memory(const void* address);
 

@@ -8,7 +8,7 @@ target_include_directories(test_gpu_fabric PRIVATE ${PROJECT_SOURCE_DIR}/tests/f
 target_link_libraries(test_gpu_fabric PRIVATE mpi_harness cuda_driver)
 
 set(both_stand_ins LD_LIBRARY_PATH=${stand_in_folder}:${fabric_stand_in_folder} STARLING_TRANSPORT=fabric)
-set(direct test_gpu_fabric --gtest_filter=DirectToDevice*)
+set(direct test_gpu_fabric --gtest_filter=FabricContext*:DirectToDevice*)
 set(staged test_gpu_fabric --gtest_filter=StagedToDevice*)
 set(long_messages PointToPointSend.EveryMode*:PointToPointTruncation*)
 
@@ -19,8 +19,20 @@ foreach(provider IN LISTS imitated_providers)
   set(speed SLOW)
   if(provider STREQUAL verbs)
     set(speed "")
+    # With FI_HMEM this provider makes a context for a rank that has none.
+    mpi_test(${name}.no_context COMMAND test_gpu_fabric --gtest_filter=FabricContext*:StagedToDevice* RANKS 2
+             ${imitated})
+    mpi_test(${name}.direct COMMAND ${direct} RANKS 2 ${imitated} MPI_TEST_CONTEXT_FIRST=yes)
+    list(APPEND imitated STARLING_FABRIC_HMEM=on)
+    mpi_test(${name}.bounded COMMAND test_gpu_fabric --gtest_filter=BoundedOnDevice* RANKS 2 ${imitated}
+             STARLING_FABRIC_GPU_CACHE_MIB=1)
+  else()
+    mpi_test(${name}.direct COMMAND ${direct} RANKS 2 ${imitated})
   endif()
-  mpi_test(${name}.direct COMMAND ${direct} RANKS 2 ${imitated})
+  if(provider STREQUAL cxi)
+    mpi_test(${name}.no_context COMMAND test_gpu_fabric --gtest_filter=FabricContext*:StagedToDevice* RANKS 2
+             ${imitated} FI_CXI_DISABLE_HOST_REGISTER=0)
+  endif()
   mpi_test(${name}.long COMMAND test_mpi --gtest_filter=${long_messages} RANKS 2 ${imitated} MPI_TEST_MEMORY=mixed
            ${speed})
   foreach(memory device mixed)
@@ -31,7 +43,7 @@ foreach(provider IN LISTS imitated_providers)
 endforeach()
 
 # Each of these lacks FI_HMEM in another way. verbs offers it even if libfabric was built without CUDA.
-set(verbs ${both_stand_ins} STAND_IN_FABRIC=verbs FI_PROVIDER=verbs)
+set(verbs ${both_stand_ins} STAND_IN_FABRIC=verbs FI_PROVIDER=verbs STARLING_FABRIC_HMEM=on)
 mpi_test(gpu.fabric_without_cuda COMMAND ${staged} RANKS 2 ENVIRONMENT ${verbs})
 if(STARLING_SANITIZER)
   skipped_test(mpi.gpu.fabric_that_refuses "a sanitizer's library must be the first to be loaded")

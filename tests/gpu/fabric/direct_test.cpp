@@ -1,4 +1,6 @@
 // Which way long messages between GPUs take over a fabric, as the stand-ins for libfabric and the driver count it.
+#include <cstdlib>
+
 #include "cuda_driver.hpp"
 #include "fabric_stand_in.hpp"
 #include "support/harness.hpp"
@@ -58,10 +60,20 @@ void expect_staged(const Cost& cost, int size) {
 constexpr Placement on_host{MemoryKind::system};
 constexpr Placement on_device{MemoryKind::device};
 
+/// Many programs pick their GPU before MPI_Init, which the harness calls ahead of every test.
+const bool has_context_first = [] {
+  if (!std::getenv("MPI_TEST_CONTEXT_FIRST")) return false;
+  cuda_driver::ContextHandle context = nullptr;
+  cuda_driver::driver().init(0);
+  cuda_driver::driver().primary_ctx_retain(&context, 1);
+  cuda_driver::driver().ctx_set_current(context);
+  return true;
+}();
+
 /// This must be the first test, since the others make contexts.
-TEST(DirectToDevice, AProgramThatUsesOnlyTheHostGetsNoContext) {
+TEST(FabricContext, NoneIsMadeForTheProgram) {
   expect_direct(exchange(on_host, on_host, medium_size), 0, 0);
-  expect_equal(cuda_driver::driver().contexts_made(), 0);
+  expect_equal(cuda_driver::driver().contexts_made(), has_context_first ? 1 : 0);
 }
 
 TEST(DirectToDevice, NothingIsCopiedBetweenDeviceBuffers) {
@@ -80,6 +92,29 @@ TEST(DirectToDevice, AnAddressMayBeFreedAndAllocatedAgain) {
     expect_direct(exchange(on_device, on_device, medium_size, round), medium_size, medium_size);
     expect_equal(fabric_stand_in::counters().open_device_regions, 2);
   }
+}
+
+TEST(DirectToDevice, FreedMemoryIsUnpinnedWithoutAnotherMessage) {
+  exchange(on_device, on_device, medium_size);
+  await(
+      [] {
+        int found = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        return fabric_stand_in::counters().open_device_regions == 0;
+      },
+      "the buffers to be unpinned");
+}
+
+/// The bound is 1 MiB.
+TEST(BoundedOnDevice, TheCacheKeepsNoMoreThanFits) {
+  constexpr int parts = 6;
+  Storage source(Bytes(parts * medium_size), on_device);
+  Storage target(Bytes(parts * medium_size), on_device);
+  for (int offset = 0; offset < parts * medium_size; offset += medium_size) {
+    MPI_Sendrecv(source.data() + offset, medium_size, MPI_BYTE, next_rank(), 0, target.data() + offset, medium_size,
+                 MPI_BYTE, previous_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  expect_equal(fabric_stand_in::counters().open_device_regions, (1 << 20) / medium_size);
 }
 
 TEST(DirectToDevice, ABufferIsRegisteredOnce) {

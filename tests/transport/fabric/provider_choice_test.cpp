@@ -122,6 +122,15 @@ TEST(FabricAdapters, OnlyEqualsOnOneSubnetAreShared) {
   EXPECT_EQ(adapters_taken(unlike, 4), (Adapters{0, 0, 0, 0}));
 }
 
+TEST(FabricAdapters, OneOnAnotherSubnetIsNoFallbackUnlessItIsListed) {
+  const std::vector<NetworkInterface> interfaces{{"ib0", ipv4(0), 111}, {"ib1", ipv4(1), 111}, {"ib2", ipv4(2), 111}};
+  const std::vector<ProviderInfo> candidates{
+      adapter(0, 0, ipv4(0)), adapter(1, 0, ipv4(1)), adapter(2, 0, ipv4(2)), {"psm3", "nic2", std::nullopt}};
+  EXPECT_EQ(rank_providers(candidates, {}, interfaces, ""), (Adapters{0, 1, 3}));
+  EXPECT_EQ(rank_providers(candidates, {}, interfaces, "ib0,ib2"), (Adapters{0, 2, 3}));
+  EXPECT_EQ(rank_providers(candidates, {}, interfaces, "nic0,nic2"), (Adapters{0, 2, 3}));
+}
+
 TEST(FabricChoice, NothingSuitableIsAnError) {
   EXPECT_THROW(choice({}, {.hardware = true}), base::Error);
   EXPECT_THROW(choice(infiniband(), {.hardware = true}, "eth0"), base::Error);
