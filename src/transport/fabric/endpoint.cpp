@@ -12,7 +12,7 @@ namespace starling::transport::fabric {
 namespace {
 
 /// tcp stores a write before it reads on in the same socket, so there is no need to wait for a round trip
-/// (fabric/pingpong-1MiB). An adapter that transmits in order may still store out of order, above all on a GPU.
+/// (net/pingpong-1MiB). An adapter that transmits in order may still store out of order, above all on a GPU.
 std::uint64_t write_completion_for(const fi_info& offer) {
   const std::string_view provider = offer.fabric_attr->prov_name;
   const bool one_stream =
