@@ -24,7 +24,11 @@ LEVELS = (
     {"tool"},
     {"bindings"},
 )
-PROGRAMS = {"launcher": {"job", "base"}, "cli": {"transport", "gpu", "job", "base"}, "wrappers": {"job", "base"}}
+PROGRAMS = {
+    "launcher": {"job", "base"},
+    "cli": {"comm", "pt2pt", "progress", "transport", "gpu", "job", "base"},
+    "wrappers": {"job", "base"},
+}
 BELOW = {
     folder: set[str]().union(*LEVELS[:height]) for height, level in enumerate(LEVELS) for folder in level
 } | PROGRAMS

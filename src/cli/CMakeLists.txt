@@ -15,9 +15,14 @@ starling_layer(report COLD report/command.cpp report/csv.cpp report/json.cpp rep
                report/summary.cpp report/wording.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp USES job)
 target_include_directories(starling_report SYSTEM PUBLIC ${JSON_INCLUDE_DIR})
 
-starling_program(starling main.cpp env.cpp info.cpp status.cpp USES report)
-# The program links the whole engine, whose settings are declared in files that it never calls. The linker drops
-# everything else.
+file(GLOB analysis CONFIGURE_DEPENDS doctor/analysis/*.cpp)
+file(GLOB doctor CONFIGURE_DEPENDS doctor/*.cpp)
+starling_layer(doctor_analysis COLD ${analysis} USES report)
+starling_layer(doctor COLD ${doctor} USES doctor_analysis comm)
+
+starling_program(starling main.cpp env.cpp info.cpp status.cpp USES doctor)
+# The program links the whole engine, because some settings are declared in files that it never calls. The linker drops
+# the code that it does not use.
 foreach(layer IN LISTS layers)
   target_link_libraries(starling PRIVATE $<TARGET_OBJECTS:starling_${layer}> starling_${layer})
 endforeach()

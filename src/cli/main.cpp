@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/doctor/command.hpp"
 #include "cli/env.hpp"
 #include "cli/info.hpp"
 #include "cli/report/command.hpp"
@@ -28,6 +29,21 @@ int main(int argc, char** argv) try {
     } else {
       good = cli::print_info();
     }
+  });
+
+  cli::doctor::Options checks;
+  CLI::App* doctor = program.add_subcommand("doctor", "Check the hosts of a job, and the links between them");
+  doctor->footer("Run it as you would an MPI program:\n  mpiexec -host a,b starling doctor\n  srun starling doctor");
+  doctor->add_option("-o,--output", checks.output, "Also write everything to a file, for a bug report")
+      ->option_text("FILE");
+  doctor->add_option("--timeout", checks.timeout, "Give up on a host or a link after this long (default: 20)")
+      ->check(CLI::Range(1, 86400))
+      ->option_text("SECONDS");
+  doctor->add_flag("--all-pairs", checks.all_pairs, "Test every pair of hosts, however many there are");
+  CLI::Option* probe = doctor->add_flag("--probe")->group("");
+  doctor->callback([&] {
+    if (probe->count() > 0) cli::doctor::run_probe();
+    good = cli::doctor::run(checks);
   });
 
   program.add_subcommand("env", "Print the shell commands that make programs built for other MPIs load Starling")

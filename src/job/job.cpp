@@ -77,6 +77,11 @@ std::unique_ptr<Launcher> join_alone(Job& job) {
   return std::make_unique<NoLauncher>();
 }
 
+void join_with(std::unique_ptr<Launcher> own_launcher, Job job) {
+  membership().job = std::move(job);
+  membership().launcher = std::move(own_launcher);
+}
+
 const Job& current() {
   Membership& member = membership();
   if (member.complete) return member.job;

@@ -43,4 +43,7 @@ std::unique_ptr<Launcher> join_foreign(Job& job);
 /// Makes this process a job of one.
 std::unique_ptr<Launcher> join_alone(Job& job);
 
+/// For a program of Starling's that brings its own launcher. It must come before any call of job.hpp.
+void join_with(std::unique_ptr<Launcher> own_launcher, Job job);
+
 }  // namespace starling::job

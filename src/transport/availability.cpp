@@ -16,26 +16,6 @@
 namespace starling::transport {
 namespace {
 
-/// Returns zero if this process may read a child's memory, or else the errno. The kernel applies the same rules when
-/// one rank reads another's.
-int error_of_direct_copy() {
-  std::array<int, 2> ends{};
-  base::checked(::pipe(ends.data()), "make a pipe");
-  const base::Descriptor reading(ends[0]);
-  base::Descriptor writing(ends[1]);
-  char byte = 0;
-  const pid_t child = base::checked(::fork(), "start a process");
-  if (child == 0) {
-    writing = {};
-    ::_exit(::read(reading.get(), &byte, 1) < 0 ? 1 : 0);
-  }
-  const iovec place{&byte, 1};
-  const int error = ::process_vm_readv(child, &place, 1, &place, 1, 0) < 0 ? errno : 0;
-  writing = {};
-  ::waitpid(child, nullptr, 0);
-  return error;
-}
-
 std::string try_shared_memory() {
   const base::Mapping mapping(base::make_memory_file("starling"), 1);
   const int error = error_of_direct_copy();
@@ -79,6 +59,24 @@ Availability availability_of(std::string_view transport, std::string (*attempt)(
 }
 
 }  // namespace
+
+int error_of_direct_copy() {
+  std::array<int, 2> ends{};
+  base::checked(::pipe(ends.data()), "make a pipe");
+  const base::Descriptor reading(ends[0]);
+  base::Descriptor writing(ends[1]);
+  char byte = 0;
+  const pid_t child = base::checked(::fork(), "start a process");
+  if (child == 0) {
+    writing = {};
+    ::_exit(::read(reading.get(), &byte, 1) < 0 ? 1 : 0);
+  }
+  const iovec place{&byte, 1};
+  const int error = ::process_vm_readv(child, &place, 1, &place, 1, 0) < 0 ? errno : 0;
+  writing = {};
+  ::waitpid(child, nullptr, 0);
+  return error;
+}
 
 std::vector<Availability> check_availability() {
   return {availability_of("shm", try_shared_memory), availability_of("tcp", try_tcp),

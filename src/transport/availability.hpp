@@ -16,4 +16,8 @@ struct Availability {
 /// This forks, so call it only from Starling's own programs and never from the library.
 std::vector<Availability> check_availability();
 
+/// Returns zero if this process may read a child's memory, or else the errno. The kernel applies the same rules when
+/// one rank reads another's. This forks too.
+int error_of_direct_copy();
+
 }  // namespace starling::transport

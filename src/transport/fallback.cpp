@@ -19,14 +19,14 @@ std::string own_host_name() {
   return name.data();
 }
 
+}  // namespace
+
 std::string choice_of(job::Process process) {
   const std::vector<std::byte> card = job::look_up(process);
   const std::size_t length = card.empty() ? 0 : std::to_integer<std::size_t>(card.back());
   if (length == 0 || length >= card.size()) return "has another release of Starling";
   return base::printable({reinterpret_cast<const char*>(&card.back()) - length, length});
 }
-
-}  // namespace
 
 void publish_card(std::span<const std::byte> card, std::string_view network, std::string_view cause) {
   std::string sentence = base::format("on {} uses {}", own_host_name(), network);

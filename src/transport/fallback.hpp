@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "job/job.hpp"
@@ -14,6 +15,9 @@ namespace starling::transport {
 
 /// `network` is as Network::name gives it. `cause` says why a better one was not used, and may be empty.
 void publish_card(std::span<const std::byte> card, std::string_view network, std::string_view cause);
+
+/// The sentence on a rank's card: "on HOST uses NETWORK", and then " [CAUSE]" if there is a cause.
+std::string choice_of(job::Process process);
 
 /// Throws an Error that names both hosts, with what each uses and why.
 [[noreturn]] void report_disagreement(job::Process other);

@@ -8,6 +8,8 @@ endforeach()
 cluster_test(launching launching_test.py ${PROJECT_BINARY_DIR})
 cluster_test(failure failure_test.py ${PROJECT_BINARY_DIR})
 cluster_test(decoy decoy_test.py ${PROJECT_BINARY_DIR})
+cluster_test(doctor doctor_test.py ${PROJECT_BINARY_DIR})
+cluster_test(doctor_launchers doctor_launchers_test.py ${PROJECT_BINARY_DIR} SLOW)
 cluster_test(scaling scaling_test.py ${PROJECT_BINARY_DIR} SLOW)
 
 set(objects -PointToPoint*:Traffic*:Datatype*:Collective*:Scale*)
@@ -34,6 +36,7 @@ endforeach()
 
 if(LIBFABRIC_INCLUDE_DIR)
   cluster_test(fabric fabric_test.py ${PROJECT_BINARY_DIR})
+  cluster_test(doctor_fabric doctor_fabric_test.py ${PROJECT_BINARY_DIR})
   across_hosts(fabric test_mpi -Scale* SLOW OPTIONS ${fabric})
   cluster_test(fabric_at_a_shared_address hosts.py -- $<TARGET_FILE:mpiexec> -host n1,n2 ${fabric}
                -genv STARLING_INTERFACE=docker0 $<TARGET_FILE:cluster_rank>)

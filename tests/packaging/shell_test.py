@@ -65,7 +65,7 @@ class Completion(Workspace):
                 self.assertEqual(self.completions(line), completions)
 
     def test_starling(self):
-        self.assertEqual(self.completions("starling "), ["env", "info", "report", "status"])
+        self.assertEqual(self.completions("starling "), ["doctor", "env", "info", "report", "status"])
         self.assertEqual(self.completions("starling report --h"), ["--help", "--html"])
         self.assertEqual(self.completions("starling report ru"), [])
 
