@@ -51,8 +51,9 @@ std::string interface_text(const InterfaceFacts& interface) {
 std::string binding_text(const HostFacts& host) {
   constexpr std::size_t most_shown = 6;
   std::vector<std::string> sets;
+  sets.reserve(host.ranks.size());
   for (const RankFacts& rank : host.ranks) sets.push_back(ranges_text(rank.cpus));
-  const std::string ranks = counted(host.rank_count, "rank");
+  std::string ranks = counted(host.rank_count, "rank");
   if (sets.empty()) return ranks;
   if (std::ranges::count(sets, sets.front()) == std::ssize(sets)) {
     if (std::ssize(host.ranks.front().cpus) == host.online_cpus) {
