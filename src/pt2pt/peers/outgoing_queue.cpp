@@ -81,6 +81,11 @@ std::span<std::byte> OutgoingQueue::enqueue(FrameKind kind, const transport::Fra
   return backlog_.back().payload;
 }
 
+[[gnu::noinline]] bool OutgoingQueue::try_inject(const transport::FrameHeader& header,
+                                                 std::span<const std::byte> data) {
+  return backlog_.empty() && link_.try_inject(static_cast<transport::FrameKind>(FrameKind::eager), header, data);
+}
+
 void OutgoingQueue::send_eager(const Envelope& envelope, Send& send) {
   const Bytes size = send.data().size();
   if (try_send_on_node(FrameKind::eager, to_header(envelope), send.data(), size)) return send.account_for(size);

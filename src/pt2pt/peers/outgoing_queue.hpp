@@ -43,10 +43,12 @@ class OutgoingQueue {
     return on_node_ && backlog_.empty() && try_commit(*on_node_, kind, header, data, size);
   }
 
-  /// Hands an eager message to a network that takes it whole, unless frames are waiting.
-  [[nodiscard]] bool try_inject(const Envelope& envelope, std::span<const std::byte> data) {
-    return backlog_.empty() &&
-           link_.try_inject(static_cast<transport::FrameKind>(FrameKind::eager), to_header(envelope), data);
+  /// Writes an eager message to an on-node peer, or hands it to a network that takes it whole, if it need not queue.
+  [[nodiscard, gnu::always_inline]] bool try_send_eager(const transport::FrameHeader& header, const Buffer& data,
+                                                        Bytes size) {
+    if (on_node_) [[likely]]
+      return try_send_on_node(FrameKind::eager, header, data, size);
+    return data.contiguous() && try_inject(header, std::span(data.data(), size));
   }
 
   // These write what there is room for and queue the rest. A Send is told as its bytes leave (Send::account_for).
@@ -121,6 +123,7 @@ class OutgoingQueue {
     if (!is_message(kind)) ++unnumbered_frames_;
   }
 
+  bool try_inject(const transport::FrameHeader& header, std::span<const std::byte> data);
   void pack_bulk(const Buffer& data, Bytes offset, std::span<std::byte> payload);
   std::span<std::byte> enqueue(FrameKind kind, const transport::FrameHeader& header, std::size_t size);
   void note_refusal() const;

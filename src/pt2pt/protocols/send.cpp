@@ -5,18 +5,6 @@
 
 namespace starling::pt2pt {
 
-[[gnu::noinline]] MessageNumber try_inject(Peer& peer, Envelope envelope, const Buffer& data) {
-  if (envelope.flags.wants_match_ack() || !data.contiguous() || data.on_device()) return no_message;
-  const auto lock = peer.lock();
-  const Bytes size = data.size();
-  if (!peer.flow_control().may_send_eager(size) ||
-      !peer.outgoing().try_inject(envelope, std::span(data.data(), size))) {
-    return no_message;
-  }
-  peer.flow_control().spend(size);
-  return peer.count_sent(envelope, Traffic::eager, size);
-}
-
 void Send::start() {
   if (peer_) {
     bool queued = false;

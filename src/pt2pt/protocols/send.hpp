@@ -131,9 +131,6 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   std::unique_ptr<transport::MemoryRegistration> registration_;  ///< Set while the receiver may get the data.
 };
 
-/// The part of `post_send` for a peer on a network. Returns `no_message` if the message needs a request.
-MessageNumber try_inject(Peer& peer, Envelope envelope, const Buffer& data);
-
 /// The one send path. Starts a message, and returns its number.
 ///
 /// A short standard send of host memory to a peer that has credit and room is complete at once: it is written to an
@@ -143,17 +140,14 @@ MessageNumber try_inject(Peer& peer, Envelope envelope, const Buffer& data);
 /// Send with the same arguments, and queues that.
 [[gnu::always_inline]] inline MessageNumber post_send(Peer& peer, const Envelope& envelope, const Buffer& data,
                                                       SendMode mode, auto make_request) {
-  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && peer.on_node() && !data.on_device())
-      [[likely]] {
+  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && !data.on_device()) [[likely]] {
     const auto lock = peer.lock();
     const Bytes size = data.size();
-    if (peer.flow_control().may_send_eager(size) &&
-        peer.outgoing().try_send_on_node(FrameKind::eager, to_header(envelope), data, size)) [[likely]] {
+    if (peer.flow_control().may_send_eager(size) && peer.outgoing().try_send_eager(to_header(envelope), data, size))
+        [[likely]] {
       peer.flow_control().spend(size);
       return peer.count_sent(envelope, Traffic::eager, size);
     }
-  } else if (mode == SendMode::standard && !peer.on_node()) {
-    if (const MessageNumber number = try_inject(peer, envelope, data)) return number;
   }
   return static_cast<Send&>(*make_request()).enqueue();
 }
