@@ -95,7 +95,8 @@ UnprovenConnection::Progress UnprovenConnection::advance() {
     if (!outgoing.empty()) {
       outgoing.erase(0, size);
     } else if (incoming.append(block.data(), size).size() == block.size()) {
-      if (!exchange.receive(std::exchange(incoming, {}))) return Progress::wrong;
+      if (!exchange.receive(incoming)) return Progress::wrong;
+      incoming.clear();
     }
   }
 }
