@@ -1,6 +1,7 @@
 // Reads and parses short text files such as those under /proc and /sys.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <string>
@@ -13,8 +14,8 @@ std::string read_system_file(const std::string& path);
 
 /// Removes the text up to the first separator, or all of it, and returns it without the separator.
 inline std::string_view take_field(std::string_view& text, char separator) {
-  const std::string_view field = text.substr(0, text.find(separator));
-  text.remove_prefix(field.size() + (field.size() < text.size() ? 1 : 0));
+  const std::string_view field(text.begin(), std::ranges::find(text, separator));
+  text.remove_prefix(std::min(field.size() + 1, text.size()));
   return field;
 }
 
