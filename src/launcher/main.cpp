@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 
@@ -36,7 +37,7 @@ int run(const std::vector<std::string_view>& words) {
 
   const job::InheritedState inherited_state = job::InheritedState::of_this_process();
   // These are meant for the ranks. They must not end mpiexec while it waits for a scheduler, before there are any.
-  const Signals for_the_ranks{SIGUSR1, SIGUSR2};
+  block_signals(std::array{SIGUSR1, SIGUSR2});
 
   CommandLine line;
   JobDescription description;

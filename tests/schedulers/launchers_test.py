@@ -293,8 +293,8 @@ class JobStep(OnSlurm):
         rank = "trap 'echo USR1' USR1; trap 'echo USR2' USR2; trap 'echo TERM; exit' TERM; echo $SLURM_TASK_PID >>pids"
         (srun.parent / "rank").write_text(f"{rank}\nwhile :; do read -t 0.1 <>fifo; done\n")
         # scancel signals the whole tree here. With proctrack/cgroup it would signal only the daemons, as kill does.
-        script = f"""mkfifo fifo; touch pids out
-            await() {{ until [ $(wc -l <$1) -ge $2 ] || ! kill -0 $job; do sleep 0.1; done; }}
+        script = """mkfifo fifo; touch pids out
+            await() { until [ $(wc -l <$1) -ge $2 ] || ! kill -0 $job; do sleep 0.1; done; }
             PATH=$PWD:$PATH mpiexec bash rank >out & job=$!
             await pids 2; kill -USR1 $(cat pids)
             await out 2; scancel --signal=USR2 $SLURM_JOB_ID.0

@@ -8,7 +8,7 @@
 
 namespace starling::launcher {
 
-Signals::Signals(std::span<const int> signals) {
+sigset_t block_signals(std::span<const int> signals) {
   sigset_t set{};
   ::sigemptyset(&set);
   for (const int signal : signals) {
@@ -17,6 +17,11 @@ Signals::Signals(std::span<const int> signals) {
     if (action.sa_handler != SIG_IGN) ::sigaddset(&set, signal);
   }
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return set;
+}
+
+Signals::Signals(std::span<const int> signals) {
+  const sigset_t set = block_signals(signals);
   descriptor_ = base::Descriptor(base::checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
 }
 

@@ -1,6 +1,7 @@
 // Signals as events on a descriptor, so that the launcher needs no handler.
 #pragma once
 
+#include <csignal>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -9,6 +10,10 @@
 
 namespace starling::launcher {
 
+/// Blocks the signals permanently, and returns them. One that this process was told to ignore, as by nohup, stays
+/// ignored and is left out.
+sigset_t block_signals(std::span<const int> signals);
+
 class Signals {
  public:
   struct ReceivedSignal {
@@ -16,7 +21,7 @@ class Signals {
     bool from_kernel;  ///< Whether the kernel sent it, as it does a terminal's signals, rather than a process.
   };
 
-  /// Blocks the signals permanently. A signal that this process was told to ignore, as by nohup, stays ignored.
+  /// Calls `block_signals`.
   explicit Signals(std::span<const int> signals);
   Signals(std::initializer_list<int> signals) : Signals(std::span(signals.begin(), signals.size())) {}
 
