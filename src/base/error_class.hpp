@@ -67,6 +67,11 @@ enum class ErrorClass : int {
   session = 60,
   errhandler = 61,
   abi = 62,
+
+  // The standard has no values yet for the classes of ULFM, so these are MPICH's.
+  proc_failed = 101,
+  proc_failed_pending = 102,
+  revoked = 103,
 };
 
 }  // namespace starling::base

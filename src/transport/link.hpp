@@ -89,6 +89,10 @@ class Link {
   /// again.
   [[nodiscard]] virtual bool is_quiescent() const { return false; }
 
+  /// The peer has ended (job/failures.hpp). The link delivers nothing more, touches no buffer again, tells no observer,
+  /// and does not hold up Network::quiesce. The caller only destroys its registrations afterwards.
+  virtual void abandon() {}
+
   /// Lets the peer write this memory. Returns null if the transport cannot register it.
   [[nodiscard]] virtual std::unique_ptr<MemoryRegistration> register_memory(std::span<std::byte> memory) = 0;
 
