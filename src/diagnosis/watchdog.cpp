@@ -126,13 +126,14 @@ bool Watchdog::check(const progress::Waiter& sleeper) {
 
 Watchdog::SleepLimit Watchdog::before_sleep(const progress::Waiter& sleeper) {
   constexpr SleepLimit stay_awake{0ms, -1};
+  silent_peer_.check();
   const job::MpiexecRequests asked = job::take_mpiexec_requests();
   if (asked.query != 0) {
     const std::string waits = describe_waits(sleeper);
     RankState state = current_state(sleeper);
     check_collectives_if_blocked(state);
     state.query = asked.query;
-    job::report_rank_state(state, waits.empty() ? "" : with_unexpected_messages(waits));
+    job::report_rank_state(silent_peer_.added_to(state), waits.empty() ? "" : with_unexpected_messages(waits));
   }
   if (asked.release_sends) {
     release_held_sends(Resume::never);
@@ -157,11 +158,13 @@ void Watchdog::after_empty_poll(unsigned count) {
   // it checks after fewer polls.
   const unsigned polls_for_each_look = progress::engine().oversubscribed() ? 64 : 1024;
   if ((count & (polls_for_each_look - 1)) != 0) return;
+  silent_peer_.check();
   const job::MpiexecRequests asked = job::take_mpiexec_requests();
   if (asked.release_sends) release_held_sends(Resume::never);
   if (asked.query == 0) return;
   const std::string site = base::describe(base::current_call_site());
-  job::report_rank_state({.query = asked.query}, with_unexpected_messages("polling with " + site));
+  job::report_rank_state(silent_peer_.added_to({.query = asked.query}),
+                         with_unexpected_messages("polling with " + site));
 }
 
 void Watchdog::report_finished() {

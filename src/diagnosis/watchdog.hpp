@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "base/clock.hpp"
+#include "diagnosis/silent_peer.hpp"
 #include "job/supervision.hpp"
 #include "progress/engine.hpp"
 
@@ -64,6 +65,7 @@ class Watchdog final : public progress::IdleObserver {
   bool keep_job_;
   base::Clock::duration long_idle_time_;
   CurrentWait wait_;
+  SilentPeerWatch silent_peer_;
 };
 
 }  // namespace starling::diagnosis

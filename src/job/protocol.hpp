@@ -55,7 +55,7 @@ struct RankMessage {
   };
 
   /// This must change whenever this file's structures do.
-  static constexpr std::uint32_t current_version = 4;
+  static constexpr std::uint32_t current_version = 5;
 
   LittleEndian<std::uint32_t> version = current_version;
   LittleEndian<Kind> kind = Kind::claim;

@@ -28,6 +28,9 @@ struct RankState {
     finished,  ///< The rank has left MPI, and its balance is final.
   };
 
+  /// As `query`, this marks a state that only names a silent peer.
+  static constexpr std::uint32_t silent_peer_notice = UINT32_MAX;
+
   base::LittleEndian<std::uint64_t> balance = 0;
   base::LittleEndian<std::uint32_t> query = 0;  ///< The query that this state answers, or zero if it is unsolicited.
   base::LittleEndian<Activity> activity = Activity::active;
@@ -36,6 +39,9 @@ struct RankState {
   std::uint8_t long_idle = 0;    ///< Whether the rank has been idle for longer than STARLING_IDLE_WARNING.
   std::uint8_t holds_sends = 0;  ///< Whether the rank has held sends. See check/held_sends.hpp.
   std::uint8_t keep_job = 0;     ///< Whether STARLING_ON_DEADLOCK is "wait".
+  /// In a notice or a reply, a rank that does not answer over the network. See launcher/diagnosis/reachability.hpp.
+  base::LittleEndian<std::int32_t> silent_peer = -1;
+  base::LittleEndian<std::int32_t> silence_timeout = 0;  ///< STARLING_UNREACHABLE_TIMEOUT, in a notice.
 };
 
 /// What mpiexec has asked of this rank since the last call of take_mpiexec_requests().

@@ -14,6 +14,7 @@
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/reachability.hpp"
 #include "launcher/diagnosis/status_server.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/stdio/input_relay.hpp"
@@ -68,6 +69,7 @@ class LaunchLoop {
   FailureTracker failures_;
   DeadlockDetector detector_;
   Findings findings_;
+  Reachability reachability_{rank_map_};
   TreeNode root_;
   StatusServer status_server_;
   std::vector<int> ranks_by_host_;
@@ -125,6 +127,7 @@ void LaunchLoop::wait_and_serve() {
   PollSet poll_set;
   poll_set.until(stage_ends_);
   poll_set.until(status_due_);
+  if (!failures_.over()) poll_set.until(reachability_.deadline());
   poll_set.until(output_abandoned_);
   poll_set.for_input(signals_.descriptor());
   root_.watch(poll_set);
@@ -232,6 +235,7 @@ void LaunchLoop::handle_rank_state(int rank, std::string_view bytes) {
   job::RankState rank_state;
   bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&rank_state), sizeof rank_state));
   detector_.state_reported(rank, rank_state, bytes);
+  if (rank_state.silent_peer < plan_.size()) reachability_.state_reported(rank, rank_state, Clock::now());
 }
 
 void LaunchLoop::handle_finding(int rank, std::string_view bytes) {
@@ -262,6 +266,9 @@ void LaunchLoop::serve_deadlock_detector() {
     status_server_.answer(base::format("{}\n{}", summary(), detector_.status()));
   }
   if (failures_.over()) return;
+  Reachability::Step step = reachability_.advance(Clock::now());
+  if (step.failure) return failures_.failed(1, std::move(*step.failure));
+  if (step.query) detector_.start_query();
   if (const std::optional<int> query = detector_.take_query()) root_.send_down({Kind::query, 0, *query});
 
   using Action = DeadlockDetector::Conclusion::Action;

@@ -44,6 +44,10 @@ class Network {
   /// this between polls until it returns true. It may then exit without losing any committed frame, and its peers do
   /// not treat that as a failure; or it may use the network again. A peer need not be quiescing too, but must poll.
   virtual bool quiesce() = 0;
+
+  /// A rank that this process has tried to reach and that has not answered, if the network will not itself give up on
+  /// it. Of several, the choice stays the same while they do.
+  [[nodiscard]] virtual std::optional<job::Process> silent_peer() = 0;
 };
 
 /// The first word of a rank's card, by which ranks detect that they use different networks.

@@ -83,6 +83,12 @@ bool Transports::quiesce() {
   return (!network_ || network_->quiesce()) && inter_job_quiescent;
 }
 
+std::optional<job::Process> Transports::silent_peer() {
+  if (!network_) return std::nullopt;
+  const base::Lock lock(network_mutex_);
+  return network_->silent_peer();
+}
+
 /// A network that needs polling is asked again from here. Returning to the caller would announce the sleep anew, with a
 /// membarrier that interrupts every rank of the host that is computing.
 void Transports::sleep(int descriptor, std::chrono::milliseconds limit) {

@@ -41,6 +41,9 @@ class Transports {
   /// Quiesces both networks. See Network::quiesce.
   bool quiesce();
 
+  /// See Network::silent_peer.
+  [[nodiscard]] std::optional<job::Process> silent_peer();
+
   /// Such as "shm, tcp".
   [[nodiscard]] std::string names() const;
 

@@ -29,11 +29,15 @@ target_link_libraries(fabric_rank PRIVATE mpi_abi ${CMAKE_DL_LIBS})
 add_executable(fabric_deadlocked_rank deadlocked_rank.cpp)
 target_link_libraries(fabric_deadlocked_rank PRIVATE mpi_abi pthread)
 
+add_executable(fabric_silent_rank silent_rank.cpp)
+target_link_libraries(fabric_silent_rank PRIVATE mpi_abi)
+
 add_executable(fabric_lifetime_rank lifetime_rank.cpp)
 target_include_directories(fabric_lifetime_rank PRIVATE stand_in)
 target_link_libraries(fabric_lifetime_rank PRIVATE mpi_abi pthread ${CMAKE_DL_LIBS})
 
 set(programs MPIEXEC=$<TARGET_FILE:mpiexec> FABRIC_RANK=$<TARGET_FILE:fabric_rank>
+             SILENT_RANK=$<TARGET_FILE:fabric_silent_rank>
              DEADLOCKED_RANK=$<TARGET_FILE:fabric_deadlocked_rank> LIFETIME_RANK=$<TARGET_FILE:fabric_lifetime_rank>)
 foreach(name choice deadlock lifetime unreachable)
   add_test(NAME fabric.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)

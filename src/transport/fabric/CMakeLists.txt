@@ -4,7 +4,7 @@ target_sources(starling_transport PRIVATE adapter_distance.cpp memory_check.cpp 
 # The build needs only the headers. The library is loaded at run time, by the jobs that use it.
 find_path(LIBFABRIC_INCLUDE_DIR rdma/fabric.h)
 if(LIBFABRIC_INCLUDE_DIR)
-  target_sources(starling_transport PRIVATE endpoint.cpp library.cpp link.cpp network.cpp
+  target_sources(starling_transport PRIVATE endpoint.cpp library.cpp link.cpp link_rdma.cpp network.cpp
                                             offers.cpp packet_pool.cpp registrar.cpp registration_cache.cpp)
   target_include_directories(starling_transport SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
   target_link_libraries(starling_transport PRIVATE ${CMAKE_DL_LIBS})

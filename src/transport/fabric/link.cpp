@@ -20,13 +20,6 @@ constexpr std::size_t buffer_share_divisor = 4;
 /// The most frames that may be in flight to one peer.
 constexpr std::uint64_t send_window = 128;
 
-/// The most writes and reads with one peer that are registered and posted at a time.
-constexpr int concurrent_rdma = 4;
-
-/// The largest single write or read, in bytes. Providers over sockets claim no limit, but a system call moves less than
-/// 2 GiB.
-constexpr std::size_t largest_piece = 1 << 30;
-
 /// In bytes. Only efa injects more, and such a packet is built in a send buffer.
 constexpr std::size_t largest_packet_on_stack = 1024;
 
@@ -38,33 +31,6 @@ constexpr std::chrono::seconds handshake_warning_delay{60};
 constexpr std::chrono::milliseconds longest_polling_gap{20};
 
 std::string_view text_of(std::span<const char> field) { return {field.data(), ::strnlen(field.data(), field.size())}; }
-
-class RegionRegistration : public MemoryRegistration {
- public:
-  RegionRegistration(const std::byte* start, std::shared_ptr<MemoryRegion> region)
-      : MemoryRegistration(region->name_of(start)), region_(std::move(region)) {}
-
- private:
-  std::shared_ptr<MemoryRegion> region_;
-};
-
-class ReadableRegistration final : public RegionRegistration {
- public:
-  ReadableRegistration(std::span<const std::byte> memory, std::shared_ptr<MemoryRegion> region,
-                       ReadableAllowance& allowance)
-      : RegionRegistration(memory.data(), std::move(region)), size_(memory.size()), allowance_(allowance) {
-    allowance_.bytes -= size_;
-    --allowance_.regions;
-  }
-  ~ReadableRegistration() override {
-    allowance_.bytes += size_;
-    ++allowance_.regions;
-  }
-
- private:
-  std::size_t size_;
-  ReadableAllowance& allowance_;
-};
 
 }  // namespace
 
@@ -251,114 +217,11 @@ void Link::receive(const Packet& packet, Network::Handler handle) {
   });
 }
 
-std::unique_ptr<MemoryRegistration> Link::register_memory(std::span<std::byte> memory) {
-  // A software provider reports a failed write only to the sender, so the receiver has to check its buffer first.
-  if (is_software(context_.endpoint.provider()) && !context_.memory_check.allows(BufferAccess::write, memory)) {
-    report_bad_buffer(BufferAccess::write, memory, process_);
-  }
-  return register_target(memory, nullptr);
-}
-
-/// Some providers have the target's software take part in a write, so both ends must have FI_HMEM.
-bool Link::may_reach_device_memory() const {
-  return context_.endpoint.reaches_device_memory() && !peer_lacks_device_memory_;
-}
-
-std::unique_ptr<MemoryRegistration> Link::register_device_memory(std::span<std::byte> memory, gpu::Device& device) {
-  return register_target(memory, &device);
-}
-
-std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> memory, gpu::Device* device) {
-  std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_WRITE, device);
-  return region ? std::make_unique<RegionRegistration>(memory.data(), std::move(region)) : nullptr;
-}
-
-std::shared_ptr<MemoryRegion> Link::region_for(std::span<const std::byte> memory, std::uint64_t access,
-                                               gpu::Device* device) {
-  if (device && !may_reach_device_memory()) return nullptr;
-  return context_.registrations.find_or_register(memory, access, device);
-}
-
-void Link::write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) {
-  start_write(from, nullptr, to, observer);
-}
-
-void Link::write_from_device(std::span<const std::byte> from, gpu::Device& device, RemoteMemory to,
-                             WriteObserver& observer) {
-  start_write(from, &device, to, observer);
-}
-
-void Link::start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer) {
-  if (from.empty() || !is_open()) return observer.write_ended(from.empty());
-  rdma_.emplace_back(OperationKind::write, from, device, to, &observer).link = this;
-  post_rdma();
-}
-
-/// A provider that pins no memory serves a read in the sender's software, and so would gain nothing over a write.
-std::unique_ptr<MemoryRegistration> Link::register_for_reading(std::span<const std::byte> memory) {
-  ReadableAllowance& allowance = context_.readable;
-  if (!context_.endpoint.registrar().pins_memory() || allowance.regions == 0 || memory.size() > allowance.bytes) {
-    return nullptr;
-  }
-  // The receiver may still ask for a write, which then finds this region in the cache.
-  std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_READ | FI_WRITE, nullptr);
-  return region ? std::make_unique<ReadableRegistration>(memory, std::move(region), allowance) : nullptr;
-}
-
-void Link::read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) {
-  if (to.empty() || !is_open() || lost_) return observer.read_ended(to.empty());
-  rdma_.emplace_back(OperationKind::read, to, nullptr, from, &observer).link = this;
-  post_rdma();
-}
-
-bool Link::post_rdma() {
-  bool any = false;
-  int position = 0;
-  for (auto rdma = rdma_.begin(); !lost_ && rdma != rdma_.end() && position < concurrent_rdma; ++rdma, ++position) {
-    if (rdma->posted > 0) continue;
-    if (!rdma->region && (rdma->device || context_.endpoint.registrar().registers_local_buffers())) {
-      rdma->region = region_for(rdma->whole, rdma->kind == OperationKind::read ? FI_READ : FI_WRITE, rdma->device);
-      if (!rdma->region) {
-        stall();  // The observer may change the list, so the others wait for the next poll.
-        end_rdma(*rdma, false);
-        return true;
-      }
-    }
-    const std::size_t size = std::min({rdma->remaining.size(), context_.endpoint.largest_transfer(), largest_piece});
-    if (!accepted(post_piece(*rdma, size))) break;
-    rdma->posted = size;
-    any = true;
-  }
-  return any;
-}
-
-ssize_t Link::post_piece(Rdma& rdma, std::size_t size) {
-  void* descriptor = rdma.region ? rdma.region->descriptor() : nullptr;
-  if (rdma.kind == OperationKind::write) {
-    return context_.endpoint.write(rdma.remaining.first(size), descriptor, address_, rdma.next_remote, rdma);
-  }
-  const std::span to(const_cast<std::byte*>(rdma.remaining.data()), size);
-  return context_.endpoint.read(to, descriptor, address_, rdma.next_remote, rdma);
-}
-
-void Link::end_rdma(Rdma& rdma, bool succeeded) {
-  const Rdma::Observer observer = rdma.observer;
-  rdma_.erase(std::ranges::find(rdma_, &rdma, [](Rdma& each) { return &each; }));
-  if (ReadObserver* const* reader = std::get_if<ReadObserver*>(&observer)) return (*reader)->read_ended(succeeded);
-  std::get<WriteObserver*>(observer)->write_ended(succeeded);
-}
-
 void Link::complete(OperationContext& operation, int error) {
   if (error != 0) handle_loss(error);
-  if (operation.kind == OperationKind::send) {
-    --sends_;
-    return context_.send_buffers.give_back(static_cast<PacketBuffer&>(operation));
-  }
-  auto& rdma = static_cast<Rdma&>(operation);
-  rdma.remaining = rdma.remaining.subspan(rdma.posted);
-  rdma.next_remote.address += std::exchange(rdma.posted, 0);
-  if (rdma.remaining.empty() || error != 0) end_rdma(rdma, error == 0);
-  post_rdma();
+  if (operation.kind != OperationKind::send) return complete_piece(static_cast<Rdma&>(operation), error);
+  --sends_;
+  context_.send_buffers.give_back(static_cast<PacketBuffer&>(operation));
 }
 
 bool Link::accepted(ssize_t result) {
@@ -378,8 +241,9 @@ std::string Link::describe_peer() const {
   return base::format("rank {} on {}", static_cast<int>(process_), text_of(card().host));
 }
 
-/// A peer that is computing and one that cannot be reached look the same, so only the user can set a limit. The link
-/// stays among the stalled ones meanwhile, since a provider that has no connections takes the hello and says no more.
+/// A peer that is computing and one that cannot be reached look the same, so only the user or mpiexec can set a limit.
+/// The link stays among the stalled ones meanwhile, since a provider that has no connections takes the hello and says
+/// no more.
 void Link::check_for_answer() {
   if (!answer_checked_at_ || !is_unanswered()) return;
   const auto now = base::Clock::now();
@@ -423,15 +287,6 @@ bool Link::quiesce() {
   const auto now = base::Clock::now();
   if (!give_up_at_) give_up_at_ = now + peer_timeout;
   return now >= *give_up_at_;
-}
-
-void Link::check_send_buffers() {
-  for (const Rdma& rdma : rdma_) {
-    if (rdma.kind == OperationKind::write && !rdma.device &&
-        !context_.memory_check.allows(BufferAccess::read, rdma.whole)) {
-      report_bad_buffer(BufferAccess::read, rdma.whole, process_);
-    }
-  }
 }
 
 void Link::handle_loss(int error) {

@@ -91,6 +91,8 @@ class Link final : public transport::Link {
   /// Whether this end has asked to connect, and has heard nothing.
   [[nodiscard]] bool is_unanswered() const { return answer_checked_at_ && !acknowledged_ && !lost_; }
 
+  [[nodiscard]] job::Process process() const { return process_; }
+
   /// Such as "rank 3 on n2".
   [[nodiscard]] std::string describe_peer() const;
 
@@ -146,6 +148,7 @@ class Link final : public transport::Link {
   void start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer);
   bool post_rdma();
   ssize_t post_piece(Rdma& rdma, std::size_t size);
+  void complete_piece(Rdma& rdma, int error);
   void end_rdma(Rdma& rdma, bool succeeded);
   bool accepted(ssize_t result);
   void stall();

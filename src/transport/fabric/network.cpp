@@ -37,6 +37,7 @@ class Network final : public transport::Network {
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
   bool quiesce() override;
+  [[nodiscard]] std::optional<job::Process> silent_peer() override;
 
  private:
   void complete(const CompletionEntry& completion, Handler handle);
@@ -160,6 +161,11 @@ bool Network::quiesce() {
   context_.quiescing = !quiescent;
   if (quiescent) context_.registrations.clear();
   return quiescent;
+}
+
+std::optional<job::Process> Network::silent_peer() {
+  const auto link = std::ranges::find_if(links_, &Link::is_unanswered);
+  return link == links_.end() ? std::nullopt : std::optional(link->process());
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ inline const base::TextSetting fabric_timeout_setting{
     "STARLING_FABRIC_TIMEOUT",
     {"a positive whole number", base::is_positive_number},
     "The seconds that a rank may wait inside MPI for the answer to its first message over a fabric, before the job "
-    "ends. A rank answers only inside MPI. If it is unset, the job waits, and warns after 60."};
+    "ends. A rank answers only inside MPI. If it is unset, only STARLING_UNREACHABLE_TIMEOUT applies."};
 
 inline const base::TextSetting fabric_gpu_cache_setting{
     "STARLING_FABRIC_GPU_CACHE_MIB",

@@ -27,6 +27,7 @@ class Network final : public transport::Network, private Acceptor::Owner, privat
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
   bool quiesce() override;
+  [[nodiscard]] std::optional<job::Process> silent_peer() override { return std::nullopt; }
 
   /// Begins to close the link to a process, if there is one. Returns true once the link has been destroyed.
   bool drop(job::Process process);
