@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "transport/fallback.hpp"
 
@@ -18,13 +19,26 @@ std::string describe_peer(job::Process process) {
 
 }  // namespace
 
-void fetch_card(job::Process process, NetworkKind kind, std::span<std::byte> card) {
-  const std::vector<std::byte> published = job::look_up(process);
+bool fetch_card(job::Process process, NetworkKind kind, std::span<std::byte> card) {
+  std::vector<std::byte> published;
+  try {
+    published = job::look_up(process);
+  } catch (const base::Error& error) {
+    if (tolerate_loss(process, error.what())) return false;
+    throw;
+  }
   if (published.size() < card.size() || std::memcmp(published.data(), &kind, sizeof kind) != 0) {
     if (!job::is_connected_process(process)) report_disagreement(process);
     fail(ErrorClass::other, "{} has another release of Starling or another byte order", describe_peer(process));
   }
   std::copy_n(published.begin(), card.size(), card.begin());
+  return true;
+}
+
+bool tolerate_loss(job::Process process, std::string_view cause) {
+  if (!job::tolerates_failures()) return false;
+  if (!job::has_ended(process)) job::report_unreachable(process, cause);
+  return true;
 }
 
 void report_loss(job::Process process, std::string_view host, std::string_view cause) {

@@ -1,6 +1,7 @@
 // A transport between hosts. Links are made when first used, from either end, and last as long as the network.
 //
-// When a peer dies or becomes unreachable, a network calls `report_loss`, which ends the job.
+// When a peer dies or becomes unreachable, a network calls `report_loss`, which ends the job. But if the job tolerates
+// failures the link only refuses frames from then on, until the launcher's notice leads to Link::abandon.
 #pragma once
 
 #include <chrono>
@@ -53,8 +54,12 @@ class Network {
 /// The first word of a rank's card, by which ranks detect that they use different networks.
 enum class NetworkKind : std::uint32_t { tcp = 0x53'54'43'02, fabric = 0x53'46'49'02 };
 
-/// Reads another rank's card. Throws an Error unless the card is for the same kind of network.
-void fetch_card(job::Process process, NetworkKind kind, std::span<std::byte> card);
+/// Reads another rank's card. Throws an Error unless the card is for the same kind of network. Returns false if
+/// the rank has ended without a card, in a job that tolerates that.
+bool fetch_card(job::Process process, NetworkKind kind, std::span<std::byte> card);
+
+/// Returns true, having told the launcher, if the job tolerates failures. Otherwise the caller is to `report_loss`.
+[[nodiscard]] bool tolerate_loss(job::Process process, std::string_view cause);
 
 /// Ends the job with "lost rank R on HOST: CAUSE", unless the launcher ends it first with a better explanation.
 [[noreturn]] void report_loss(job::Process process, std::string_view host, std::string_view cause);

@@ -20,6 +20,12 @@ std::uint64_t write_completion_for(const fi_info& offer) {
   return one_stream ? FI_INJECT_COMPLETE : FI_DELIVERY_COMPLETE;
 }
 
+/// The variable is set only while libfabric starts, which is when endpoints are opened.
+bool removal_closes_connections(const fi_info& offer) {
+  return std::string_view(offer.fabric_attr->prov_name).ends_with(";ofi_rxm") &&
+         library().version >= FI_VERSION(1, 17) && is_switched_on("FI_AV_REMOVE_CLEANUP");
+}
+
 fi_msg_rma rma_message(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory remote,
                        OperationContext& operation) {
   operation.local = {const_cast<std::byte*>(bytes.data()), bytes.size()};
@@ -30,7 +36,10 @@ fi_msg_rma rma_message(std::span<const std::byte> bytes, void* descriptor, fi_ad
 
 }  // namespace
 
-Endpoint::Endpoint(Owned<fi_info> offer) : info_(std::move(offer)), write_completion_(write_completion_for(*info_)) {
+Endpoint::Endpoint(Owned<fi_info> offer)
+    : info_(std::move(offer)),
+      write_completion_(write_completion_for(*info_)),
+      can_disconnect_(removal_closes_connections(*info_)) {
   const auto action = [&](const char* what) { return base::format("{} ({} on {})", what, provider(), domain()); };
   fabric_ = make_owned<fid_fabric>(action("open a fabric"),
                                    [&](auto made) { return library().open_fabric(info_->fabric_attr, made, nullptr); });
@@ -76,6 +85,10 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> address) {
   const int inserted = fi_av_insert(addresses_.get(), address.data(), 1, &peer, 0, nullptr);
   check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "use another rank's fabric address");
   return peer;
+}
+
+void Endpoint::disconnect(fi_addr_t peer) {
+  check(fi_av_remove(addresses_.get(), &peer, 1, 0), "remove a dead rank's fabric address");
 }
 
 ssize_t Endpoint::receive(std::span<std::byte> buffer, void* descriptor, OperationContext& operation) {

@@ -64,6 +64,14 @@ class Endpoint {
   void get_address(std::span<std::byte> address) const;
   fi_addr_t insert(std::span<const std::byte> address);
 
+  /// Whether `disconnect` works. libfabric has no general way to cancel a send, a write or a read.
+  [[nodiscard]] bool can_disconnect() const { return can_disconnect_; }
+
+  /// Ends every transfer with the peer, in both directions, before it returns. Their completions may come later, or
+  /// never. The address may not be used again. Do not call this if the provider has refused an operation for the peer
+  /// with an error: the connection has gone by then, and ofi_rxm crashes if it has failed to begin another.
+  void disconnect(fi_addr_t peer);
+
   [[nodiscard]] Registrar registrar() const { return {*info_, *domain_, *endpoint_}; }
 
   // These return libfabric's result. After -FI_EAGAIN nothing has been posted, and completions must be read.
@@ -98,6 +106,7 @@ class Endpoint {
   Owned<fid_ep> endpoint_;
   int wait_descriptor_ = -1;
   std::uint64_t write_completion_;
+  bool can_disconnect_;
 };
 
 }  // namespace starling::transport::fabric

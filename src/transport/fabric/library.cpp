@@ -28,7 +28,8 @@ LibfabricFunctions load_libfabric() {
     fail(ErrorClass::other, "libfabric is version {}.{}. Put {}.{} or later in LD_LIBRARY_PATH", FI_MAJOR(version),
          FI_MINOR(version), FI_MAJOR(oldest_version), FI_MINOR(oldest_version));
   }
-  return {.interface_version = std::min(version, newest_version),
+  return {.version = version,
+          .interface_version = std::min(version, newest_version),
           .get_info = file.find<decltype(fi_getinfo)>("fi_getinfo"),
           .duplicate_info = file.find<decltype(fi_dupinfo)>("fi_dupinfo"),
           .free_info = file.find<decltype(fi_freeinfo)>("fi_freeinfo"),
@@ -88,6 +89,8 @@ ProviderEnvironment::ProviderEnvironment(const job::Job& job) : earlier_names_(v
   // which is a little slower.
   constexpr int most_peers_with_own_queues = 32;
   if (job.size - 1 > most_peers_with_own_queues) set_default("FI_OFI_RXM_USE_SRX", "1");
+  // Removing a dead peer's address then closes ofi_rxm's connection, and so ends the transfers that are under way.
+  set_default("FI_AV_REMOVE_CLEANUP", "1");
   // Each step of connecting waits for this interval, in microseconds. The default is ten times as long.
   set_default("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
 }

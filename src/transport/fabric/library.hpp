@@ -15,6 +15,7 @@
 namespace starling::transport::fabric {
 
 struct LibfabricFunctions {
+  std::uint32_t version;
   std::uint32_t interface_version;  ///< The version to ask for, which is never later than the library's own.
   decltype(&fi_getinfo) get_info;
   decltype(&fi_dupinfo) duplicate_info;

@@ -43,13 +43,14 @@ Link::Link(LinkContext& context, job::Process process)
     : transport::Link({.eager = largest_payload, .fragment = largest_payload}), context_(context), process_(process) {}
 
 std::byte* Link::reserve(std::uint32_t /*size*/) {
-  if (lost_) report_loss(process_, text_of(card().host), "it had left before this message was sent");
-  if (!answer_checked_at_) {
+  if (lost_) {
+    report("it had left before this message was sent");
+  } else if (!answer_checked_at_) {
     answer_checked_at_ = base::Clock::now();
     post_packets();
     check_for_answer();
   }
-  const bool has_room = is_open() && unconfirmed_ < send_window && unposted_ == 0 && take_buffer();
+  const bool has_room = !lost_ && is_open() && unconfirmed_ < send_window && unposted_ == 0 && take_buffer();
   return has_room ? &buffer_->bytes[sizeof(PacketPrefix)] : nullptr;
 }
 
@@ -57,7 +58,7 @@ void Link::commit(FrameKind kind, const FrameHeader& header, std::uint32_t size)
   write_prefix({token_, header, context_.rank, sequence_++, kind}, size);
   ++unconfirmed_;
   active_ = true;
-  post_packet(false);
+  if (!post_packet(false) && lost_) drop_unposted();
 }
 
 bool Link::try_inject(FrameKind kind, const FrameHeader& header, std::span<const std::byte> payload) {
@@ -122,6 +123,7 @@ bool Link::post_packets() {
   };
   bool any = false;
   while (!lost_ && post_next()) any = true;
+  if (lost_) drop_unposted();
   return any;
 }
 
@@ -134,13 +136,23 @@ bool Link::post_prefix(const PacketPrefix& prefix, bool last) {
   write_prefix(prefix, 0);
   if (post_packet(last)) return true;
   // Any number of peers may be slow to connect, so none keeps a buffer meanwhile.
-  context_.send_buffers.give_back(*std::exchange(buffer_, nullptr));
-  unposted_ = 0;
+  drop_unposted();
   return false;
 }
 
-void Link::resolve_address() {
-  const Card theirs = card();
+void Link::drop_unposted() {
+  if (buffer_) context_.send_buffers.give_back(*std::exchange(buffer_, nullptr));
+  unposted_ = 0;
+}
+
+/// Returns false if the peer has ended without an address.
+bool Link::resolve_address() {
+  const std::optional<Card> published = card();
+  if (!published) {
+    lost_ = reported_ = true;
+    return false;
+  }
+  const Card& theirs = *published;
   // That address would reach this host and not the peer. An attacker with an account on both hosts could listen there
   // and relay the handshake.
   if (theirs.network_namespace != job::network_namespace_id() && is_own(theirs.ip_address, context_.interfaces)) {
@@ -154,12 +166,13 @@ void Link::resolve_address() {
   hello_mac_ = handshake_mac(theirs.secret, PacketType::hello, context_.rank);
   acknowledgement_mac_ = handshake_mac(theirs.secret, PacketType::acknowledgement, context_.rank);
   address_ = context_.endpoint.insert(theirs.address);
+  return true;
 }
 
 bool Link::post_handshake() {
   bool& sent = received_packet_ ? sent_acknowledgement_ : sent_hello_;
   if (sent || !(received_packet_ || answer_checked_at_)) return false;
-  if (address_ == FI_ADDR_NOTAVAIL) resolve_address();
+  if (address_ == FI_ADDR_NOTAVAIL && !resolve_address()) return false;
   const PacketType type = received_packet_ ? PacketType::acknowledgement : PacketType::hello;
   sent = post_prefix(
       {.mac = received_packet_ ? acknowledgement_mac_ : hello_mac_, .sender = context_.rank, .type = type}, false);
@@ -194,6 +207,7 @@ void Link::handle_control(ControlType control) {
 }
 
 void Link::receive(const Packet& packet, Network::Handler handle) {
+  if (abandoned_ || (!received_packet_ && job::has_ended(process_))) return;
   received_packet_ = true;
   // A data packet counts too, since it may overtake the acknowledgement that was sent before it.
   acknowledged_ |= packet.type != PacketType::hello;
@@ -218,6 +232,7 @@ void Link::receive(const Packet& packet, Network::Handler handle) {
 }
 
 void Link::complete(OperationContext& operation, int error) {
+  if (abandoned_) return;
   if (error != 0) handle_loss(error);
   if (operation.kind != OperationKind::send) return complete_piece(static_cast<Rdma&>(operation), error);
   --sends_;
@@ -228,6 +243,7 @@ bool Link::accepted(ssize_t result) {
   if (result == -FI_EAGAIN) {
     stall();
   } else if (result < 0) {
+    refused_ = true;
     handle_loss(static_cast<int>(-result));
   }
   return result >= 0;
@@ -237,9 +253,7 @@ void Link::stall() {
   if (!std::exchange(stalled_, true)) context_.stalled.push_back(this);
 }
 
-std::string Link::describe_peer() const {
-  return base::format("rank {} on {}", static_cast<int>(process_), text_of(card().host));
-}
+std::string Link::describe_peer() const { return base::format("rank {} on {}", static_cast<int>(process_), host()); }
 
 /// A peer that is computing and one that cannot be reached look the same, so only the user or mpiexec can set a limit.
 /// The link stays among the stalled ones meanwhile, since a provider that has no connections takes the hello and says
@@ -256,7 +270,8 @@ void Link::check_for_answer() {
         time.count(), context_.endpoint.provider());
   };
   if (context_.connect_timeout && polled_for_answer_ >= *context_.connect_timeout) {
-    report_loss(process_, text_of(card().host), "it " + explain(*context_.connect_timeout));
+    lost_ = true;
+    return report("it " + explain(*context_.connect_timeout));
   }
   if (polled_for_answer_ >= handshake_warning_delay && !std::exchange(warned_, true)) {
     const std::string warning = base::format("starling: rank {}: {} {}. STARLING_FABRIC_TIMEOUT would end such a job\n",
@@ -291,19 +306,38 @@ bool Link::quiesce() {
 
 void Link::handle_loss(int error) {
   check_send_buffers();
-  if (!context_.quiescing && (active_ || (answer_checked_at_ && !is_open()))) {
-    report_loss(process_, text_of(card().host), library().describe(error));
-  }
+  if (!context_.quiescing && (active_ || (answer_checked_at_ && !is_open()))) report(library().describe(error));
   lost_ = true;
 }
 
-Card Link::card() const {
+/// Ends the job, unless that tolerates failures.
+void Link::report(std::string_view cause) {
+  if (!std::exchange(reported_, true) && !tolerate_loss(process_, cause)) report_loss(process_, host(), cause);
+}
+
+void Link::abandon() {
+  if (std::exchange(abandoned_, true)) return;
+  lost_ = reported_ = true;
+  active_ = false;
+  if (is_open() && !refused_ && context_.endpoint.can_disconnect()) context_.endpoint.disconnect(address_);
+  drop_unposted();
+  if (sends_ > 0) context_.send_buffers.reclaim_from(*this);
+  // A completion may yet name one that has been posted.
+  rdma_.remove_if([](const Rdma& rdma) { return rdma.posted == 0; });
+  for (Rdma& rdma : rdma_) rdma.region.reset();
+  if (gave_out_keys_) context_.registrations.drop_all();
+  reorder_buffer_ = ReorderBuffer();
+}
+
+std::optional<Card> Link::card() const {
   Card card;
-  fetch_card(process_, NetworkKind::fabric, std::as_writable_bytes(std::span(&card, 1)));
+  if (!fetch_card(process_, NetworkKind::fabric, std::as_writable_bytes(std::span(&card, 1)))) return std::nullopt;
   if (text_of(card.provider) != context_.endpoint.provider().substr(0, card.provider.size())) {
     report_disagreement(process_);
   }
   return card;
 }
+
+std::string Link::host() const { return std::string(text_of(card().value_or(Card{}).host)); }
 
 }  // namespace starling::transport::fabric

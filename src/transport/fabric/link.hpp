@@ -7,6 +7,9 @@
 //
 // A provider may also buffer unexpected packets without limit, using a whole buffer for each. So a sender stays within
 // a sliding window of frames, which the receiver advances with window updates.
+//
+// After any error the link is lost, and posts nothing more. Once it is abandoned, the provider must leave users'
+// buffers alone. So in a job that tolerates failures, only a provider that can disconnect a peer is given them.
 #pragma once
 
 #include <list>
@@ -15,6 +18,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "transport/fabric/memory_check.hpp"
 #include "transport/fabric/packet_pool.hpp"
@@ -54,6 +58,7 @@ struct LinkContext {
   MemoryCheck memory_check;
   std::vector<Link*> stalled;  ///< The links that have something to post and must retry.
   bool quiescing = false;
+  const bool allows_rdma = endpoint.can_disconnect() || !job::tolerates_failures();
   std::optional<std::chrono::seconds> connect_timeout = read_connect_timeout();
 };
 
@@ -67,6 +72,7 @@ class Link final : public transport::Link {
   void push() override {}
   [[nodiscard]] bool has_unsent_frames() const override { return unposted_ > 0; }
   [[nodiscard]] bool is_quiescent() const override { return !active_; }
+  void abandon() override;
   [[nodiscard]] std::unique_ptr<MemoryRegistration> register_memory(std::span<std::byte> memory) override;
   void write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) override;
   [[nodiscard]] bool may_reach_device_memory() const override;
@@ -132,14 +138,15 @@ class Link final : public transport::Link {
 
   [[nodiscard]] bool is_open() const { return sent_acknowledgement_ && acknowledged_; }
   [[nodiscard]] std::optional<ControlType> next_control() const;
-  [[nodiscard]] Card card() const;
+  [[nodiscard]] std::optional<Card> card() const;
+  [[nodiscard]] std::string host() const;
   bool take_buffer();
   void write_prefix(const PacketPrefix& prefix, std::size_t payload);
   bool post_packet(bool last);
   bool post_prefix(const PacketPrefix& prefix, bool last);
   bool post_handshake();
   bool post_control();
-  void resolve_address();
+  bool resolve_address();
   void handle_control(ControlType control);
   bool post_packets();
   std::shared_ptr<MemoryRegion> region_for(std::span<const std::byte> memory, std::uint64_t access,
@@ -154,6 +161,8 @@ class Link final : public transport::Link {
   void stall();
   void check_for_answer();
   void handle_loss(int error);
+  void report(std::string_view cause);
+  void drop_unposted();
 
   LinkContext& context_;
   job::Process process_;
@@ -172,6 +181,10 @@ class Link final : public transport::Link {
   bool peer_lacks_device_memory_ = false;  ///< This is known once the address is.
   bool stalled_ = false;
   bool lost_ = false;
+  bool refused_ = false;   ///< The provider has refused an operation with an error.
+  bool reported_ = false;  ///< The launcher has been told of the loss.
+  bool abandoned_ = false;
+  bool gave_out_keys_ = false;
   bool warned_ = false;
   std::optional<base::Clock::time_point> give_up_at_;
   std::optional<base::Clock::time_point> answer_checked_at_;  ///< Empty until this end first tries to send.

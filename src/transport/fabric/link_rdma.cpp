@@ -61,12 +61,13 @@ std::unique_ptr<MemoryRegistration> Link::register_device_memory(std::span<std::
 
 std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> memory, gpu::Device* device) {
   std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_WRITE, device);
+  gave_out_keys_ = true;
   return region ? std::make_unique<RegionRegistration>(memory.data(), std::move(region)) : nullptr;
 }
 
 std::shared_ptr<MemoryRegion> Link::region_for(std::span<const std::byte> memory, std::uint64_t access,
                                                gpu::Device* device) {
-  if (device && !may_reach_device_memory()) return nullptr;
+  if (!context_.allows_rdma || (device && !may_reach_device_memory())) return nullptr;
   return context_.registrations.find_or_register(memory, access, device);
 }
 
@@ -80,7 +81,7 @@ void Link::write_from_device(std::span<const std::byte> from, gpu::Device& devic
 }
 
 void Link::start_write(std::span<const std::byte> from, gpu::Device* device, RemoteMemory to, WriteObserver& observer) {
-  if (from.empty() || !is_open()) return observer.write_ended(from.empty());
+  if (from.empty() || !is_open() || !context_.allows_rdma) return observer.write_ended(from.empty());
   rdma_.emplace_back(OperationKind::write, from, device, to, &observer).link = this;
   post_rdma();
 }
@@ -93,11 +94,12 @@ std::unique_ptr<MemoryRegistration> Link::register_for_reading(std::span<const s
   }
   // The receiver may still ask for a write, which then finds this region in the cache.
   std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_READ | FI_WRITE, nullptr);
+  gave_out_keys_ = true;
   return region ? std::make_unique<ReadableRegistration>(memory, std::move(region), allowance) : nullptr;
 }
 
 void Link::read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) {
-  if (to.empty() || !is_open() || lost_) return observer.read_ended(to.empty());
+  if (to.empty() || !is_open() || lost_ || !context_.allows_rdma) return observer.read_ended(to.empty());
   rdma_.emplace_back(OperationKind::read, to, nullptr, from, &observer).link = this;
   post_rdma();
 }
@@ -147,6 +149,7 @@ void Link::complete_piece(Rdma& rdma, int error) {
 }
 
 void Link::check_send_buffers() {
+  if (abandoned_) return;
   for (const Rdma& rdma : rdma_) {
     if (rdma.kind == OperationKind::write && !rdma.device &&
         !context_.memory_check.allows(BufferAccess::read, rdma.whole)) {

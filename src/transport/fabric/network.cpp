@@ -108,7 +108,8 @@ void Network::complete(const CompletionEntry& completion, Handler handle) {
   OperationContext* const operation = completion.operation;
   if (!operation) {
     for (Link& link : links_) link.check_send_buffers();
-    if (!context_.quiescing) report_failed_injection(completion.error);
+    // In a job that tolerates failures, the launcher will say who has gone.
+    if (!context_.quiescing && !job::tolerates_failures()) report_failed_injection(completion.error);
   } else if (operation->kind != OperationKind::receive) {
     operation->link->complete(*operation, completion.error);
   } else {

@@ -26,4 +26,11 @@ PacketPool::PacketPool(Endpoint& endpoint, OperationKind kind)
   for (PacketBuffer& buffer : all_) give_back(buffer);
 }
 
+void PacketPool::reclaim_from(const Link& link) {
+  for (std::size_t index = all_.size(); index-- > 0;) {
+    PacketBuffer& held = all_[index];
+    if (held.link == &link) give_back(all_.emplace_back(held.kind, held.bytes));
+  }
+}
+
 }  // namespace starling::transport::fabric

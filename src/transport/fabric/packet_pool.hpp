@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -29,7 +30,14 @@ class PacketPool {
     spare_.pop_back();
     return buffer;
   }
-  void give_back(PacketBuffer& buffer) { spare_.push_back(&buffer); }
+  void give_back(PacketBuffer& buffer) {
+    buffer.link = nullptr;
+    spare_.push_back(&buffer);
+  }
+
+  /// Takes back the memory of a link's sends, which may never complete. The provider keeps their contexts, which are
+  /// not to be given back. If it reads the memory again, the peer gets a packet that is not under its own secret.
+  void reclaim_from(const Link& link);
 
  private:
   /// The send and receive pools together take half of the usual limit on locked memory.
@@ -41,7 +49,7 @@ class PacketPool {
 
   std::unique_ptr<PacketMemory> memory_;
   std::shared_ptr<MemoryRegion> region_;  ///< Null if the provider has no use for one.
-  std::vector<PacketBuffer> all_;
+  std::deque<PacketBuffer> all_;
   std::vector<PacketBuffer*> spare_;
 };
 

@@ -30,6 +30,9 @@ class RegistrationCache {
     if (next_device_check_ && base::Clock::now() >= *next_device_check_) drop_freed_on_devices();
   }
 
+  /// Drops every entry, so that the keys which a dead peer was given stop working.
+  void drop_all() { entries_.clear(); }
+
   /// Drops every entry and ends the monitor's thread. The next buffer on the host starts that again.
   void clear();
 

@@ -152,6 +152,10 @@ bool Acceptor::awaits_proof(std::optional<job::ProcessName> client) const {
                              [&](const AcceptedConnection& one) { return !client || one.hello.client == *client; });
 }
 
+void Acceptor::forget(job::ProcessName client) {
+  accepted_.remove_if([&](const AcceptedConnection& one) { return one.hello.client == client; });
+}
+
 void Acceptor::tick() {
   accepted_.remove_if([](const AcceptedConnection& client) { return has_timed_out(client.socket.get()); });
 }

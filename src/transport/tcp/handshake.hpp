@@ -110,6 +110,9 @@ class Acceptor final : private Watcher {
   /// frames.
   [[nodiscard]] bool awaits_proof(std::optional<job::ProcessName> client = std::nullopt) const;
 
+  /// Drops a client that has been accepted, and will send no proof that counts.
+  void forget(job::ProcessName client);
+
   /// Call this a few times a second. It drops accepted clients whose hosts have timed out.
   void tick();
 

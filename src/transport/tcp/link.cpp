@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "job/network_namespace.hpp"
 
@@ -21,7 +22,7 @@ Link::Link(LinkContext& context, job::Process process)
       decoder_(process) {}
 
 std::byte* Link::reserve(std::uint32_t size) {
-  if (state_ == State::idle) connect();
+  if (state_ == State::idle && !lost_) connect();
   // Frames are queued by the caller and not here, so that a send does not complete while its data depends on our next
   // poll.
   if (state_ != State::open || (blocked_ && encoder_.has_frames())) return nullptr;
@@ -65,7 +66,7 @@ void Link::drain() {
   const int error = encoder_.drain(socket_.get());
   if (error == 0) return;
   if (error == EFAULT) report_bad_buffer(BufferAccess::read, encoder_.source(), process_);
-  abort_if_peer_needed(describe(error));
+  lose_peer_if_needed(describe(error));
   // This may be running inside a frame's handler, so the next read ends the connection instead.
   encoder_ = {};
   state_ = State::closing;
@@ -91,6 +92,7 @@ bool Link::send_more() {
 }
 
 HelloStatus Link::on_hello() {
+  if (lost_ || job::has_ended(process_)) return HelloStatus::declined;
   if (state_ == State::idle) return HelloStatus::accepted;
   // Either the hello is older than this connection, or the peer has seen the connection close before this end has.
   if (state_ == State::closing) return HelloStatus::retry;
@@ -100,17 +102,20 @@ HelloStatus Link::on_hello() {
 }
 
 void Link::connect() {
-  Card theirs = card();
-  if (job::is_connected_process(process_) && theirs.network_namespace == job::network_namespace_id()) {
-    theirs.set_addresses({IpAddress::loopback()});
+  std::optional<Card> theirs = card();
+  lost_ = !theirs;
+  if (lost_) return;
+  if (job::is_connected_process(process_) && theirs->network_namespace == job::network_namespace_id()) {
+    theirs->set_addresses({IpAddress::loopback()});
   }
   state_ = State::connecting;
   connector_ = std::make_unique<Connector>(context_.reactor, static_cast<Connector::Owner&>(*this), context_.self,
-                                           theirs, context_.interfaces);
+                                           *theirs, context_.interfaces);
   connector_->try_next_address();
 }
 
 void Link::on_connected(WatchedDescriptor socket) {
+  if (lost_) return;
   if (has_socket()) fail(ErrorClass::intern, "rank {} has made a second connection", job::name_of(process_).rank);
   socket.set_watcher(*this);
   socket_ = std::move(socket);
@@ -119,9 +124,11 @@ void Link::on_connected(WatchedDescriptor socket) {
 }
 
 void Link::on_unreachable(const std::string& attempts) {
-  if (context_.quiescing) return end_connection();  // What is still queued was never going to be received.
-  report_lost_peer(
-      base::format("it cannot be reached. Tried {}. STARLING_INTERFACE names the network to use", attempts));
+  // While quiescing, what is still queued was never going to be received.
+  if (!context_.quiescing) {
+    lose_peer(base::format("it cannot be reached. Tried {}. STARLING_INTERFACE names the network to use", attempts));
+  }
+  end_connection();
 }
 
 bool Link::receive() {
@@ -129,7 +136,7 @@ bool Link::receive() {
   const IoResult result = receive_some(socket_.get(), decoder_.next_buffer());
   if (result.error == EFAULT) report_bad_buffer(BufferAccess::write, decoder_.target(), process_);
   if (result.error != 0) {
-    abort_if_peer_needed(describe(result.error));
+    lose_peer_if_needed(describe(result.error));
     end_connection();
   } else if (result.bytes > 0) {
     context_.last_active = this;
@@ -148,7 +155,7 @@ bool Link::on_ready(int /*descriptor*/) {
 void Link::tick() {
   if (state_ == State::connecting) connector_->try_next_address();
   if (has_socket() && has_timed_out(socket_.get())) {
-    abort_if_peer_needed(base::format("its host has not answered for {} seconds", peer_timeout.count()));
+    lose_peer_if_needed(base::format("its host has not answered for {} seconds", peer_timeout.count()));
     end_connection();
   }
 }
@@ -168,21 +175,32 @@ void Link::end_connection() {
   blocked_ = sent_end_of_stream_ = false;
 }
 
-/// Handles a failed connection. It ends the job unless nothing more is expected from the peer.
-void Link::abort_if_peer_needed(const std::string& cause) const {
-  // The launcher reports the failure of a rank that is no longer needed, but knows nothing of connected processes.
-  const bool needed = job::is_connected_process(process_) ? job::is_retained(process_) : !context_.quiescing;
-  if (needed && !decoder_.finished()) report_lost_peer(cause);
+void Link::abandon() {
+  lost_ = true;
+  end_connection();
+  decoder_.free_buffer();
+  for (const std::unique_ptr<Acceptor>& acceptor : context_.acceptors) {
+    if (acceptor) acceptor->forget(job::name_of(process_));
+  }
 }
 
-void Link::report_lost_peer(const std::string& cause) const {
-  const Card theirs = card();
+/// Handles a failed connection, which is no loss if nothing more is expected from the peer.
+void Link::lose_peer_if_needed(const std::string& cause) {
+  // The launcher reports the failure of a rank that is no longer needed, but knows nothing of connected processes.
+  const bool needed = job::is_connected_process(process_) ? job::is_retained(process_) : !context_.quiescing;
+  if (needed && !decoder_.finished()) lose_peer(cause);
+}
+
+/// Ends the job, unless that tolerates failures.
+void Link::lose_peer(const std::string& cause) {
+  if (std::exchange(lost_, true) || tolerate_loss(process_, cause)) return;
+  const Card theirs = card().value_or(Card{});
   report_loss(process_, {theirs.host.data(), ::strnlen(theirs.host.data(), theirs.host.size())}, cause);
 }
 
-Card Link::card() const {
+std::optional<Card> Link::card() const {
   Card card;
-  fetch_card(process_, NetworkKind::tcp, std::as_writable_bytes(std::span(&card, 1)));
+  if (!fetch_card(process_, NetworkKind::tcp, std::as_writable_bytes(std::span(&card, 1)))) return std::nullopt;
   return card;
 }
 

@@ -3,7 +3,7 @@
 //
 // Either end may close the connection at any time. Each end then finishes what it has begun to send, sends an
 // end-of-stream record, and reads up to the peer's, so nothing is lost. Later frames wait for that, and then open a new
-// connection.
+// connection. One that breaks may have lost frames, so no other ever follows it.
 //
 // Every push is a system call, so that its frames leave even if the process makes no further call. But a packet for
 // each would limit a burst of sends (net/stream-8B). So from the fourth push between two polls, Nagle's algorithm is
@@ -11,6 +11,7 @@
 // acknowledges such frames as it reads them, so none waits for the timer of a delayed acknowledgement.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 
@@ -26,7 +27,9 @@ class Link;
 struct LinkContext {
   job::ProcessName self;
   Reactor reactor{};
-  std::vector<NetworkInterface> interfaces{};     ///< Empty until there is another host to reach.
+  std::vector<NetworkInterface> interfaces{};  ///< Empty until there is another host to reach.
+  /// The first listens on the loopback address, and the second on all addresses.
+  std::array<std::unique_ptr<Acceptor>, 2> acceptors{};
   transport::Network::Handler handler = nullptr;  ///< Set during a poll.
   Link* last_active = nullptr;
   std::vector<Link*> pushed{};  ///< The links that have sent frames since the last poll began.
@@ -42,6 +45,7 @@ class Link final : public transport::Link, private Watcher, private Connector::O
   void push() override;
   [[nodiscard]] bool has_unsent_frames() const override { return encoder_.has_frames(); }
   [[nodiscard]] bool is_quiescent() const override { return state_ != State::open; }
+  void abandon() override;
   [[nodiscard]] std::unique_ptr<MemoryRegistration> register_memory(std::span<std::byte> memory) override;
   void write(std::span<const std::byte> from, RemoteMemory to, WriteObserver& observer) override;
 
@@ -72,13 +76,14 @@ class Link final : public transport::Link, private Watcher, private Connector::O
   void count_push();
   void drain();
   void end_connection();
-  [[noreturn]] void report_lost_peer(const std::string& cause) const;
-  void abort_if_peer_needed(const std::string& cause) const;
-  [[nodiscard]] Card card() const;
+  void lose_peer(const std::string& cause);
+  void lose_peer_if_needed(const std::string& cause);
+  [[nodiscard]] std::optional<Card> card() const;
 
   LinkContext& context_;
   job::Process process_;
   State state_ = State::idle;
+  bool lost_ = false;     ///< The link makes and accepts no further connection.
   bool blocked_ = false;  ///< The socket's buffer is full, and the encoder has more to send.
   bool sent_end_of_stream_ = false;
   int pushes_ = 0;  ///< Since the last poll began. The count stops once frames are being coalesced.

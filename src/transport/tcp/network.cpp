@@ -31,7 +31,7 @@ Network::Network(const job::Job& job, Purpose purpose)
       timer_(context_.reactor, start_timer(), *this) {}
 
 Card Network::card(bool everywhere) {
-  std::unique_ptr<Acceptor>& acceptor = acceptors_[everywhere];
+  std::unique_ptr<Acceptor>& acceptor = context_.acceptors[everywhere];
   if (!acceptor) {
     if (everywhere) context_.interfaces = list_interfaces();
     acceptor =
@@ -79,7 +79,7 @@ bool Network::drop(job::Process process) {
 }
 
 bool Network::awaits_proof(std::optional<job::ProcessName> client) const {
-  return std::ranges::any_of(acceptors_,
+  return std::ranges::any_of(context_.acceptors,
                              [&](const auto& acceptor) { return acceptor && acceptor->awaits_proof(client); });
 }
 
@@ -102,7 +102,7 @@ bool Network::on_ready(int descriptor) {
   std::uint64_t expirations = 0;
   if (::read(descriptor, &expirations, sizeof expirations) < 0) return false;
   for (auto& [process, link] : links_) link.tick();
-  for (const std::unique_ptr<Acceptor>& acceptor : acceptors_) {
+  for (const std::unique_ptr<Acceptor>& acceptor : context_.acceptors) {
     if (acceptor) acceptor->tick();
   }
   // A thread that waits for a port may have a deadline to check.

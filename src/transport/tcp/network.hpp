@@ -2,7 +2,6 @@
 // another for connected processes of other jobs.
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 
@@ -46,7 +45,6 @@ class Network final : public transport::Network, private Acceptor::Owner, privat
   int job_size_;
   Purpose purpose_;
   LinkContext context_;
-  std::array<std::unique_ptr<Acceptor>, 2> acceptors_;  ///< Indexed by `everywhere`.
   WatchedDescriptor timer_;
   unsigned polls_ = 0;
   std::map<job::Process, Link> links_;

@@ -38,6 +38,9 @@ class StreamDecoder {
   /// Prepares for the start of another connection. Memory stays registered.
   void restart();
 
+  /// Call this after `restart` if no other connection will come.
+  void free_buffer() { buffer_ = std::vector<std::byte>(); }
+
  private:
   class KeyRegistration;
 

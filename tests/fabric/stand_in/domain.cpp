@@ -37,6 +37,15 @@ int insert_address(fid_av* handle, const void* bytes, std::size_t count, fi_addr
   return 1;
 }
 
+/// Only ofi_rxm defines what becomes of the operations in progress, and only if it is asked to.
+int remove_address(fid_av* handle, fi_addr_t* peer, std::size_t count, std::uint64_t /*flags*/) {
+  auto& addresses = static_cast<AddressVector&>(*handle);
+  if (count != 1 || *peer >= addresses.wire_peers.size()) misuse("fi_av_remove takes one inserted address here");
+  if (!addresses.domain.removal_closes_connections) misuse("an address was removed that may still be in use");
+  addresses.domain.wire.disconnect(addresses.wire_peers[*peer]);
+  return 0;
+}
+
 ssize_t read_queue(fid_cq* handle, void* buffer, std::size_t count) {
   auto& queue = static_cast<CompletionQueue&>(*handle);
   const auto earlier = std::ssize(queue.entries);
@@ -145,7 +154,10 @@ Domain::Domain(const fi_info& info)
 AddressVector::AddressVector(Domain& its_domain) : fid_av{}, Child(its_domain) {
   fid.fclass = FI_CLASS_AV;
   fid.ops = table_of<fi_ops>([](fi_ops& table) { table.close = close_object<AddressVector>; });
-  ops = table_of<fi_ops_av>([](fi_ops_av& table) { table.insert = insert_address; });
+  ops = table_of<fi_ops_av>([](fi_ops_av& table) {
+    table.insert = insert_address;
+    table.remove = remove_address;
+  });
 }
 
 CompletionQueue::CompletionQueue(Domain& its_domain, fi_wait_obj its_wait_object)

@@ -47,6 +47,7 @@ struct Domain : fid_domain {
   int mr_mode;
   std::size_t job;  ///< A hash of the provider's job variable.
   bool shares_receive_queue = variable("FI_OFI_RXM_USE_SRX") == "1";
+  bool removal_closes_connections = provider.has_queue_for_each_peer && variable("FI_AV_REMOVE_CLEANUP") == "1";
   Wire wire;
   std::map<std::uint64_t, Region*> regions;  ///< By key.
   int children = 0;                          ///< The objects that must be closed before the domain.

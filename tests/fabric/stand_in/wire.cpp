@@ -97,6 +97,16 @@ fi_addr_t Wire::peer_at(const sockaddr_in& address) {
   return entry->second;
 }
 
+void Wire::disconnect(fi_addr_t peer) {
+  sockaddr_in address{};
+  std::size_t size = sizeof address;
+  must(fi_av_lookup(addresses_, peer, &address, &size), "fi_av_lookup");
+  must(fi_av_remove(addresses_, &peer, 1, 0), "fi_av_remove");
+  // The address takes its place again, so that no other peer gets its number.
+  must(fi_av_insert(addresses_, &address, 1, &peer, 0, nullptr) - 1, "fi_av_insert");
+  disconnected_.insert(peer);
+}
+
 Wire::Transfer& Wire::add(std::function<ssize_t(Transfer&)> post, Done done) {
   const auto place = transfers_.emplace(transfers_.end());
   place->post = std::move(post);
@@ -120,6 +130,7 @@ bool Wire::send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::
       [=, this](Transfer& context) -> ssize_t {
         static const std::string cut_off = variable("STAND_IN_CUT_OFF");
         if (!cut_off.empty()) return cut_off == "silently" ? -FI_EAGAIN : -FI_EHOSTUNREACH;
+        if (disconnected_.contains(peer)) return -FI_ECANCELED;
         const iovec piece{const_cast<std::byte*>(bytes.data()), bytes.size()};
         const fi_msg_tagged message{&piece, nullptr, 1, peer, tag, 0, &context, 0};
         return fi_tsendmsg(endpoint_, &message, FI_COMPLETION | flags);

@@ -9,6 +9,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <set>
 #include <span>
 
 namespace fabric_stand_in {
@@ -30,6 +31,9 @@ class Wire {
 
   [[nodiscard]] sockaddr_in address() const;
   fi_addr_t peer_at(const sockaddr_in& address);
+
+  /// Closes the connection, and fails what has yet to be sent on it.
+  void disconnect(fi_addr_t peer);
 
   /// Returns false if it refuses. The bytes must last until `done` is called, which happens only in `poll`.
   bool send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::uint64_t flags, WhenBusy when_busy,
@@ -62,6 +66,7 @@ class Wire {
   std::list<Transfer> transfers_;
   std::map<fi_addr_t, std::deque<Transfer*>> unposted_;  ///< In order for each peer. Receives are FI_ADDR_UNSPEC's.
   std::deque<Transfer*> failed_;
+  std::set<fi_addr_t> disconnected_;
 };
 
 }  // namespace fabric_stand_in

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "../abandoning.hpp"
 #include "base/system_file.hpp"
 #include "transport/fabric/link.hpp"
 #include "transport/fabric/offers.hpp"
@@ -120,6 +121,21 @@ TEST(FabricNetwork, LeavesTheProcessUnchangedAndAuthenticatesItsPeers) {
   poll_until([&] { return received.size() >= 2; });
   EXPECT_EQ(received, (std::vector<std::uint64_t>{10, 20}));
   peer.stop();
+}
+
+/// Both networks take themselves for rank 0. Each link reads the card that was published last when it is first used.
+TEST(FabricNetwork, AbandoningEndsAWriteInEitherDirection) {
+  if (!open_endpoint()->can_disconnect()) GTEST_SKIP() << "this provider cannot disconnect a peer";
+  constexpr job::Process other{0};
+  for (const auto check : {&AbandonedLink::check_incoming_write, &AbandonedLink::check_outgoing_write}) {
+    const std::unique_ptr<Network> survivor = open(job::current(), requirements);
+    const std::vector<std::byte> survivors_card = job::look_up(other);
+    const std::unique_ptr<Network> peer = open(job::current(), requirements);
+    ASSERT_FALSE(survivor->link_to(other).reserve(0));
+    job::publish(survivors_card);
+    AbandonedLink ends({*survivor, survivor->link_to(other)}, {*peer, peer->link_to(other)});
+    (ends.*check)();
+  }
 }
 
 std::set<std::filesystem::path> threads() { return {std::filesystem::directory_iterator("/proc/self/task"), {}}; }

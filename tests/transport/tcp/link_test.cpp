@@ -6,6 +6,7 @@
 #include <cstring>
 #include <random>
 
+#include "../abandoning.hpp"
 #include "base/clock.hpp"
 #include "transport/tcp/network.hpp"
 
@@ -130,6 +131,38 @@ TEST(TcpLink, AProcessThatHasAcceptedAHelloWaitsForTheProof) {
   open_link(client, server);
   EXPECT_FALSE(server.network.quiesce());
   EXPECT_FALSE(server.network.drop(client.process));
+}
+
+TEST(TcpLink, AnAbandonedPeerIsNotWaitedForEvenHalfwayThroughItsHandshake) {
+  Side client(7);
+  Side server(8);
+  open_link(client, server);
+  server.network.link_to(client.process).abandon();
+  EXPECT_TRUE(server.network.quiesce());
+  EXPECT_TRUE(server.network.drop(client.process));
+}
+
+TEST(TcpLink, AnAbandonedPeerCannotConnect) {
+  Side client(9);
+  Side server(10);
+  server.network.link_to(client.process).abandon();
+  for (int turn = 0; turn < 1000; ++turn) {
+    ASSERT_FALSE(client.network.link_to(server.process).reserve(0));
+    server.network.poll(count_frame);
+    client.network.poll(count_frame);
+  }
+}
+
+TEST(TcpLink, AbandoningEndsAWriteInEitherDirection) {
+  for (std::uint64_t id = 11;
+       const auto check : {&AbandonedLink::check_incoming_write, &AbandonedLink::check_outgoing_write}) {
+    Side survivor(id++);
+    Side peer(id++);
+    AbandonedLink ends({survivor.network, survivor.network.link_to(peer.process)},
+                       {peer.network, peer.network.link_to(survivor.process)});
+    job::release_connected_process(survivor.process);  // The peer then takes the broken connection calmly.
+    (ends.*check)();
+  }
 }
 
 }  // namespace
