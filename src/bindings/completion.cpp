@@ -36,6 +36,13 @@ template <typename Slot>
   return of_free ? std::move(of_free) : std::move(of_query);
 }
 
+[[gnu::cold]] Failure interruption_of(const Request& request) {
+  return {{ErrorClass::proc_failed_pending,
+           "a process has failed that could have sent the message for this receive from MPI_ANY_SOURCE. The request is "
+           "still active. To wait for the others, call MPIX_Comm_ack_failed first"},
+          request.owner()};
+}
+
 /// For the calls that complete one request, whose failure is the call's.
 template <typename Slot>
 [[gnu::always_inline]] inline void conclude(Slot& slot, Request& request, StatusOutput status) {
@@ -55,8 +62,24 @@ class StatusWriter {
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool failed() const { return failure_.has_value(); }
 
+  [[gnu::cold, gnu::noinline]] void fail_early(int index, const Request& request) {
+    const Failure failure = request.complete() && request.outcome().error
+                                ? Failure(*request.outcome().error, request.owner())
+                                : interruption_of(request);
+    record(requests_[index].name(), failure);
+  }
+
   void add_inactive() { statuses_[size_++].set_empty(); }
-  void add_pending() { statuses_[size_++].set_error(comm::code_of(ErrorClass::pending)); }
+
+  [[gnu::cold]] void add_pending(int index, const Request& request) {
+    if (request.interrupted()) return add_interrupted(index, request);
+    statuses_[size_++].set_error(comm::code_of(ErrorClass::pending));
+  }
+
+  [[gnu::cold, gnu::noinline]] void add_interrupted(int index, const Request& request) {
+    add_error(requests_[index].name(), interruption_of(request));
+    ++size_;
+  }
 
   [[gnu::always_inline]] void add_complete(int index, Request& request) {
     if (request.generalized()) return add_generalized(requests_[index].name(), requests_.slot(index), request);
@@ -84,11 +107,18 @@ class StatusWriter {
 
   void add_error(ArgumentName name, const std::optional<Failure>& failure) {
     if (!failure) return statuses_[size_].set_error(comm::code_of(ErrorClass::success));
-    const auto [code, text] = comm::record_failure(failure->error_class(), name.text().c_str(), failure->what());
-    statuses_[size_].set_error(failure->code().value_or(code));
-    if (failed()) return;
-    failure_.emplace(base::Error(ErrorClass::in_status, std::string(text)), failure->subject());
-    for (int earlier = 0; earlier < size_; ++earlier) statuses_[earlier].set_error(comm::code_of(ErrorClass::success));
+    statuses_[size_].set_error(record(name, *failure));
+  }
+
+  /// Returns the code for the request's status. The first failure becomes the call's.
+  comm::ErrorCode record(ArgumentName name, const Failure& failure) {
+    const auto [code, text] = comm::record_failure(failure.error_class(), name.text().c_str(), failure.what());
+    if (!failed()) {
+      failure_.emplace(base::Error(ErrorClass::in_status, std::string(text)), failure.subject());
+      for (int earlier = 0; earlier < size_; ++earlier)
+        statuses_[earlier].set_error(comm::code_of(ErrorClass::success));
+    }
+    return failure.code().value_or(code);
   }
 
   const Requests<Slot>& requests_;
@@ -103,7 +133,9 @@ void conclude_any(const Requests<Slot>& requests, const request::Scan& found, Ou
   if (found.active == 0) status.set_empty();
   if (found.complete == 0) return;
   index = found.first_complete;
-  conclude(requests.slot(found.first_complete), to_object<Request>(requests[found.first_complete]), status);
+  auto& request = to_object<Request>(requests[found.first_complete]);
+  if (!request.complete()) throw interruption_of(request);
+  conclude(requests.slot(found.first_complete), request, status);
 }
 
 template <typename Slot>
@@ -112,7 +144,7 @@ void conclude_some(const Requests<Slot>& requests, const request::Scan& found, O
   StatusWriter writer(requests, statuses);
   request::complete_some(requests, found, [&](int index, Request& request) {
     indices[writer.size()] = index;
-    writer.add_complete(index, request);
+    request.complete() ? writer.add_complete(index, request) : writer.add_interrupted(index, request);
   });
   outcount = found.active > 0 ? std::optional(writer.size()) : std::nullopt;
   writer.finish();
@@ -123,7 +155,10 @@ void conclude_some(const Requests<Slot>& requests, const request::Scan& found, O
 void wait_one(MPI_Request& slot, StatusOutput status) {
   Request* request = request::if_active(to_object_or_null<Request>({slot, "request"}));
   if (!request) return status.set_empty();
-  request->wait();
+  if (!request->complete()) {
+    request->wait_unless_interrupted();
+    if (!request->complete()) throw interruption_of(*request);
+  }
   conclude(slot, *request, status);
 }
 
@@ -133,7 +168,8 @@ void test_one(Slot& slot, Output<int> flag, StatusOutput status) {
   const bool complete = !request || request::test(*request);
   flag = complete;
   if (!request) return status.set_empty();
-  if (complete) conclude(slot, *request, status);
+  if (complete) return conclude(slot, *request, status);
+  if (request->interrupted()) throw interruption_of(*request);
 }
 
 void wait_all(const Requests<MPI_Request>& requests, StatusOutput statuses) {
@@ -146,9 +182,9 @@ template <typename Slot>
 void test_all(const Requests<Slot>& requests, Output<int> flag, StatusOutput statuses) {
   const bool complete = request::test_all(requests);
   flag = complete;
-  if (!complete) return;
+  if (!complete && !progress::has_faults()) return;
   StatusWriter writer(requests, statuses);
-  request::complete_all(requests, writer);
+  complete ? request::complete_all(requests, writer) : request::complete_all_if_faulty(requests, writer);
   writer.finish();
 }
 

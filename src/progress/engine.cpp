@@ -18,6 +18,29 @@ ProgressEngine::~ProgressEngine() { current_engine = nullptr; }
 
 void ProgressEngine::deliver(const transport::Frame& frame) { engine().protocol_->handle(frame); }
 
+/// The same, as a separate function, so that `deliver` has one caller and is inlined there.
+void ProgressEngine::deliver_before_notice(const transport::Frame& frame) { engine().protocol_->handle(frame); }
+
+/// Returns true if anything happened. A notice waits for the frames that its process had published, which may lie
+/// behind a slot that a living process is still writing.
+[[gnu::cold, gnu::noinline]] bool ProgressEngine::read_notices() {
+  transport::shm::Endpoint& shared_memory = transports_.shared_memory();
+  const auto index_on_node = [&](std::uint32_t number) {
+    const std::optional<job::Process> process = job::find_process(job::notice(number).process);
+    return process ? shared_memory.index_of(*process) : std::nullopt;
+  };
+  const std::uint32_t count = job::notice_count();
+  for (std::uint32_t number = notices_read_; number < count; ++number) {
+    if (const std::optional<int> index = index_on_node(number)) shared_memory.recover_from_death_of(*index);
+  }
+  bool moved = transports_.poll<deliver_before_notice>(true, [] { return false; });
+  for (; notices_read_ < count; ++notices_read_, moved = true) {
+    if (const auto index = index_on_node(notices_read_); index && shared_memory.has_frames_from(*index)) break;
+    protocol_->handle(job::notice(notices_read_));
+  }
+  return moved;
+}
+
 [[gnu::always_inline]] inline bool ProgressEngine::move_frames(Effort effort) {
   const bool about_to_sleep = effort == Effort::before_sleep;
   bool moved = tasks_.poll_hooks(about_to_sleep);
@@ -29,6 +52,10 @@ void ProgressEngine::deliver(const transport::Frame& frame) { engine().protocol_
   if (flush_requested_.load(std::memory_order_relaxed)) {
     frame_refused_.store(false, std::memory_order_relaxed);
     moved |= protocol_->flush(about_to_sleep);
+  }
+  if (moved && effort == Effort::quick) return true;
+  if (job::notice_count() != notices_read_) [[unlikely]] {
+    moved |= read_notices();
   }
   return moved;
 }

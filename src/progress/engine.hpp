@@ -24,6 +24,8 @@
 #include <mutex>
 
 #include "base/lock.hpp"
+#include "job/failures.hpp"
+#include "progress/faults.hpp"
 #include "progress/parked_threads.hpp"
 #include "progress/task.hpp"
 #include "transport/transports.hpp"
@@ -37,6 +39,9 @@ class Protocol {
  public:
   /// Handles a frame that has arrived. It may send frames, but must not make progress.
   virtual void handle(const transport::Frame& frame) = 0;
+
+  /// Handles the news that a process has ended, after the last of its frames.
+  virtual void handle(const job::Notice& notice) = 0;
 
   /// Does the work that `request_flush` announced, and returns true if any data moved. A process that is about to sleep
   /// must ask each peer whose link is full to wake it.
@@ -141,13 +146,16 @@ class ProgressEngine {
   }
 
   static void deliver(const transport::Frame& frame);
+  static void deliver_before_notice(const transport::Frame& frame);
+  bool read_notices();
   bool move_frames(Effort effort);
   bool move_frames_among_threads(Effort effort);
 
   Protocol* protocol_ = nullptr;
   IdleObserver* idle_observer_ = nullptr;
   bool oversubscribed_;
-  bool ahead_of_program_ = false;  ///< Belongs to the thread that reads the transports.
+  bool ahead_of_program_ = false;   ///< Belongs to the thread that reads the transports.
+  std::uint32_t notices_read_ = 0;  ///< So does this.
   std::atomic<bool> flush_requested_ = false;
   std::atomic<bool> frame_refused_ = false;
   std::atomic<bool> quiescing_ = false;

@@ -1,10 +1,14 @@
 #include "pt2pt/communicator.hpp"
 
+#include <algorithm>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include "base/text.hpp"
+#include "job/job.hpp"
 #include "pt2pt/engine.hpp"
+#include "pt2pt/faults.hpp"
 
 namespace starling::pt2pt {
 namespace {
@@ -14,15 +18,17 @@ constinit std::mutex naming;
 
 }  // namespace
 
-PointToPointComm::PointToPointComm(Context context, int rank, Ref<const job::Group> peers,
-                                   base::Handle predefined_handle)
+PointToPointComm::PointToPointComm(Context context, int rank, Ref<const job::Group> group,
+                                   const Ref<const job::Group>& remote_group, base::Handle predefined_handle)
     : Object(base::Kind::communicator, predefined_handle),
       rank_(rank),
       context_(context),
-      peers_(std::move(peers)),
+      peers_(remote_group ? remote_group : group),
+      group_(std::move(group)),
       matcher_(engine().matchers().of(context.key())) {
   const auto lock = matcher_->lock();
   matcher_->set_comm(this);
+  matcher_->set_senders(peers_.get());
 }
 
 PointToPointComm::~PointToPointComm() {
@@ -38,6 +44,46 @@ std::vector<Ref<const PointToPointComm>> PointToPointComm::all() {
     if (comm && comm->try_retain()) comms.push_back(Ref<const PointToPointComm>::adopt(comm));
   }
   return comms;
+}
+
+std::optional<job::Process> PointToPointComm::member_named(job::ProcessName name) const {
+  const std::optional<job::Process> process = job::find_process(name);
+  return process && (group_->rank_of(*process) || peers_->rank_of(*process)) ? process : std::nullopt;
+}
+
+std::vector<job::Process> PointToPointComm::failed_members() const {
+  std::vector<job::Process> members;
+  for (const job::ProcessName name : faults().failures(failed_strangers_)) {
+    if (const std::optional<job::Process> member = member_named(name)) members.push_back(*member);
+  }
+  return members;
+}
+
+std::optional<job::Process> PointToPointComm::first_failed_member() const {
+  std::uint32_t strangers = failed_strangers_;
+  for (const job::ProcessName name : faults().failures(strangers)) {
+    if (const std::optional<job::Process> member = member_named(name)) return member;
+    failed_strangers_ = ++strangers;
+  }
+  return std::nullopt;
+}
+
+int PointToPointComm::acknowledge_failures(int count) {
+  count = std::min(count, static_cast<int>(failed_members().size()));
+  int before = acknowledged_;
+  while (before < count && !acknowledged_.compare_exchange_weak(before, count)) {
+  }
+  return std::max(before, count);
+}
+
+std::optional<job::Process> PointToPointComm::unacknowledged_sender() const {
+  if (!has_failed_member()) return std::nullopt;
+  const int acknowledged = acknowledged_;
+  const std::vector<job::Process> failed = failed_members();
+  for (const job::Process process : std::span(failed).subspan(acknowledged)) {
+    if (peers_->rank_of(process)) return process;
+  }
+  return std::nullopt;
 }
 
 std::string PointToPointComm::name() const {

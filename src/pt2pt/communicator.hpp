@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "base/object.hpp"
+#include "job/connected_processes.hpp"
 #include "job/group.hpp"
 #include "progress/wait_reasons.hpp"
 #include "pt2pt/matching/envelope.hpp"
@@ -35,6 +37,9 @@ class PointToPointComm : public base::Object {
   /// The processes that a destination or source names. For an inter-communicator, these are the remote group.
   [[nodiscard]] const job::Group& peer_group() const { return *peers_; }
 
+  /// This process's own group.
+  [[nodiscard]] const job::Group& group() const { return *group_; }
+
   [[nodiscard]] Envelope envelope(TagAndFlags tag_and_flags) const {
     return {context_.key(), tag_and_flags.flags, rank_, tag_and_flags.tag};
   }
@@ -53,6 +58,20 @@ class PointToPointComm : public base::Object {
   void count_transfer(int change) { base::add_to(transfers_, change); }
   [[nodiscard]] bool has_transfers() const { return transfers_.load(std::memory_order_acquire) > 0; }
 
+  // Faults (pt2pt/faults.hpp). Any thread may call these, with or without the matcher's lock.
+  [[nodiscard]] bool revoked() const { return progress::has_faults() && matcher_->revocation(); }
+  void require_not_revoked() const {
+    if (revoked()) throw base::Error(*matcher_->revocation());
+  }
+  /// The members of both groups that are known to have failed. The list only grows at its end.
+  [[nodiscard]] std::vector<job::Process> failed_members() const;
+  [[nodiscard]] std::optional<job::Process> first_failed_member() const;
+  [[nodiscard]] bool has_failed_member() const { return progress::has_faults() && first_failed_member(); }
+  /// Acknowledges the first `count` of those, or all if there are fewer. Returns how many have been acknowledged.
+  int acknowledge_failures(int count);
+  /// A failed member of the peer group that has not been acknowledged, if there is one.
+  [[nodiscard]] std::optional<job::Process> unacknowledged_sender() const;
+
   enum class Side : std::uint8_t { sending, receiving };
 
   /// Counts a partitioned request, and returns how many were made before it with the same side, rank and tag.
@@ -62,16 +81,23 @@ class PointToPointComm : public base::Object {
   static std::vector<Ref<const PointToPointComm>> all();
 
  protected:
-  PointToPointComm(Context context, int rank, Ref<const job::Group> peers, base::Handle predefined_handle);
+  /// `remote_group` is null unless this is an inter-communicator, whose two sides have one context.
+  PointToPointComm(Context context, int rank, Ref<const job::Group> group, const Ref<const job::Group>& remote_group,
+                   base::Handle predefined_handle);
   ~PointToPointComm() override;
 
  private:
   using PartitionedCounts = std::map<std::tuple<Side, int, int>, std::uint64_t>;
 
+  [[nodiscard]] std::optional<job::Process> member_named(job::ProcessName name) const;
+
   int rank_;
   Context context_;
   Ref<const job::Group> peers_;
+  Ref<const job::Group> group_;
   Ref<Matcher> matcher_;
+  mutable std::atomic<std::uint32_t> failed_strangers_ = 0;  ///< This many of the first failures are of no member.
+  std::atomic<int> acknowledged_ = 0;
   std::atomic<std::int64_t> transfers_ = 0;
   std::unique_ptr<PartitionedCounts> partitioned_counts_;  ///< Made on first use, and guarded by the matcher's lock.
   std::string name_;

@@ -30,7 +30,7 @@ void finish_transfers(const PointToPointComm& comm) {
 }
 
 void finish_freed_receives(const PointToPointComm& comm) {
-  for (const Ref<Receive>& receive : Receive::freed_and_posted(comm.matcher())) receive->wait();
+  for (const Ref<Receive>& receive : Receive::freed_and_posted(comm.matcher())) receive->wait_unless_interrupted();
 }
 
 void cancel_freed_receives(const PointToPointComm& comm) {
@@ -59,6 +59,7 @@ void await_delivery(const job::Group& processes) {
     Peer* peer = engine().peers().find(processes[rank]);
     if (!peer) continue;
     const auto lock = peer->lock();
+    if (peer->abandoned()) continue;
     peer->transfers().ping_sent();
     peer->outgoing().send_control(FrameKind::ping, {});
     pinged.push_back(peer);

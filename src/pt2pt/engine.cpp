@@ -80,6 +80,7 @@ void MessageEngine::handle(const transport::Frame& frame) {
   const auto envelope = std::bit_cast<Envelope>(frame.header);
   const auto chunk = std::bit_cast<Chunk>(frame.header);
   Peer& sender = peers_[frame.sender];
+  if (sender.abandoned()) return;
   if (frame.payload.size() > sizeof(transport::shm::RingSlot::payload)) {
     // The payload may be in a cell that another thread of this process was the last to write. The other process has
     // ordered the two accesses since, but ThreadSanitizer cannot see that, here or in a user's program. This lock shows
@@ -130,6 +131,9 @@ void MessageEngine::handle(const transport::Frame& frame) {
       return;
     case FrameKind::active_message:
       if (ActiveMessageHandler* handler = active_message_handler_) return handler->on_active_message(frame);
+      break;
+    case FrameKind::recovery:
+      if (recovery_handler_) return recovery_handler_->on_recovery_frame(frame);
   }
   fail(ErrorClass::intern, "a frame has the unknown kind {}", frame.kind);
 }

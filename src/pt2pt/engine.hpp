@@ -5,6 +5,7 @@
 
 #include "progress/engine.hpp"
 #include "pt2pt/communicator.hpp"
+#include "pt2pt/faults.hpp"
 #include "pt2pt/matching/matcher.hpp"
 #include "pt2pt/peers/peer_table.hpp"
 #include "pt2pt/send_buffer.hpp"
@@ -19,6 +20,16 @@ class ActiveMessageHandler {
 
  protected:
   ~ActiveMessageHandler() = default;
+};
+
+/// Receives the frames of kind `recovery`, by which communicators are revoked and agreements are reached.
+class RecoveryHandler {
+ public:
+  /// Runs on the thread that reads the transports. It may lock any peer and send frames.
+  virtual void on_recovery_frame(const transport::Frame& frame) = 0;
+
+ protected:
+  ~RecoveryHandler() = default;
 };
 
 /// A process has one message engine, which comm::Runtime owns and `engine()` returns.
@@ -40,8 +51,12 @@ class MessageEngine final : private progress::Protocol {
   /// The handler must outlive the last active message.
   void attach(ActiveMessageHandler& handler) { active_message_handler_ = &handler; }
 
+  /// This must come before the first turn of progress.
+  void attach(RecoveryHandler& handler) { recovery_handler_ = &handler; }
+
  private:
   void handle(const transport::Frame& frame) override;
+  void handle(const job::Notice& notice) override { faults().handle(notice); }
   void dispatch(const transport::Frame& frame);
   bool flush(bool about_to_sleep) override { return peers_.flush(about_to_sleep); }
 
@@ -50,6 +65,7 @@ class MessageEngine final : private progress::Protocol {
   PeerTable peers_;
   SendBuffer send_buffer_;
   std::atomic<ActiveMessageHandler*> active_message_handler_ = nullptr;
+  RecoveryHandler* recovery_handler_ = nullptr;
 };
 
 /// Set by the engine's constructor. Use `engine()`.

@@ -60,6 +60,9 @@ class SendReceive final : public Request, private TransferObserver {
   }
 
  private:
+  [[nodiscard]] bool awaits_failed_process() const override { return receive_->interrupted(); }
+  void fail_if_interrupted() override { receive_->fail_if_interrupted(); }
+
   /// Data that the receive replaces is sent from a copy.
   Ref<Send> make_send_half(PointToPointComm& comm, Peer* peer, const Envelope& envelope, const Buffer& data,
                            const Buffer& buffer) try {
@@ -94,9 +97,14 @@ class SendReceive final : public Request, private TransferObserver {
 
 }  // namespace
 
+Ref<Request> send_nothing(PointToPointComm& comm) {
+  if (comm.revoked()) return base::make<request::CompleteRequest>(&comm, *comm.matcher().revocation());
+  return base::make<request::CompleteRequest>(&comm);
+}
+
 void send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFlags tag_and_flags, SendMode mode) {
   Peer* peer = peer_at(comm, destination);
-  if (!peer) return;
+  if (!peer) return comm.require_not_revoked();
   Ref<Send> queued;
   post_send(*peer, comm.envelope(tag_and_flags), data, mode,
             [&] { return (queued = make_send(comm, *peer, data, tag_and_flags, mode)).get(); });
@@ -109,7 +117,7 @@ void send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFla
 Ref<Request> start_send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFlags tag_and_flags,
                         SendMode mode) {
   Peer* peer = peer_at(comm, destination);
-  if (!peer) return base::make<request::CompleteRequest>(&comm);
+  if (!peer) return send_nothing(comm);
   Ref<Send> queued;
   const MessageNumber number = post_send(*peer, comm.envelope(tag_and_flags), data, mode, [&] {
     return (queued = make_send(comm, *peer, data, tag_and_flags, mode)).get();
@@ -128,7 +136,10 @@ Ref<Request> prepare_send(PointToPointComm& comm, const Buffer& data, int destin
 }
 
 Outcome receive(PointToPointComm& comm, const Buffer& buffer, int source, int tag) {
-  if (source == no_process) return {{.source = no_process}, nullptr};
+  if (source == no_process) {
+    comm.require_not_revoked();
+    return {{.source = no_process}, nullptr};
+  }
   if (base::concurrent()) {
     // There is no fast receive with threads. Posting first keeps the message out of the unexpected queue.
     const Ref<Request> request = start_receive(comm, buffer, source, tag);

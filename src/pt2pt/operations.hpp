@@ -11,6 +11,9 @@
 
 namespace starling::pt2pt {
 
+/// The request of a send to no_process, or on a revoked communicator, which is then the request's error.
+Ref<Request> send_nothing(PointToPointComm& comm);
+
 void send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFlags tag_and_flags, SendMode mode);
 Ref<Request> start_send(PointToPointComm& comm, const Buffer& data, int destination, TagAndFlags tag_and_flags,
                         SendMode mode);

@@ -21,6 +21,14 @@ ContextKey context_of_next_pair(PointToPointComm& comm, Side side, int rank, int
 
 }  // namespace
 
+Partitioned::Partitioned(PointToPointComm& comm, const Partitions& partitions, ContextKey context)
+    : Request(&comm, true),
+      partitions_(partitions),
+      matcher_(engine().matchers().of(context)),
+      type_(partitions.whole.type) {
+  matcher_->follow(comm.matcher());
+}
+
 void Partitioned::require_partition(int partition) const {
   if (partition < 0 || partition >= partitions_.count) {
     fail(ErrorClass::arg, "there is no partition {}: the request has {}, numbered from 0", partition,
@@ -52,9 +60,11 @@ void Partitioned::end_step() {
 }
 
 PartitionedSend::PartitionedSend(PointToPointComm& comm, const Partitions& data, int destination, int tag)
-    : Partitioned(comm, data), peer_(peer_at(comm, destination)), ready_(data.count) {
+    : Partitioned(comm, data, context_of_next_pair(comm, Side::sending, destination, tag)),
+      peer_(peer_at(comm, destination)),
+      ready_(data.count) {
   division_ = {data.count, data.size_of_each()};
-  envelope_ = {context_of_next_pair(comm, Side::sending, destination, tag), HeaderFlags(), comm.rank(), tag};
+  envelope_ = {matcher_->context(), HeaderFlags(), comm.rank(), tag};
 }
 
 void PartitionedSend::start() {
@@ -120,10 +130,10 @@ bool PartitionedSend::send(int tag, const Buffer& data) {
 }
 
 PartitionedReceive::PartitionedReceive(PointToPointComm& comm, const Partitions& buffer, int source, int tag)
-    : Partitioned(comm, buffer),
-      source_(source),
-      tag_(tag),
-      matcher_(engine().matchers().of(context_of_next_pair(comm, Side::receiving, source, tag))) {}
+    : Partitioned(comm, buffer, context_of_next_pair(comm, Side::receiving, source, tag)), source_(source), tag_(tag) {
+  const auto lock = matcher_->lock();
+  matcher_->set_senders(&comm.peer_group());
+}
 
 void PartitionedReceive::start() {
   if (source_ == no_process) {
@@ -140,7 +150,10 @@ void PartitionedReceive::describe(progress::WaitReasons& reasons) const {
 }
 
 void PartitionedReceive::completed(const Outcome& outcome) {
-  if (outcome.status.tag == division_tag) return schedule();
+  if (outcome.status.tag == division_tag) {
+    if (outcome.error) division_fault_ = *outcome.error;
+    return schedule();
+  }
   const int piece = outcome.status.tag - first_partition_tag;
   if (outcome.error && is_failure(*outcome.error)) {
     note_failure(*outcome.error);
@@ -161,6 +174,11 @@ void PartitionedReceive::unpack_piece(int piece, Bytes size) try {
 /// Runs once the division has arrived.
 void PartitionedReceive::resume() {
   const auto self = Ref<Request>::adopt(this);
+  if (division_fault_) {
+    begin(1);
+    note_failure(*std::exchange(division_fault_, std::nullopt));
+    return end_step();
+  }
   const Buffer& whole = partitions_.whole;
   piece_arrived_ = std::vector<std::atomic<bool>>(division_.count);
   if (whole.size() > 0 && !whole.contiguous() && division_.size_of_each % whole.type->size() != 0) {

@@ -45,8 +45,7 @@ class Partitioned : public Request, protected TransferObserver {
   static constexpr int division_tag = 0;
   static constexpr int first_partition_tag = 1;
 
-  Partitioned(PointToPointComm& comm, const Partitions& partitions)
-      : Request(&comm, true), partitions_(partitions), type_(partitions.whole.type) {}
+  Partitioned(PointToPointComm& comm, const Partitions& partitions, ContextKey context);
 
   /// Throws an Error of class arg unless there is such a partition.
   void require_partition(int partition) const;
@@ -62,6 +61,7 @@ class Partitioned : public Request, protected TransferObserver {
 
   Partitions partitions_;
   Division division_;
+  Ref<Matcher> matcher_;  ///< The sender has one only so that the context is revoked with the communicator.
 
  private:
   Ref<const datatype::Datatype> type_;
@@ -113,7 +113,7 @@ class PartitionedReceive final : public Partitioned, private progress::Task {
 
   int source_;
   int tag_;
-  Ref<Matcher> matcher_;
+  std::optional<base::Error> division_fault_;
 
   // A piece is one of the sender's partitions. These are set once, when the division arrives.
   std::vector<std::atomic<bool>> piece_arrived_;

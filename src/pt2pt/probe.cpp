@@ -2,6 +2,7 @@
 
 #include "progress/engine.hpp"
 #include "progress/wait_reasons.hpp"
+#include "pt2pt/faults.hpp"
 #include "pt2pt/protocols/receive.hpp"
 
 namespace starling::pt2pt {
@@ -29,12 +30,25 @@ Ref<MatchedMessage> take(PointToPointComm& comm, MatchKey key) {
   return message ? base::make<MatchedMessage>(comm, comm.matcher().take_unexpected(*message)) : Ref<MatchedMessage>();
 }
 
+/// Why a probe that has found nothing fails, if it does.
+[[gnu::noinline]] std::optional<base::Error> probe_fault(PointToPointComm& comm, MatchKey key) {
+  const auto lock = comm.matcher().lock();
+  if (comm.revoked()) return *comm.matcher().revocation();
+  if (comm.matcher().find_unexpected(key)) return std::nullopt;  // Another thread has read it in meanwhile.
+  if (key.source != any_source) return receive_fault(comm.matcher(), key.source);
+  const std::optional<job::Process> failed = comm.unacknowledged_sender();
+  return failed ? std::optional(proc_failed(*failed)) : std::nullopt;
+}
+
 template <auto Search>
 auto await_message(PointToPointComm& comm, MatchKey key) {
   const Ref<PointToPointComm> keep(comm);  // Another thread may free the communicator.
   decltype(Search(comm, key)) found;
-  progress::wait_until([&] { return static_cast<bool>(found = Search(comm, key)); },
-                       [&](progress::WaitReasons& reasons) { reasons.add_receive(comm.summarize(key)); });
+  std::optional<base::Error> fault;
+  progress::wait_until(
+      [&] { return (found = Search(comm, key)) || (progress::has_faults() && (fault = probe_fault(comm, key))); },
+      [&](progress::WaitReasons& reasons) { reasons.add_receive(comm.summarize(key)); });
+  if (fault) throw base::Error(*fault);
   return found;
 }
 
@@ -42,24 +56,32 @@ template <auto Search>
 auto poll_for_message(PointToPointComm& comm, MatchKey key) {
   if (auto found = Search(comm, key)) return found;
   progress::poll();
-  return Search(comm, key);
+  auto found = Search(comm, key);
+  if (!found && progress::has_faults()) {
+    if (const std::optional<base::Error> fault = probe_fault(comm, key)) throw base::Error(*fault);
+  }
+  return found;
 }
 
 }  // namespace
 
 Status probe(PointToPointComm& comm, int source, int tag) {
+  comm.require_not_revoked();
   return source == no_process ? nothing_from_no_process : await_message<peek>(comm, {source, tag}).value_or(Status{});
 }
 
 std::optional<Status> try_probe(PointToPointComm& comm, int source, int tag) {
+  comm.require_not_revoked();
   return source == no_process ? nothing_from_no_process : poll_for_message<peek>(comm, {source, tag});
 }
 
 Ref<MatchedMessage> matched_probe(PointToPointComm& comm, int source, int tag) {
+  comm.require_not_revoked();
   return source == no_process ? MatchedMessage::from_no_process() : await_message<take>(comm, {source, tag});
 }
 
 Ref<MatchedMessage> try_matched_probe(PointToPointComm& comm, int source, int tag) {
+  comm.require_not_revoked();
   return source == no_process ? MatchedMessage::from_no_process() : poll_for_message<take>(comm, {source, tag});
 }
 

@@ -5,6 +5,7 @@
 
 #include "progress/engine.hpp"
 #include "pt2pt/engine.hpp"
+#include "pt2pt/operations.hpp"
 #include "pt2pt/protocols/send.hpp"
 
 namespace starling::pt2pt {
@@ -199,7 +200,11 @@ class PersistentSend final : public CompletedSend {
 
  private:
   void start() override {
-    if (peer()) unmatched_ = preferred_.in_effect().send(*peer(), envelope(), data_);
+    if (const PointToPointComm& comm = *communicator_of(*this); comm.revoked()) {
+      outcome_.error = std::make_unique<base::Error>(*comm.matcher().revocation());
+    } else if (peer()) {
+      unmatched_ = preferred_.in_effect().send(*peer(), envelope(), data_);
+    }
     finish();
   }
 
@@ -212,13 +217,14 @@ class PersistentSend final : public CompletedSend {
 
 void send_buffered(SendBuffer& preferred, PointToPointComm& comm, const Buffer& data, int destination,
                    TagAndFlags tag_and_flags) {
+  comm.require_not_revoked();
   if (Peer* peer = peer_at(comm, destination)) preferred.in_effect().send(*peer, comm.envelope(tag_and_flags), data);
 }
 
 Ref<Request> start_send_buffered(SendBuffer& preferred, PointToPointComm& comm, const Buffer& data, int destination,
                                  TagAndFlags tag_and_flags) {
   Peer* peer = peer_at(comm, destination);
-  if (!peer) return base::make<request::CompleteRequest>(&comm);
+  if (!peer || comm.revoked()) return send_nothing(comm);
   return base::make<CompletedSend>(comm, *peer, tag_and_flags.tag,
                                    preferred.in_effect().send(*peer, comm.envelope(tag_and_flags), data));
 }

@@ -6,6 +6,9 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
+#include <optional>
+#include <utility>
 
 #include "progress/wait.hpp"
 #include "request/request.hpp"
@@ -30,7 +33,7 @@ concept RequestArray = requires(const Array& array, int index) {
 /// What one pass over an array has found.
 struct Scan {
   int active = 0;
-  int complete = 0;
+  int complete = 0;  ///< This counts the interrupted requests too.
   int first_complete = 0;
 
   /// Whether MPI_Waitany or MPI_Waitsome would return.
@@ -50,7 +53,7 @@ Scan scan(const RequestArray auto& requests) {
     const Request* request = if_active(requests.at(index));
     if (!request) continue;
     ++found.active;
-    if (request->complete() && found.complete++ == 0) found.first_complete = index;
+    if (request->complete_or_interrupted() && found.complete++ == 0) found.first_complete = index;
   }
   return found;
 }
@@ -64,8 +67,31 @@ auto describer_of(const RequestArray auto& requests) {
   };
 }
 
-[[gnu::noinline]] void wait_for(const Request& request, const RequestArray auto& among) {
-  progress::wait_until([&request] { return request.complete(); }, describer_of(among));
+/// The first request from `index` on that a fault has ended or interrupted, if there is one.
+[[gnu::noinline]] std::optional<int> first_faulty(const RequestArray auto& requests, int index) {
+  for (; index < requests.size(); ++index) {
+    const Request* request = requests.find(index);
+    if (!request) continue;
+    if (request->interrupted()) return index;
+    if (request->complete() && request->outcome().error && is_fault(*request->outcome().error)) return index;
+  }
+  return std::nullopt;
+}
+
+/// Waits for one request of an array. A fault in that or a later one ends the wait too, since the others may depend on
+/// ranks that have stopped to recover. `searched` is the fault count at which the array was last searched.
+[[gnu::noinline]] void wait_for(const RequestArray auto& requests, int index, std::uint32_t& searched, auto& results) {
+  const Request& request = *requests.at(index);
+  std::optional<int> faulty;
+  progress::wait_until(
+      [&] {
+        if (request.complete()) return true;
+        if (!progress::has_faults()) return false;
+        const std::uint32_t count = progress::fault_count();
+        return std::exchange(searched, count) != count && (faulty = first_faulty(requests, index));
+      },
+      describer_of(requests));
+  if (faulty) results.fail_early(*faulty, *requests.at(*faulty));
 }
 
 /// The size of the array if no request from `index` on is pending.
@@ -95,16 +121,18 @@ inline bool test(const Request& request) {
 }
 
 /// Waits for each request in turn, and passes it to `results.add_complete(index, request)`, or calls
-/// `results.add_inactive()`. Once `results.failed()`, it waits no more, and calls `results.add_pending()` for the
-/// requests that are still under way. The handles have been checked.
+/// `results.add_inactive()`. Once `results.failed()`, it waits no more, and calls `results.add_pending(index, request)`
+/// for the requests that are still under way. `results.fail_early(index, request)` announces a fault in a request that
+/// is yet to be passed. The handles have been checked.
 void complete_all(const RequestArray auto& requests, auto& results) {
+  std::uint32_t searched = 0;
   for (int index = 0; index < requests.size(); ++index) {
     Request* request = requests.at(index);
-    if (request && request->pending() && !results.failed()) detail::wait_for(*request, requests);
+    if (request && request->pending() && !results.failed()) detail::wait_for(requests, index, searched, results);
     if (request && request->complete()) [[likely]] {
       results.add_complete(index, *request);
     } else if (if_active(request)) {
-      results.add_pending();
+      results.add_pending(index, *request);
     } else {
       results.add_inactive();
     }
@@ -133,6 +161,15 @@ bool test_all(const RequestArray auto& requests) {
   return pending == requests.size();
 }
 
+/// For an MPI_Testall that has found a pending request. If a fault has ended or interrupted some request, this
+/// treats them all as MPI_Waitall would.
+void complete_all_if_faulty(const RequestArray auto& requests, auto& results) {
+  const std::optional<int> faulty = detail::first_faulty(requests, 0);
+  if (!faulty) return;
+  results.fail_early(*faulty, *requests.at(*faulty));
+  complete_all(requests, results);
+}
+
 /// MPI_Waitany. The request to complete is `first_complete`.
 Scan wait_any(const RequestArray auto& requests) {
   Scan found;
@@ -156,7 +193,7 @@ Scan test_any(const RequestArray auto& requests) {
 void complete_some(const RequestArray auto& requests, const Scan& found, auto visit) {
   for (int index = found.first_complete, left = found.complete; index < requests.size() && left > 0; ++index) {
     Request* request = requests.at(index);
-    if (!request || !request->complete()) continue;
+    if (!request || !request->complete_or_interrupted()) continue;
     --left;
     visit(index, *request);
   }

@@ -21,7 +21,7 @@ void Request::cancel() {
 }
 
 Outcome Request::wait_for_outcome() {
-  wait();
+  for (wait_unless_interrupted(); !complete(); wait_unless_interrupted()) fail_if_interrupted();
   return std::move(outcome_);
 }
 

@@ -44,6 +44,13 @@ class Request : public base::Object, public base::Pooled {
   /// Whether the operation has ended and the user has not yet been told.
   [[nodiscard]] bool complete() const { return state_.load(std::memory_order_acquire) == State::complete; }
 
+  /// Whether this is a pending receive from any source, whose message a failed process may have been meant to send. It
+  /// stays active, but no call waits for it until the user has acknowledged the failure.
+  [[nodiscard]] bool interrupted() const { return progress::has_faults() && pending() && awaits_failed_process(); }
+
+  /// Whether a user's wait for the request returns.
+  [[nodiscard]] bool complete_or_interrupted() const { return complete() || interrupted(); }
+
   /// Valid while complete().
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
@@ -71,7 +78,12 @@ class Request : public base::Object, public base::Pooled {
     progress::wait_until([this] { return complete(); }, [this](progress::WaitReasons& reasons) { describe(reasons); });
   }
 
-  /// Waits for the operation to end, and hands over the outcome.
+  void wait_unless_interrupted() const {
+    progress::wait_until([this] { return complete_or_interrupted(); },
+                         [this](progress::WaitReasons& reasons) { describe(reasons); });
+  }
+
+  /// Waits for the operation to end, and hands over the outcome. An interruption ends it with an error.
   Outcome wait_for_outcome();
 
   /// Says what a pending operation is waiting for, if there is more to say than the name of the call.
@@ -94,6 +106,10 @@ class Request : public base::Object, public base::Pooled {
       : Object(base::Kind::request), state_(state), persistent_(state == State::inactive), owner_(owner) {}
   Request(base::Object* owner, bool persistent) : Request(owner, persistent ? State::inactive : State::pending) {}
   explicit Request(Generalized /*kind*/) : Request(nullptr, State::pending) { generalized_ = true; }
+
+  // Only a request that can be interrupted overrides these.
+  [[nodiscard]] virtual bool awaits_failed_process() const { return false; }
+  virtual void fail_if_interrupted() {}
 
   /// Begins the operation once more.
   virtual void start() {}
@@ -121,6 +137,9 @@ class CompleteRequest final : public Request {
  public:
   explicit CompleteRequest(base::Object* owner, const Status& status = {}) : Request(owner, State::complete) {
     outcome_.status = status;
+  }
+  CompleteRequest(base::Object* owner, const base::Error& error) : Request(owner, State::complete) {
+    outcome_.error = std::make_unique<base::Error>(error);
   }
 
   void cancel() override {}

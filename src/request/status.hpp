@@ -30,6 +30,11 @@ struct Truncation final : base::Error {
   Bytes sent;
 };
 
+/// Whether an error is that of a failed process or a revocation.
+inline bool is_fault(const base::Error& error) {
+  return error.error_class() == ErrorClass::proc_failed || error.error_class() == ErrorClass::revoked;
+}
+
 /// A truncated receive has both a status and an error.
 struct Outcome {
   Status status;

@@ -97,7 +97,7 @@ class MockNetwork final : public transport::Network, public transport::Link {
 MockNetwork* network = nullptr;
 
 struct Pair final : pt2pt::PointToPointComm {
-  Pair() : PointToPointComm({}, 0, base::make<job::Group>(job::Process{0}, 2), 0) {}
+  Pair() : PointToPointComm({}, 0, base::make<job::Group>(job::Process{0}, 2), {}, 0) {}
 };
 
 }  // namespace

@@ -220,6 +220,9 @@ class Exchange {
   virtual void note_disagreement(const Slot& theirs) = 0;
   virtual void count_sent(int reader, Bytes size) = 0;
 
+  /// For a call whose coroutine will not be resumed.
+  void drop_staged_message() { staged_.reset(); }
+
   /// Gives the algorithms the segment of this host's ranks, or takes it away.
   void set_segment(Segment* segment) {
     host_segment_ = segment;

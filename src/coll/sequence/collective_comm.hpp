@@ -1,4 +1,4 @@
-// The part of a communicator that collectives need: its local group and its collective sequence.
+// The part of a communicator that collectives need: its collective sequence.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,7 @@ namespace starling::coll {
 
 class CollectiveComm : public pt2pt::PointToPointComm {
  public:
-  /// This process's own group. peer_group() is the remote one, if there is one.
-  [[nodiscard]] const job::Group& group() const { return *group_; }
-  [[nodiscard]] int size() const { return group_->size(); }
+  [[nodiscard]] int size() const { return group().size(); }
   [[nodiscard]] bool inter() const { return inter_; }
 
   /// The sequence is made at the communicator's first collective.
@@ -29,18 +27,15 @@ class CollectiveComm : public pt2pt::PointToPointComm {
   [[nodiscard]] Ref<request::Request>& blocking_request() { return blocking_request_; }
 
  protected:
-  /// `remote_group` is null unless this is an inter-communicator, whose two sides have one context.
   CollectiveComm(pt2pt::Context context, int rank, Ref<const job::Group> group,
                  const Ref<const job::Group>& remote_group, base::Handle predefined_handle = 0)
-      : pt2pt::PointToPointComm(context, rank, remote_group ? remote_group : group, predefined_handle),
-        group_(std::move(group)),
+      : pt2pt::PointToPointComm(context, rank, std::move(group), remote_group, predefined_handle),
         inter_(remote_group) {}
   ~CollectiveComm() override {
     if (sequence_) CollectiveRegistry::instance().close(*sequence_);
   }
 
  private:
-  Ref<const job::Group> group_;
   std::optional<CollectiveRegistry::SequenceIterator> sequence_;
   Ref<request::Request> blocking_request_;
   bool inter_;

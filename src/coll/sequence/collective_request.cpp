@@ -90,9 +90,31 @@ void CollectiveRequest::run(const CollectiveCall& call, const BoundAlgorithm& al
   return manager.count_call(tag_, short_enough) ? &manager : nullptr;
 }
 
+/// For a call that has yet to begin.
+[[gnu::noinline]] bool CollectiveRequest::end_if_faulty() {
+  const base::Error* fault = sequence_.fault();
+  if (!fault) return false;
+  outcome_.error = std::make_unique<base::Error>(*fault);
+  finish();
+  return true;
+}
+
+/// For a call that has begun, and has no transfer under way.
+[[gnu::noinline]] bool CollectiveRequest::give_up_if_faulty() {
+  if (faulty_) {
+    if (matcher_.revoke(*error_)) pt2pt::end_faulty_transfers();
+  } else if (const base::Error* revocation = matcher_.revocation()) {
+    error_ = std::make_unique<base::Error>(*revocation);
+  } else {
+    return false;
+  }
+  drop_staged_message();
+  return true;
+}
+
 /// Returns true if the call has ended. Otherwise the progress loop will resume it.
 [[gnu::always_inline]] inline bool CollectiveRequest::advance() {
-  while (true) {
+  while (!(progress::has_faults() && give_up_if_faulty())) {
     waiting_.resume();
     if (coroutine_.done()) break;
     if (awaited_.slot) {
@@ -110,12 +132,16 @@ void CollectiveRequest::run(const CollectiveCall& call, const BoundAlgorithm& al
   if (error_) [[unlikely]] {
     outcome_.error = std::move(error_);
     set_failed(false);
+    finish();
+    if (progress::has_faults()) progress::count_fault();
+  } else {
+    finish();
   }
-  finish();
   return true;
 }
 
 [[gnu::always_inline]] inline void CollectiveRequest::begin(const BoundAlgorithm& algorithm) {
+  if (progress::has_faults() && end_if_faulty()) return;
   segment_manager_ = segment_manager_for(algorithm.use());
   // The slowest rank never waits in the segment, so it would never poll. It makes progress now if there may be work.
   progress::serve_peers(/*reads_no_frames=*/segment_manager_ != nullptr);
@@ -181,7 +207,7 @@ bool CollectiveRequest::spin_on(const Flag& flag) {
 
 bool CollectiveRequest::ready(bool about_to_sleep) {
   if (about_to_sleep) segment()->prepare_to_sleep(awaited_);
-  return awaited_.is_set();
+  return awaited_.is_set() || (progress::has_faults() && matcher_.revocation());
 }
 
 void CollectiveRequest::wake(transport::shm::WaitingList& sleepers) {
@@ -222,7 +248,7 @@ bool CollectiveRequest::step_complete() {
     deferred_.reset();
   }
   const base::Lock lock(mutex_);
-  return pending_ == 0;
+  return pending_ == 0 && !faulty_;
 }
 
 void CollectiveRequest::track(pt2pt::Transfer& transfer) {
@@ -295,11 +321,16 @@ void CollectiveRequest::check_flags(const request::Status& status) const {
 }
 
 void CollectiveRequest::completed(const request::Outcome& outcome) {
-  if (outcome.status.source >= 0) check_flags(outcome.status);  // A send's status has no source.
-  if (outcome.error) {
-    pt2pt::is_failure(*outcome.error)
-        ? note_failure(*outcome.error)
-        : note_truncation(outcome.status.source & ~from_remote_group, outcome.status.size);
+  if (outcome.error && request::is_fault(*outcome.error)) [[unlikely]] {
+    const base::Lock lock(mutex_);
+    if (!std::exchange(faulty_, true)) error_ = std::make_unique<base::Error>(*outcome.error);
+  } else {
+    if (outcome.status.source >= 0) check_flags(outcome.status);  // A send's status has no source.
+    if (outcome.error) {
+      pt2pt::is_failure(*outcome.error)
+          ? note_failure(*outcome.error)
+          : note_truncation(outcome.status.source & ~from_remote_group, outcome.status.size);
+    }
   }
   if (const base::Lock lock(mutex_); --pending_ > 0 || !std::exchange(suspended_, false)) return;
   schedule();
@@ -349,7 +380,7 @@ void CollectiveRequest::note_truncation(int from, Bytes capacity) {
 
 void CollectiveRequest::note_failure(const base::Error& error) {
   const base::Lock lock(mutex_);
-  if (!failed()) error_ = std::make_unique<base::Error>(error);
+  if (!failed() && !faulty_) error_ = std::make_unique<base::Error>(error);
   set_failed(true);
 }
 

@@ -57,6 +57,10 @@ class BoundAlgorithm {
 
 /// The progress loop resumes the coroutine each time that a step ends or a flag is set. Any thread may do so, but only
 /// one at a time.
+///
+/// After a fault (pt2pt/faults.hpp) the coroutine is not resumed but destroyed, once the transfers of its step have
+/// ended. The collectives' context is then revoked here for good, so that no later call takes what this one has left
+/// in the matcher or the segment.
 class CollectiveRequest : public request::Request,
                           public Exchange,
                           private progress::ProgressHook,
@@ -111,6 +115,8 @@ class CollectiveRequest : public request::Request,
   [[nodiscard]] SegmentManager* segment_manager_for(SegmentUse use);
   void begin(const BoundAlgorithm& algorithm);
   [[nodiscard]] bool advance();
+  [[nodiscard]] bool end_if_faulty();
+  [[nodiscard]] bool give_up_if_faulty();
   Coroutine after_preliminaries(BoundAlgorithm algorithm);
   void use_segment(Segment* segment, SegmentUse use);
   void note_error(std::string_view what);
@@ -136,6 +142,7 @@ class CollectiveRequest : public request::Request,
   std::mutex mutex_;  ///< Guards what follows.
   int pending_ = 0;   ///< The number of transfers under way.
   bool suspended_ = false;
+  bool faulty_ = false;  ///< A transfer has met a fault, which is in `error_`.
   std::unique_ptr<base::Error> error_;
 };
 

@@ -11,9 +11,23 @@ namespace starling::coll {
 CollectiveSequence::CollectiveSequence(const pt2pt::PointToPointComm& comm, SegmentPool& segment_pool)
     : matcher_(pt2pt::engine().matchers().of(comm.context().derive(0).key())),
       comm_(&comm),
-      segment_manager_(segment_pool) {}
+      segment_manager_(segment_pool) {
+  matcher_->follow(comm.matcher());
+}
+
+bool CollectiveSequence::revoke_if_member_failed() {
+  const std::optional<job::Process> failed = comm_ ? comm_->first_failed_member() : std::nullopt;
+  return failed && matcher_->revoke(pt2pt::proc_failed(*failed));
+}
+
+const base::Error* CollectiveSequence::fault() {
+  if (comm_->revoked()) return comm_->matcher().revocation();
+  if (!matcher_->revocation() && revoke_if_member_failed()) pt2pt::end_faulty_transfers();
+  return matcher_->revocation();
+}
 
 void CollectiveSequence::close() {
+  if (progress::has_faults()) static_cast<void>(revoke_if_member_failed());  // No transfer is under way.
   segment_manager_.release();
   comm_ = nullptr;
 }
@@ -40,6 +54,7 @@ void CollectiveSequence::report_mismatch(job::Process other, RecordedCall theirs
 }
 
 void CollectiveSequence::check_for_mismatches() {
+  if (is_broken()) return;
   const auto held = matcher_->lock();
   matcher_->for_each_unexpected([&](const pt2pt::UnexpectedMessage& unexpected) { compare(unexpected); });
   segment_manager_.for_each_post([&](job::Process other, const CallSummary& call) {

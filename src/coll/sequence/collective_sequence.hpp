@@ -46,6 +46,13 @@ class CollectiveSequence {
     return tag;
   }
 
+  /// Revokes the collectives' context if a member has failed, since no later call can complete on every rank. Returns
+  /// true if that is news, and the caller must then call pt2pt::end_faulty_transfers.
+  [[nodiscard]] bool revoke_if_member_failed();
+
+  /// The error of a call that begins now, if a fault rules it out. The caller holds no lock.
+  [[nodiscard]] const base::Error* fault();
+
   [[nodiscard]] SegmentManager& segment_manager() { return segment_manager_; }
 
   /// Ends the job. If the two calls are equal, the mismatch is that only one had little enough data for the segment.
@@ -65,8 +72,13 @@ class CollectiveSequence {
 
   void compare(job::Process other, RecordedCall theirs) const {
     const RecordedCall& own = recent_[index_of(theirs.tag)];
-    if (own.tag == theirs.tag && own.flags.detail() != theirs.flags.detail()) report_mismatch(other, theirs, own);
+    if (own.tag == theirs.tag && own.flags.detail() != theirs.flags.detail() && !is_broken())
+      report_mismatch(other, theirs, own);
   }
+
+  /// Ranks that have met a fault in different calls go different ways, which is no mistake.
+  [[nodiscard]] bool is_broken() const { return matcher_->revocation() || (comm_ && comm_->has_failed_member()); }
+
   void compare(const pt2pt::UnexpectedMessage& unexpected) const {
     compare(unexpected.sender, {unexpected.key.tag, unexpected.flags});
   }

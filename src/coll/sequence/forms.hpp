@@ -93,6 +93,7 @@ template <auto Algorithm, typename... Arguments>
 void run(const CollectiveCall& call, const Arguments&... arguments) {
   if (moves_nothing<Algorithm>(arguments...) && !call.comm.inter() && !call.precheck) {
     call.comm.sequence().enter(CollectiveForm::blocking, call.identity);
+    call.comm.require_not_revoked();
     return;
   }
   const auto function = [&](Exchange& exchange) { return Algorithm(exchange, arguments...); };

@@ -33,6 +33,26 @@ void CollectiveRegistry::check_for_mismatches() {
   }
 }
 
+void CollectiveRegistry::on_process_ended(job::Process /*process*/, job::Fate fate) {
+  if (fate != job::Fate::failed || in_grace_period_.exchange(true)) return;
+  end_of_grace_period_ = base::Clock::now() + grace_period;
+  schedule_when_ready();
+}
+
+bool CollectiveRegistry::ready(bool about_to_sleep) {
+  return about_to_sleep || base::Clock::now() >= end_of_grace_period_;
+}
+
+void CollectiveRegistry::resume() {
+  in_grace_period_ = false;
+  bool any = false;
+  {
+    const base::Lock lock(mutex_);
+    for (CollectiveSequence& sequence : open_) any |= sequence.revoke_if_member_failed();
+  }
+  if (any) pt2pt::end_faulty_transfers();
+}
+
 void check_for_mismatches() { CollectiveRegistry::instance().check_for_mismatches(); }
 
 }  // namespace starling::coll

@@ -5,20 +5,26 @@
 // persistent request from its own exit handlers and destructors.
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <list>
 #include <mutex>
 
+#include "base/clock.hpp"
 #include "coll/sequence/collective_sequence.hpp"
 #include "coll/shm/segment_pool.hpp"
+#include "progress/task.hpp"
 #include "pt2pt/communicator.hpp"
+#include "pt2pt/faults.hpp"
 
 namespace starling::coll {
 
-class CollectiveRegistry {
+class CollectiveRegistry final : private pt2pt::FaultListener, private progress::ProgressHook {
  public:
   using SequenceIterator = std::list<CollectiveSequence>::iterator;
 
+  CollectiveRegistry() { pt2pt::faults().add_listener(*this); }
   static CollectiveRegistry& instance();
 
   /// Makes a communicator's sequence. The communicator must call `close` before it is destroyed.
@@ -36,6 +42,16 @@ class CollectiveRegistry {
  private:
   static constexpr std::size_t most_closed = 16;
 
+  /// A rank may die having done its part of a collective that the others have yet to finish. So pending calls get this
+  /// long before they fail, unless the process has nothing left to do but to sleep.
+  static constexpr std::chrono::milliseconds grace_period{2};
+
+  void on_process_ended(job::Process process, job::Fate fate) override;
+  [[nodiscard]] bool ready(bool about_to_sleep) override;
+  void resume() override;
+
+  std::atomic<bool> in_grace_period_ = false;
+  base::Clock::time_point end_of_grace_period_;
   SegmentPool segment_pool_;
 
   std::mutex mutex_;  ///< Guards what follows. It is taken before any matcher's lock.

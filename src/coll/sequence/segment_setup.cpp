@@ -34,7 +34,7 @@ job::Locality own_locality(const job::CpuMap& map) {
 Coroutine set_up_segment(Exchange& exchange, SegmentManager& manager, std::vector<job::Process> processes) {
   const int rank = exchange.rank();
   const Segment::Shape shape{exchange.size(), exchange.oversubscribed()};
-  const transport::shm::HeapLocation place = manager.begin_setup(shape, rank);
+  const transport::shm::HeapLocation place = manager.begin_setup(shape, rank, std::move(processes));
   // Two ranks have one tree wherever they are, and so have ranks that share CPUs.
   const bool explores = place && shape.ranks > 2 && !shape.oversubscribed;
   job::CpuMap map = explores ? CollectiveRegistry::instance().segment_pool().cpu_map() : job::CpuMap();
@@ -64,7 +64,7 @@ Coroutine set_up_segment(Exchange& exchange, SegmentManager& manager, std::vecto
     if (!std::ranges::all_of(members, &SegmentMember::has_membarrier)) membarrier.reset();
     segment = std::make_unique<Segment>(memory, shape, rank, localities, membarrier);
   }
-  manager.finish_setup(std::move(segment), std::move(processes));
+  manager.finish_setup(std::move(segment));
 }
 
 }  // namespace starling::coll

@@ -39,7 +39,7 @@ Segment::Layout::Layout(Shape shape) {
 std::size_t Segment::size_for(int ranks) { return Layout({ranks, false}).end; }
 
 void Segment::initialize(std::byte* memory, Shape shape) {
-  std::construct_at(reinterpret_cast<Header*>(memory))->users = shape.ranks;
+  std::construct_at(reinterpret_cast<Header*>(memory));
   if (!shape.oversubscribed) return;
   std::uninitialized_value_construct_n(reinterpret_cast<Slot*>(memory + Layout(shape).combining_slots),
                                        CombiningTree::slot_count(shape.ranks));

@@ -35,7 +35,9 @@ class Segment {
  public:
   /// This lies at the start of the segment.
   struct Header {
-    std::atomic<int> users;                ///< The ranks that may still touch the memory.
+    /// A bit for each rank that will not touch the memory again. A count would not do, since a rank may die at any
+    /// time.
+    std::array<std::atomic<std::uint64_t>, transport::shm::max_processes / 64> released;
     transport::shm::WaitingList sleepers;  ///< The ranks that sleep in the combining tree.
 
     // Every call reads these two, and most programs never write them.

@@ -2,35 +2,42 @@
 
 namespace starling::coll {
 
-transport::shm::HeapLocation SegmentManager::begin_setup(Segment::Shape shape, int rank) {
+transport::shm::HeapLocation SegmentManager::begin_setup(Segment::Shape shape, int rank,
+                                                         std::vector<job::Process> processes) {
+  state_.store(SetupState::begun, std::memory_order_relaxed);
+  rank_ = rank;
+  processes_ = std::move(processes);
   within_quota_ = pool_.reserve();
   if (rank == 0 && within_quota_) memory_ = pool_.allocate(shape);
   return memory_ ? transport::shm::locate(memory_->address(), Segment::size_for(shape.ranks))
                  : transport::shm::HeapLocation{};
 }
 
-std::byte* SegmentManager::map(const transport::shm::HeapLocation& place) const {
-  return within_quota_ ? transport::shm::map(place) : nullptr;
+std::byte* SegmentManager::map(const transport::shm::HeapLocation& place) {
+  std::byte* memory = within_quota_ ? transport::shm::map(place) : nullptr;
+  header_ = reinterpret_cast<Segment::Header*>(memory);
+  return memory;
 }
 
-void SegmentManager::finish_setup(std::unique_ptr<Segment> segment, std::vector<job::Process> processes) {
+void SegmentManager::finish_setup(std::unique_ptr<Segment> segment) {
   if (!segment) {
     pool_.unreserve();
+    header_ = nullptr;
     memory_.reset();
   }
   const base::Lock lock(mutex_);
   segment_ = std::move(segment);
-  processes_ = std::move(processes);
   state_.store(segment_ ? SetupState::succeeded : SetupState::failed, std::memory_order_relaxed);
 }
 
 void SegmentManager::release() {
-  if (!segment_) return;
+  if (!segment_ && state_.load(std::memory_order_relaxed) != SetupState::begun) return;
+  state_.store(SetupState::failed, std::memory_order_relaxed);
   pool_.unreserve();
   // Release order puts this rank's reads of the segment before any reuse of its memory.
-  segment_->header().users.fetch_sub(1, std::memory_order_release);
+  if (header_) header_->released[rank_ / 64].fetch_or(std::uint64_t{1} << rank_ % 64, std::memory_order_release);
   segment_.reset();
-  if (memory_) pool_.retire(std::move(memory_));
+  if (memory_) pool_.retire(std::move(memory_), std::move(processes_));
   pool_.free_unused();
 }
 

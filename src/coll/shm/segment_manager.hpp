@@ -31,7 +31,7 @@ class SegmentManager {
   SegmentManager& operator=(const SegmentManager&) = delete;
   ~SegmentManager() { release(); }
 
-  /// Gives up the segment, once there will be no more calls.
+  /// Gives up the segment, or a set-up that a fault has cut short, once there will be no more calls.
   void release();
 
   /// Counts a call of a kind that could use the segment. Returns true if the call is to use it, and so must wait for
@@ -75,11 +75,13 @@ class SegmentManager {
   [[nodiscard]] bool needs_setup() const { return state_.load(std::memory_order_relaxed) == SetupState::not_tried; }
 
   /// Step 1: rank 0 allocates the segment and returns its place, to be broadcast. The place is empty on failure.
-  [[nodiscard]] transport::shm::HeapLocation begin_setup(Segment::Shape shape, int rank);
+  /// `processes` are its ranks.
+  [[nodiscard]] transport::shm::HeapLocation begin_setup(Segment::Shape shape, int rank,
+                                                         std::vector<job::Process> processes);
   /// Step 2: every rank maps the segment. Returns null if it cannot, or if this process has too many segments.
-  [[nodiscard]] std::byte* map(const transport::shm::HeapLocation& place) const;
-  /// Step 3: `segment` is null unless step 2 succeeded on every rank. `processes` are its ranks.
-  void finish_setup(std::unique_ptr<Segment> segment, std::vector<job::Process> processes);
+  [[nodiscard]] std::byte* map(const transport::shm::HeapLocation& place);
+  /// Step 3: `segment` is null unless step 2 succeeded on every rank.
+  void finish_setup(std::unique_ptr<Segment> segment);
 
   // Only the call whose turn it is may use these two. The segment is null if the set-up failed.
   [[nodiscard]] Segment* segment() const { return segment_.get(); }
@@ -93,7 +95,7 @@ class SegmentManager {
   }
 
  private:
-  enum class SetupState : std::uint8_t { not_tried, succeeded, failed };
+  enum class SetupState : std::uint8_t { not_tried, begun, succeeded, failed };
 
   /// The set-up costs about as much time as the segment saves in this many calls.
   static constexpr int setup_call_number = 16;
@@ -103,6 +105,8 @@ class SegmentManager {
   std::atomic<int> too_long_ = -1;
   std::atomic<SetupState> state_ = SetupState::not_tried;
   bool within_quota_ = false;
+  int rank_ = 0;
+  Segment::Header* header_ = nullptr;                  ///< Set while this rank has the memory mapped.
   std::unique_ptr<transport::shm::HeapBlock> memory_;  ///< Only rank 0 owns the segment's memory.
 
   std::mutex mutex_;  ///< Guards what follows.

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/lock.hpp"
+#include "job/failures.hpp"
 
 namespace starling::coll {
 namespace {
@@ -31,15 +32,20 @@ std::unique_ptr<transport::shm::HeapBlock> SegmentPool::allocate(Segment::Shape 
   return nullptr;
 }
 
-void SegmentPool::retire(std::unique_ptr<transport::shm::HeapBlock> block) {
+void SegmentPool::retire(std::unique_ptr<transport::shm::HeapBlock> block, std::vector<job::Process> processes) {
   const base::Lock lock(mutex_);
-  retired_.push_back(std::move(block));
+  retired_.push_back({std::move(block), std::move(processes)});
 }
 
 void SegmentPool::free_unused() {
   const base::Lock lock(mutex_);
-  retired_.remove_if([](const auto& block) {
-    return reinterpret_cast<Segment::Header*>(block->address())->users.load(std::memory_order_acquire) == 0;
+  retired_.remove_if([](const Retired& retired) {
+    const auto& released = reinterpret_cast<Segment::Header*>(retired.block->address())->released;
+    for (std::size_t rank = 0; rank < retired.processes.size(); ++rank) {
+      const bool has_released = released[rank / 64].load(std::memory_order_acquire) >> rank % 64 & 1;
+      if (!has_released && !job::has_ended(retired.processes[rank])) return false;
+    }
+    return true;
   });
 }
 

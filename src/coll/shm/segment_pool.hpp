@@ -6,8 +6,10 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "coll/shm/segment.hpp"
+#include "job/group.hpp"
 #include "job/hardware.hpp"
 #include "transport/shm/heap.hpp"
 
@@ -23,16 +25,21 @@ class SegmentPool {
   /// Allocates and initialises a segment in this process's shared heap. Returns null if there is not enough memory.
   std::unique_ptr<transport::shm::HeapBlock> allocate(Segment::Shape shape);
 
-  /// Takes back a segment that this process allocated and has finished with. Other ranks may still be reading it.
-  void retire(std::unique_ptr<transport::shm::HeapBlock> block);
+  /// Takes back a segment that this process allocated and has finished with. Its other ranks may still be reading it.
+  void retire(std::unique_ptr<transport::shm::HeapBlock> block, std::vector<job::Process> processes);
 
-  /// Frees the retired segments that every rank has released.
+  /// Frees the retired segments that every living rank has released.
   void free_unused();
 
   /// The first call explores the host.
   const job::CpuMap& cpu_map();
 
  private:
+  struct Retired {
+    std::unique_ptr<transport::shm::HeapBlock> block;
+    std::vector<job::Process> processes;
+  };
+
   /// The quota bounds the segments' memory, and the time that a turn of progress spends polling them.
   static constexpr int most_segments = 64;
 
@@ -42,7 +49,7 @@ class SegmentPool {
   job::CpuMap cpu_map_;
 
   std::mutex mutex_;  ///< Guards what follows.
-  std::list<std::unique_ptr<transport::shm::HeapBlock>> retired_;
+  std::list<Retired> retired_;
 };
 
 }  // namespace starling::coll

@@ -35,14 +35,45 @@ Matcher::Matcher(MatcherTable& table, ContextKey context)
 }
 
 Matcher::~Matcher() {
+  delete revocation_.load();
+  if (const Matcher* parent = parent_) parent->release();
   const base::Lock lock(table_.mutex_);
   table_.by_context_.remove(entry_);
 }
 
+const base::Error* Matcher::revocation() const {
+  for (const Matcher* matcher = this; matcher; matcher = matcher->parent_) {
+    if (const base::Error* error = matcher->revocation_) return error;
+  }
+  return nullptr;
+}
+
+bool Matcher::revoke(const base::Error& error) {
+  const auto* copy = new base::Error(error);
+  const base::Error* none = nullptr;
+  if (revocation_.compare_exchange_strong(none, copy)) return true;
+  delete copy;
+  return false;
+}
+
+void Matcher::follow(Matcher& parent) {
+  const Matcher* none = nullptr;
+  if (parent_.compare_exchange_strong(none, &parent)) parent.retain();
+}
+
+Matcher* MatcherTable::find_and_retain(ContextKey context) {
+  return by_context_.find(context.first,
+                          [&](const Matcher& matcher) { return matcher.context_ == context && matcher.try_retain(); });
+}
+
+Ref<Matcher> MatcherTable::find(ContextKey context) {
+  const base::Lock lock(mutex_);
+  return Ref<Matcher>::adopt(find_and_retain(context));
+}
+
 Ref<Matcher> MatcherTable::of(ContextKey context) {
   const base::Lock lock(mutex_);
-  Matcher* known = by_context_.find(
-      context.first, [&](const Matcher& matcher) { return matcher.context_ == context && matcher.try_retain(); });
+  Matcher* known = find_and_retain(context);
   return Ref<Matcher>::adopt(known ? known : new Matcher(*this, context));
 }
 

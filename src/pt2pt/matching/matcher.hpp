@@ -14,6 +14,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -21,6 +22,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/lock.hpp"
 #include "base/object.hpp"
 #include "base/pool.hpp"
@@ -155,6 +157,19 @@ class Matcher final : public base::Object, public base::Pooled {
   [[nodiscard]] const PointToPointComm* comm() const { return comm_; }
   void set_comm(const PointToPointComm* comm) { comm_ = comm; }
 
+  /// The processes that the sources name, so that a receive from a failed one can be failed. It may be null. Whoever
+  /// sets it keeps the group alive for as long as there are receives.
+  [[nodiscard]] const job::Group* senders() const { return senders_; }
+  void set_senders(const job::Group* senders) { senders_ = senders; }
+
+  // These three need no lock. See pt2pt/faults.hpp.
+  /// The error of every operation in this context, or null unless it has been revoked.
+  [[nodiscard]] const base::Error* revocation() const;
+  /// Returns false if this context had been revoked itself already.
+  bool revoke(const base::Error& error);
+  /// Has this context revoked whenever the other is, from which it was derived.
+  void follow(Matcher& parent);
+
  private:
   friend class MatcherTable;
 
@@ -179,6 +194,9 @@ class Matcher final : public base::Object, public base::Pooled {
   std::array<Index<UnexpectedMessage>, UnexpectedMessage::indexes> unexpected_;
   std::mutex mutex_;
   const PointToPointComm* comm_ = nullptr;
+  const job::Group* senders_ = nullptr;
+  std::atomic<const base::Error*> revocation_ = nullptr;  ///< Owned, and set once.
+  std::atomic<const Matcher*> parent_ = nullptr;          ///< Retained, and set once.
   MatcherTable& table_;
 };
 
@@ -188,10 +206,14 @@ class MatcherTable {
   /// Makes the matcher if there is none, since a message can arrive before its communicator exists here.
   Ref<Matcher> of(ContextKey context);
 
+  /// Null if there is none.
+  Ref<Matcher> find(ContextKey context);
   std::vector<Ref<Matcher>> all();
 
  private:
   friend class Matcher;
+
+  Matcher* find_and_retain(ContextKey context);
 
   std::mutex mutex_;
   Index<Matcher> by_context_;

@@ -50,6 +50,9 @@ class ActiveTransfers {
   }
   [[nodiscard]] bool awaits_pong() const { return pings_ > 0; }
 
+  /// For a peer that has ended, whose link will end no write or read.
+  void forget_rdma_and_pings() { rdma_ = pings_ = 0; }
+
   /// As the sender, records whether the peer's latest answer to an RTS was a `cts_rest`, and so whether first fragments
   /// are likely to be used.
   void predict_first_fragments(bool wanted) { first_fragment_allowance_ = wanted ? most_in_first_fragments : 0; }

@@ -39,8 +39,16 @@ class IdTable {
 
   [[nodiscard]] bool empty() const { return free_.size() == operations_.size(); }
 
+  [[nodiscard]] std::vector<TransferId> ids() const {
+    std::vector<TransferId> in_use;
+    for (std::size_t index = 0; index < operations_.size(); ++index) {
+      if (operations_[index]) in_use.push_back(static_cast<TransferId>(index));
+    }
+    return in_use;
+  }
+
   void for_each(auto visit) const {
-    for (const Operation* operation : operations_) {
+    for (Operation* operation : operations_) {
       if (operation) visit(*operation);
     }
   }

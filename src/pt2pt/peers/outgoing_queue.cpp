@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/singleton.hpp"
 #include "base/streaming_copy.hpp"
 #include "job/job.hpp"
 #include "progress/engine.hpp"
@@ -27,12 +28,35 @@ std::string failure_at_peer(const base::Error& error) {
   return base::format("{}at rank {} {}", opening, job::current().rank, sentence);
 }
 
+/// Stands for the link to a process that ended before there was one. It is always full.
+class MissingLink final : public transport::Link {
+ public:
+  MissingLink() : Link({.eager = 16 * 1024, .fragment = 16 * 1024}) {}
+  std::byte* reserve(std::uint32_t /*size*/) override { return nullptr; }
+  void commit(transport::FrameKind /*kind*/, const transport::FrameHeader& /*header*/,
+              std::uint32_t /*size*/) override {}
+  void push() override {}
+  [[nodiscard]] bool has_unsent_frames() const override { return false; }
+  std::unique_ptr<transport::MemoryRegistration> register_memory(std::span<std::byte> /*memory*/) override {
+    return nullptr;
+  }
+  void write(std::span<const std::byte> /*from*/, transport::RemoteMemory /*to*/,
+             transport::WriteObserver& observer) override {
+    observer.write_ended(false);
+  }
+};
+
 transport::Link& open_link(transport::Transports& transports, job::Process process,
                            std::optional<transport::shm::Link>& on_node) {
   const std::optional<int> index = transports.shared_memory().index_of(process);
   if (index) return on_node.emplace(transports.shared_memory(), *index);
   const base::Lock lock(transports.network_mutex());
-  return transports.network_for(process).link_to(process);
+  try {
+    return transports.network_for(process).link_to(process);
+  } catch (const base::Error& error) {
+    if (error.error_class() != ErrorClass::proc_failed) throw;
+    return base::singleton<MissingLink>();
+  }
 }
 
 }  // namespace
@@ -103,6 +127,7 @@ void OutgoingQueue::send_fin_put(const Chunk& chunk, Send& send) {
 
 void OutgoingQueue::send_control(FrameKind kind, const transport::FrameHeader& header,
                                  std::span<const std::byte> payload) {
+  if (abandoned()) return;
   const auto size = static_cast<Bytes>(payload.size());
   if (!backlog_.empty()) send_backlog();
   if (backlog_.empty() && try_commit(link_, kind, header, Buffer::of_bytes(payload.data(), size), size)) {
@@ -136,6 +161,18 @@ void OutgoingQueue::end_stream(StreamHandle stream) {
   streams_.erase(stream);
 }
 
+[[gnu::cold]] std::vector<Send*> OutgoingQueue::abandon() {
+  abandoned_ = true;
+  std::vector<Send*> sends;
+  for (const QueuedFrame& frame : std::exchange(backlog_, {})) {
+    if (frame.send) sends.push_back(frame.send);
+  }
+  for (const Unpushed& unpushed : std::exchange(unpushed_bytes_, {})) sends.push_back(unpushed.send);
+  for (const FragmentStream& stream : std::exchange(streams_, {})) sends.push_back(stream.send);
+  unpushed_ = false;
+  return sends;
+}
+
 bool OutgoingQueue::flush() {
   const bool wrote = send_backlog();
   return (backlog_.empty() && flush_streams()) || wrote;
@@ -143,6 +180,7 @@ bool OutgoingQueue::flush() {
 
 /// Returns true if anything was written or has left.
 bool OutgoingQueue::send_backlog() {
+  if (abandoned()) return !std::exchange(backlog_, {}).empty();
   const bool left = unpushed_ && push_and_tell_sends();
   bool wrote = false;
   while (!backlog_.empty()) {

@@ -5,6 +5,7 @@
 // no other peer. The caller holds the peer's lock.
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <optional>
 #include <span>
@@ -61,7 +62,7 @@ class OutgoingQueue {
   void send_filled(FrameKind kind, const transport::FrameHeader& header, std::size_t size, Departure departure,
                    auto fill) {
     if (!backlog_.empty()) send_backlog();
-    std::byte* payload = backlog_.empty() ? link_.reserve(size) : nullptr;
+    std::byte* payload = backlog_.empty() && !abandoned() ? link_.reserve(size) : nullptr;
     if (!payload) return fill(enqueue(kind, header, size));
     const std::span to(payload, size);
     transport::shm::BulkWriter* bulk_writer = on_node_ ? on_node_->bulk_writer(size) : nullptr;
@@ -88,11 +89,17 @@ class OutgoingQueue {
   /// Writes what is queued, as far as there is room. Returns true if anything was written or has left.
   bool flush();
 
+  /// Drops what is queued, and every later frame but an eager one, which the caller must not send. Returns the sends
+  /// whose bytes were among that, some perhaps more than once.
+  [[nodiscard]] std::vector<Send*> abandon();
+  /// This needs no lock.
+  [[nodiscard]] bool abandoned() const { return abandoned_.load(std::memory_order_relaxed); }
+
   /// Whether there is nothing to flush.
   [[nodiscard]] bool empty() const { return backlog_.empty() && streams_.empty() && !unpushed_; }
 
   /// Whether every frame, fragments aside, has left this process.
-  [[nodiscard]] bool drained() const { return backlog_.empty() && !link_.has_unsent_frames(); }
+  [[nodiscard]] bool drained() const { return abandoned() || (backlog_.empty() && !link_.has_unsent_frames()); }
 
   /// How many frames have been written to the link that have no MessageNumber: all but eager messages and RTSs.
   [[nodiscard]] std::uint64_t unnumbered_frames() const { return unnumbered_frames_; }
@@ -142,6 +149,7 @@ class OutgoingQueue {
   std::list<FragmentStream> streams_;
   std::vector<Unpushed> unpushed_bytes_;
   bool unpushed_ = false;  ///< Some frame that the link has accepted may not have left yet.
+  std::atomic<bool> abandoned_ = false;
   Peer& peer_;
 };
 

@@ -1,6 +1,8 @@
 #include "pt2pt/peers/peer.hpp"
 
 #include "pt2pt/engine.hpp"
+#include "pt2pt/protocols/receive.hpp"
+#include "pt2pt/protocols/send.hpp"
 
 namespace starling::pt2pt {
 
@@ -9,6 +11,17 @@ Peer::Peer(transport::Transports& transports, job::Process process, Bytes allowa
       mutex_(on_node() ? own_mutex_ : transports.network_mutex()),
       flow_control_(link().sizes().eager, allowance),
       process_(process) {}
+
+[[gnu::cold]] void Peer::abandon() {
+  const auto held = lock();
+  if (abandoned()) return;
+  const base::Error error = proc_failed(process_);
+  link().abandon();
+  transfers_.forget_rdma_and_pings();
+  Send::abandon_all(*this, error);
+  CancellableSend::abandon_all(*this);
+  Receive::abandon_all(*this, error);
+}
 
 void Peer::look_up_matcher(ContextKey context) { last_matcher_ = engine().matchers().of(context); }
 

@@ -28,6 +28,10 @@ class Peer {
   [[nodiscard]] job::Process process() const { return process_; }
   [[nodiscard]] transport::Link& link() { return outgoing_.link(); }
   [[nodiscard]] transport::shm::Link* on_node() { return outgoing_.on_node(); }
+  [[nodiscard]] bool abandoned() const { return outgoing_.abandoned(); }
+
+  /// The process has ended. This fails its transfers, and later frames to it are dropped. Takes the lock.
+  void abandon();
 
   [[nodiscard]] FlowControl& flow_control() { return flow_control_; }
   [[nodiscard]] OutgoingQueue& outgoing() { return outgoing_; }

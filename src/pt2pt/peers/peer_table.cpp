@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "progress/wait.hpp"
+#include "pt2pt/faults.hpp"
 #include "transport/tcp/network.hpp"
 
 namespace starling::pt2pt {
@@ -34,9 +35,12 @@ Peer& PeerTable::connect(job::Process process) {
   auto made = std::make_unique<Peer>(transports_, process,
                                      job::is_connected_process(process) ? inter_job_allowance : allowance_);
   std::atomic<Peer*>& entry = by_process_[static_cast<int>(process)];
-  const base::Lock lock(mutex_);
-  if (!entry) entry = (owned_[process] = std::move(made)).get();  // Another thread may have been first.
-  return *entry;
+  if (const base::Lock lock(mutex_); !entry) {  // Another thread may have been first.
+    entry = (owned_[process] = std::move(made)).get();
+  }
+  Peer& peer = *entry;
+  if (faults().has_ended(process)) peer.abandon();
+  return peer;
 }
 
 std::vector<job::Process> PeerTable::in_use() {

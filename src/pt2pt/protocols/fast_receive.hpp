@@ -18,6 +18,7 @@ namespace starling::pt2pt {
 [[gnu::always_inline]] inline bool try_fast_receive(Matcher& matcher, job::Process sender, int tag,
                                                     const Buffer& buffer, const FusedReduction& fused, Status& status) {
   if (base::concurrent() || !matcher.empty() || buffer.on_device()) return false;
+  if (progress::has_faults() && matcher.revocation()) return false;
   Peer& peer = peer_of(sender);
   const transport::shm::Link* link = peer.on_node();
   if (!link) return false;

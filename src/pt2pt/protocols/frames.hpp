@@ -93,6 +93,7 @@ enum class FrameKind : transport::FrameKind {
 
   no_op,           ///< Wakes the receiver (progress::ProgressHook), or fills space that was reserved on a link.
   active_message,  ///< Goes to the ActiveMessageHandler, for one-sided communication.
+  recovery,        ///< Goes to the RecoveryHandler.
 };
 
 /// Whether such a frame is a message, and so has a MessageNumber.

@@ -42,21 +42,22 @@ MatchKey key_of(const Envelope& envelope) { return {envelope.source, envelope.ta
 }  // namespace
 
 void Receive::start() {
-  if (key().source != no_process) {
-    if (std::unique_ptr<UnexpectedMessage> message = take_or_post()) start_with(std::move(message));
-    return;
-  }
-  begin();
-  outcome_.status.source = no_process;
-  end();
+  std::unique_ptr<UnexpectedMessage> message;
+  if (key().source == no_process || !take_or_post(message)) return end_without_message();
+  if (message) start_with(std::move(message));
 }
 
-[[gnu::always_inline]] inline std::unique_ptr<UnexpectedMessage> Receive::take_or_post() {
+/// Returns false, having done neither, if a fault has made the receive hopeless.
+[[gnu::always_inline]] inline bool Receive::take_or_post(std::unique_ptr<UnexpectedMessage>& message) {
   const auto lock = matcher_.lock();
-  if (UnexpectedMessage* message = matcher_.find_unexpected(key())) return matcher_.take_unexpected(*message);
-  matcher_.post(*this);
-  begin();
-  return nullptr;
+  if (progress::has_faults() && is_hopeless()) return false;
+  if (UnexpectedMessage* found = matcher_.find_unexpected(key())) {
+    message = matcher_.take_unexpected(*found);
+  } else {
+    matcher_.post(*this);
+    begin();
+  }
+  return true;
 }
 
 void Receive::start_with(std::unique_ptr<UnexpectedMessage> message) {
@@ -110,7 +111,10 @@ void Receive::on_eager(Peer& peer, const transport::Frame& frame) {
   const auto envelope = std::bit_cast<Envelope>(frame.header);
   const std::span<const std::byte> payload = frame.payload;
   Receive* receive = match_or_add_unexpected(peer, envelope, payload);
-  if (!receive) return raise_event(Event::message_unexpected, envelope, std::ssize(payload));
+  if (!receive) {
+    if (progress::has_faults()) drop_unexpected_if_revoked(peer.matcher_for(envelope.context));
+    return raise_event(Event::message_unexpected, envelope, std::ssize(payload));
+  }
   if (envelope.flags.wants_match_ack()) peer.send_match_ack(peer.last_received());
   receive->accept_eager(peer, key_of(envelope), envelope.flags, payload);
 }

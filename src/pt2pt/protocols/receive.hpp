@@ -40,6 +40,14 @@ class Receive final : public Transfer, private PostedReceive {
   /// The receives that the user has freed before any message matched them.
   static std::vector<Ref<Receive>> freed_and_posted(Matcher& matcher);
 
+  // For faults, in faulty_transfers.cpp.
+  /// Fails the posted receives that no message can match any more.
+  static void end_faulty(Matcher& matcher);
+  /// Fails the receives that lack data from a peer that has ended. The caller holds the peer's lock.
+  static void abandon_all(Peer& peer, const base::Error& error);
+  [[nodiscard]] bool awaits_failed_process() const override;
+  void fail_if_interrupted() override;
+
   // The handlers of frames from the sender. The last four are in rendezvous_receive.cpp and device_receive.cpp.
   static void on_eager(Peer& peer, const transport::Frame& frame);
   static void on_rts(Peer& peer, const Envelope& envelope, const Rts& rts);
@@ -57,7 +65,11 @@ class Receive final : public Transfer, private PostedReceive {
   static void match_rts(Peer& peer, const Envelope& envelope, const Rts& rts, const RtsSource* source,
                         const auto&... content);
 
-  std::unique_ptr<UnexpectedMessage> take_or_post();
+  [[nodiscard]] bool take_or_post(std::unique_ptr<UnexpectedMessage>& message);
+  [[nodiscard]] bool is_hopeless();
+  void end_without_message();
+  void end_with(const base::Error& fault);
+  void abandon(const base::Error& error);
   Bytes check_size(MatchKey key, HeaderFlags flags, Bytes size);
 
   /// Fills in the outcome, and returns how many of the message's bytes fit in the buffer.

@@ -29,6 +29,7 @@ void Receive::accept_rts(Peer& peer, MatchKey key, HeaderFlags flags, const Rts&
   const Bytes wanted = remaining_ = record_match(key, flags, rts.size);
   rendezvous_.reset(new Rendezvous(peer, rts, peer.transfers().receives().add(*this)));
   if (comm()) comm()->count_transfer(+1);
+  if (peer.abandoned()) return abandon(proc_failed(peer.process()));
 
   if ((buffer_.device || rts.address == 0) && try_device_copy(std::get_if<IpcSource>(source))) {
     send_to_sender(FrameKind::fin_get, 0, rts.size);

@@ -1,6 +1,7 @@
 #include "pt2pt/protocols/send.hpp"
 
 #include "progress/wait_reasons.hpp"
+#include "pt2pt/faults.hpp"
 #include "pt2pt/protocols/send_holder.hpp"
 
 namespace starling::pt2pt {
@@ -14,6 +15,8 @@ void Send::start() {
     });
     if (queued) return;
     unmatched_ = number;
+  } else if (progress::has_faults() && end_if_faulty()) {
+    return;
   }
   begin();
   end();
@@ -21,6 +24,7 @@ void Send::start() {
 
 MessageNumber Send::enqueue() {
   const auto lock = peer_->lock();
+  if (progress::has_faults() && end_if_faulty()) return no_message;
   remaining_ = buffer_.size();
   const bool eager = may_be_eager() && (!is_staged() || (!failed() && switch_to_copy(nullptr)));
   const MessageNumber number = peer_->count_sent(envelope_, eager ? Traffic::eager : Traffic::rendezvous, remaining_);
@@ -104,9 +108,13 @@ void Send::cancel() {
 }
 
 void Send::cancellation_answered(bool succeeded) {
-  outcome_.status.cancelled = succeeded;
+  const std::optional<base::Error> revocation =
+      succeeded && progress::has_faults() ? revocation_of(envelope_.context) : std::nullopt;
+  if (revocation) note_failure(*revocation);
+  outcome_.status.cancelled = succeeded && !revocation;
   if (succeeded) end_wait_for_match(*peer_, number_);
   count_down();
+  if (revocation) progress::count_fault();
 }
 
 }  // namespace starling::pt2pt

@@ -67,6 +67,10 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   /// The first of the bytes that a CTS has yet to get, in host memory. Empty if the send has failed.
   std::span<const std::byte> read_staged(const Chunk& rest);
 
+  // For faults, in faulty_transfers.cpp. The caller holds the peer's lock.
+  static void abandon_all(Peer& peer, const base::Error& error);
+  static void cancel_revoked(Peer& peer);
+
   static void on_match_ack(Peer& peer, MessageNumber number);
   static void on_short_runs_declined(Peer& peer);
 
@@ -81,6 +85,7 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
                                  auto make_request);
 
   MessageNumber enqueue();
+  [[nodiscard]] bool end_if_faulty();
   [[nodiscard]] bool may_be_eager() const;
   void queue_eager();
   static void end_wait_for_match(Peer& peer, MessageNumber number);
@@ -131,6 +136,13 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
   std::unique_ptr<transport::MemoryRegistration> registration_;  ///< Set while the receiver may get the data.
 };
 
+/// Why a message cannot be sent, if it cannot. The peer is null for no_process.
+std::optional<base::Error> send_fault(Peer* peer, ContextKey context);
+
+[[gnu::noinline]] inline bool has_send_fault(Peer& peer, ContextKey context) {
+  return send_fault(&peer, context).has_value();
+}
+
 /// The one send path. Starts a message, and returns its number.
 ///
 /// A short standard send of host memory to a peer that has credit and room is complete at once: it is written to an
@@ -140,7 +152,8 @@ class Send : public Transfer, private CancellableSend, private transport::WriteO
 /// Send with the same arguments, and queues that.
 [[gnu::always_inline]] inline MessageNumber post_send(Peer& peer, const Envelope& envelope, const Buffer& data,
                                                       SendMode mode, auto make_request) {
-  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && !data.on_device()) [[likely]] {
+  if (mode == SendMode::standard && !envelope.flags.wants_match_ack() && !data.on_device() &&
+      !(progress::has_faults() && has_send_fault(peer, envelope.context))) [[likely]] {
     const auto lock = peer.lock();
     const Bytes size = data.size();
     if (peer.flow_control().may_send_eager(size) && peer.outgoing().try_send_eager(to_header(envelope), data, size))

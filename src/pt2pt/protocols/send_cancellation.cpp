@@ -20,7 +20,7 @@ std::unique_ptr<UnexpectedMessage> take_if_unmatched(job::Process sender, Contex
 
 bool CancellableSend::request_cancellation(Peer& peer, const Envelope& envelope) {
   const MessageNumber number = std::exchange(unmatched_, no_message);
-  if (!number) return false;
+  if (!number || peer.abandoned()) return false;
   const Cancellation cancellation{.later_messages = peer.last_sent() - number,
                                   .id = peer.transfers().cancellations().add(*this)};
   peer.outgoing().send_control(FrameKind::cancel_send, to_header(envelope), std::as_bytes(std::span(&cancellation, 1)));

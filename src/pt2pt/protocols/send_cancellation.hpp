@@ -16,6 +16,9 @@ class CancellableSend {
   static void on_cancel_send(Peer& peer, const Envelope& envelope, const Cancellation& cancellation);
   static void on_answer(Peer& peer, TransferId id, bool succeeded);
 
+  /// The peer has ended, and will answer no cancellation.
+  static void abandon_all(Peer& peer);
+
  protected:
   ~CancellableSend() = default;
 

@@ -7,7 +7,8 @@
 
 namespace starling::pt2pt {
 
-/// Tells the errors that come from a GPU's driver, here or at the other side, from those about a message's size.
+/// Tells the errors that come from a fault, or from a GPU's driver here or at the other side, from those about a
+/// message's size.
 inline bool is_failure(const base::Error& error) {
   return error.error_class() != ErrorClass::truncate && error.error_class() != ErrorClass::type;
 }

@@ -80,6 +80,11 @@ void Endpoint::recover_from_death_of(int index) {
   rings_.on_death(index);
 }
 
+bool Endpoint::has_frames_from(int index) {
+  return ring_has_earlier_frames(index) ||
+         own_.inbox.lane(Inbox::lane_of(index, size()), size()).has_slots_of(index, lane_from(index).position());
+}
+
 void Endpoint::announce_sleep() {
   own_.wakeup_flags.fetch_or(Region::asleep, std::memory_order_acq_rel);  // Pairs with the read-modify-write in wake.
   membarrier_.heavy_fence();

@@ -50,6 +50,9 @@ class Endpoint {
   /// still delivered. Only the polling thread may call this, and not from a handler.
   void recover_from_death_of(int index);
 
+  /// Whether some frame that a process has published is still to be read. Only the polling thread may ask.
+  [[nodiscard]] bool has_frames_from(int index);
+
   /// To sleep, call announce_sleep, check for work once more, wait on the doorbell if there was none, and call
   /// end_sleep.
   void announce_sleep();
@@ -64,6 +67,7 @@ class Endpoint {
   // The functions below are for shm::Link.
 
   [[nodiscard]] int size() const { return processes_->size(); }
+  [[nodiscard]] job::Process process(int index) const { return (*processes_)[index]; }
   [[nodiscard]] std::uint16_t index() const { return index_; }
   [[nodiscard]] Region& region(int index) const { return regions()[index]; }
   [[nodiscard]] const RingAllocator& rings() const { return rings_; }

@@ -40,6 +40,15 @@ void Lane::cancel_reservations(int dead_sender, RingPosition from) const {
   }
 }
 
+bool Lane::has_slots_of(int sender, RingPosition from) const {
+  for (RingPosition position = from;;) {
+    const SlotTag tag = (*slots)[position.slots].tag.load(std::memory_order_relaxed);
+    if (!is_taken(tag, position)) return false;
+    if (tag.sender == sender) return true;
+    position = after(position, tag.size);
+  }
+}
+
 int Inbox::lane_count(int processes) {
   return std::min((processes + senders_for_each_lane - 1) / senders_for_each_lane, most_lanes);
 }

@@ -32,6 +32,9 @@ struct Lane {
 
   /// Publishes as empty transport frames the slots that a dead sender has reserved. `from` is the reader's position.
   void cancel_reservations(int dead_sender, RingPosition from) const;
+
+  /// Whether the sender has taken a slot at the reader's position or after it.
+  [[nodiscard]] bool has_slots_of(int sender, RingPosition from) const;
 };
 
 struct alignas(4096) Inbox {

@@ -34,7 +34,7 @@ Link::Link(Endpoint& endpoint, int index)
       index_(index),
       lane_(region_.inbox.lane(Inbox::lane_of(endpoint.index(), endpoint.size()), endpoint.size()), endpoint.index()),
       incoming_lane_(endpoint.lane_from(index)),
-      memory_(region_) {}
+      memory_(region_, endpoint.process(index)) {}
 
 /// For a link that is on the inbox, that has gained or lost a ring, or that must fence itself.
 std::byte* Link::reserve_slowly(std::uint32_t size) {

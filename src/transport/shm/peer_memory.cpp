@@ -3,7 +3,10 @@
 #include <sys/uio.h>
 #include <valgrind/memcheck.h>
 
+#include <atomic>
+
 #include "datatype/copy_bytes.hpp"
+#include "job/failures.hpp"
 
 namespace starling::transport::shm {
 namespace {
@@ -23,6 +26,11 @@ bool copy_across(pid_t pid, const std::byte* local, std::uintptr_t remote, std::
 
 }  // namespace
 
+bool PeerMemory::has_ended() const {
+  std::atomic_thread_fence(std::memory_order_acquire);  // The data of a read is loaded before the notice is.
+  return job::notice_count() > 0 && job::has_ended(process_);
+}
+
 bool PeerMemory::can_copy() {
   if (!can_copy_) {
     // Seccomp and Yama can forbid the call, and in another pid namespace the number names some other process.
@@ -35,14 +43,16 @@ bool PeerMemory::can_copy() {
 bool PeerMemory::read(std::uintptr_t from, std::span<std::byte> to) {
   if (const std::byte* mapped = region_.heap.find(from, to.size())) {
     datatype::copy_bytes({mapped, to.size()}, to.data());
-    return true;
+    return !has_ended();
   }
-  const bool copied = copy_across<::process_vm_readv>(region_.pid, to.data(), from, to.size());
+  const bool copied =
+      !has_ended() && copy_across<::process_vm_readv>(region_.pid, to.data(), from, to.size()) && !has_ended();
   if (!copied) can_copy_ = false;
   return copied;
 }
 
 bool PeerMemory::write(std::span<const std::byte> from, std::uintptr_t to) {
+  if (has_ended()) return false;
   if (std::byte* mapped = region_.heap.find(to, from.size())) {
     datatype::copy_bytes(from, mapped);
     VALGRIND_MAKE_MEM_DEFINED(mapped, from.size());  // Memcheck will not see the owner write there.
@@ -76,13 +86,13 @@ bool CopyBatch::finish() {
 }
 
 void CopyBatch::submit() {
-  if (!failed_ && memory_.can_copy()) {
+  if (!failed_ && memory_.can_copy() && !memory_.has_ended()) {
     const auto call = direction_ == Direction::read ? ::process_vm_readv : ::process_vm_writev;
     VALGRIND_DISABLE_ERROR_REPORTING;  // Sending a structure's uninitialised padding is not an error.
     const ssize_t moved =
         call(memory_.region_.pid, local_.list.data(), local_.count, remote_.list.data(), remote_.count, 0);
     VALGRIND_ENABLE_ERROR_REPORTING;
-    if (moved > 0) copied_ += moved;
+    if (moved > 0 && !memory_.has_ended()) copied_ += moved;
   }
   failed_ = copied_ < added_;
   if (failed_) memory_.can_copy_ = false;

@@ -1,5 +1,9 @@
 // Direct copies from and to the memory of one process on this host, which takes no part in them. A copy is a memcpy for
 // the shared heap, and otherwise goes by cross-memory attach (CMA), unless the kernel forbids that.
+//
+// A process that has ended may have given its id to another, and its heap may have been reclaimed. The launcher's
+// notice comes before either. So nothing is written to a process that has a notice, and a read counts only if there is
+// still none after it.
 #pragma once
 
 #include <sys/uio.h>
@@ -10,13 +14,14 @@
 #include <optional>
 #include <span>
 
+#include "job/group.hpp"
 #include "transport/shm/region.hpp"
 
 namespace starling::transport::shm {
 
 class PeerMemory {
  public:
-  explicit PeerMemory(const Region& region) : region_(region) {}
+  PeerMemory(const Region& region, job::Process process) : region_(region), process_(process) {}
 
   /// Whether the kernel lets this process access the peer's memory. Ask only after a frame has come from the peer.
   [[nodiscard]] bool can_copy();
@@ -32,14 +37,17 @@ class PeerMemory {
   /// Whether this process can read these bytes in either way.
   [[nodiscard]] bool can_read(std::uintptr_t address, std::size_t size) { return maps(address, size) || can_copy(); }
 
-  // These return false if the copy failed, wholly or in part, after which can_copy is false too.
+  // These return false if the copy failed, wholly or in part. If the kernel refused, can_copy is then false too.
   [[nodiscard]] bool read(std::uintptr_t from, std::span<std::byte> to);
   [[nodiscard]] bool write(std::span<const std::byte> from, std::uintptr_t to);
 
  private:
   friend class CopyBatch;
 
+  [[nodiscard]] bool has_ended() const;
+
   const Region& region_;
+  job::Process process_;
   std::optional<bool> can_copy_;
 };
 
