@@ -1,5 +1,6 @@
 #include "diagnosis/frame_balance.hpp"
 
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "pt2pt/engine.hpp"
 
@@ -15,6 +16,7 @@ FrameBalance count_frames() {
   FrameBalance count{.balance = progress::engine().quiescing() ? 1U : 0U};
   const auto paused = progress::engine().pause_polling();
   pt2pt::engine().peers().for_each([&](pt2pt::Peer& peer) {
+    if (job::has_ended(peer.process())) return;
     if (!peer.outgoing().empty() || peer.transfers().has_rdma()) ++count.balance;
     count.total += peer.frames_sent() + peer.frames_received();
     if (job::is_connected_process(peer.process())) return;

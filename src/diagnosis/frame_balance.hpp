@@ -8,7 +8,7 @@ namespace starling::diagnosis {
 struct FrameBalance {
   /// The frames that this rank has sent within its job, less those that it has handled, each weighted by a hash of its
   /// sender and receiver. It is offset on purpose while the rank has data to send or read, or is quiescing, so that the
-  /// sum over all ranks cannot be zero.
+  /// sum over all ranks cannot be zero. Peers that have ended are left out.
   std::uint64_t balance = 0;
 
   /// All the frames that it has sent or handled. This stays the same only while the rank is idle.

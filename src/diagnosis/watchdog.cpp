@@ -10,6 +10,7 @@
 #include "coll/sequence/registry.hpp"
 #include "diagnosis/frame_balance.hpp"
 #include "diagnosis/rank_report.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "job/launcher.hpp"
 #include "job/rank_report.hpp"
@@ -89,6 +90,7 @@ RankState Watchdog::current_state(const progress::Waiter& sleeper) {
   }
   return {.balance = frames.balance,
           .activity = RankState::Activity::blocked,
+          .notices = notices_,
           .may_wake_externally = may_be_woken,
           .long_idle = Clock::now() - wait_.idle_since >= long_idle_time_,
           .holds_sends = holds_sends(),
@@ -137,6 +139,12 @@ Watchdog::SleepLimit Watchdog::before_sleep(const progress::Waiter& sleeper) {
   }
   if (asked.release_sends) {
     release_held_sends(Resume::never);
+    return stay_awake;
+  }
+  // The message that would have woken this rank for a new notice may have just been read.
+  if (const std::uint32_t count = job::notice_count(); std::exchange(notices_, count) != count) {
+    wait_.frames.reset();
+    wait_.next_check = {};
     return stay_awake;
   }
 

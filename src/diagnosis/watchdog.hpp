@@ -66,6 +66,7 @@ class Watchdog final : public progress::IdleObserver {
   base::Clock::duration long_idle_time_;
   CurrentWait wait_;
   SilentPeerWatch silent_peer_;
+  std::uint32_t notices_ = 0;  ///< The count at the previous before_sleep(). A turn has handled that many since.
 };
 
 }  // namespace starling::diagnosis

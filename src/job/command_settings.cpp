@@ -15,6 +15,19 @@ const base::TextSetting remote_shell_setting{"STARLING_LAUNCHER_EXEC",
                                              "How `mpiexec` and `MPI_Comm_spawn` reach other hosts, in place of `ssh` "
                                              "or the scheduler's command. `--launcher-exec` sets it."};
 
+const base::Setting<FaultTolerance, 4> fault_tolerance_setting{
+    "STARLING_FT",
+    {"no", "ulfm", "mpi", "mpich"},
+    "Whether `mpiexec` lets a job go on when ranks die. `--with-ft` sets it, and `-disable-auto-cleanup` sets it to "
+    "`mpich`.",
+    base::SettingScope::commands};
+
+const base::TextSetting host_timeout_setting{
+    "STARLING_HOST_TIMEOUT",
+    {"a positive whole number", base::is_positive_number, "4"},
+    "The seconds of silence after which `mpiexec --with-ft` gives a host up for dead.",
+    base::SettingScope::commands};
+
 const base::TextSetting c_compiler_setting{"STARLING_CC",
                                            {"a path or a command"},
                                            "The compiler that `mpicc` runs, in place of the one that built Starling.",

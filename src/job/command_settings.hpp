@@ -13,9 +13,14 @@ namespace starling::job {
 
 enum class Redirection : std::uint8_t { on, off };
 
+/// `mpi` means the same as `ulfm`. `mpich` differs only in what mpiexec prints, and in its exit code.
+enum class FaultTolerance : std::uint8_t { no, ulfm, mpi, mpich };
+
 // mpiexec's options set these for the ranks, and so they reach other hosts and spawned jobs.
 extern const base::Setting<Redirection, 2> redirect_setting;
 extern const base::TextSetting remote_shell_setting;
+extern const base::Setting<FaultTolerance, 4> fault_tolerance_setting;
+extern const base::TextSetting host_timeout_setting;
 
 extern const base::TextSetting c_compiler_setting;
 extern const base::TextSetting cxx_compiler_setting;

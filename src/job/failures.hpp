@@ -33,7 +33,8 @@ inline std::uint32_t notice_count() { return notice_counter->load(std::memory_or
 /// The index is less than notice_count().
 Notice notice(std::uint32_t index);
 
-/// Whether there is a notice about the process. It takes no lock and needs no progress, so a spin loop may ask.
+/// Whether there is a notice about the process. It needs no progress, so a spin loop may ask. It takes no lock, except
+/// that of the table of connected processes for one of those.
 bool has_ended(Process process);
 
 /// Tells the launcher that a link to the process is broken. Its verdict comes as a notice, or as the end of the job.

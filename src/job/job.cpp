@@ -6,6 +6,7 @@
 
 #include "base/mapping.hpp"
 #include "base/setting.hpp"
+#include "job/command_settings.hpp"
 #include "job/launcher.hpp"
 #include "job/membership.hpp"
 #include "job/output.hpp"
@@ -55,6 +56,16 @@ bool tell_launcher_of_abort(int exit_code, std::string_view reason) noexcept {
   }
 }
 
+void warn_unless_tolerant_as_asked(const Membership& member) {
+  const std::string asked = fault_tolerance_setting.peek();
+  if (asked == "no" || member.mpiexec.notices || member.job.rank != 0 || member.job.size == 1) return;
+  std::fprintf(
+      stderr,
+      "starling: warning: %s is \"%s\", but a rank's death will end this job. Only Starling's mpiexec can keep "
+      "a job alive: start it with `mpiexec --with-ft ulfm`\n",
+      fault_tolerance_setting.name, asked.c_str());
+}
+
 /// Unlike an exit handler, a library's destructor runs after all of the program's exit handlers and destructors, which
 /// may call MPI_Finalize.
 [[gnu::destructor]] void leave() noexcept {
@@ -90,6 +101,7 @@ const Job& current() {
   const Oversubscribed choice = oversubscribed_setting.read();
   launcher().complete(member.job);
   if (choice != Oversubscribed::automatic) member.job.oversubscribed = choice == Oversubscribed::yes;
+  warn_unless_tolerant_as_asked(member);
   member.complete = true;
   return member.job;
 }

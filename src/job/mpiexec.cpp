@@ -53,6 +53,9 @@ class MpiexecLauncher final : public Launcher {
     if (!card || card->value > largest_card) {
       fail(ErrorClass::other, "mpiexec did not say where rank {} is", static_cast<int>(process));
     }
+    if (card->value == 0 && mpiexec.notices) {
+      fail(ErrorClass::proc_failed, "rank {} has ended", static_cast<int>(process));
+    }
     if (card->value == 0) {
       fail(ErrorClass::other,
            "rank {} has ended, perhaps without opening a network. Every rank needs the same STARLING_TRANSPORT",
@@ -71,7 +74,20 @@ class MpiexecLauncher final : public Launcher {
     reason.copy(message.bytes.data(), message.bytes.size());
     return send_to_mpiexec(message);
   }
+
+  void leave() override {
+    if (membership().mpiexec.notices) send_to_mpiexec({.kind = RankMessage::Kind::leaving});
+  }
 };
+
+void map_notices(const Channel& launcher) {
+  MpiexecMessage message;
+  base::Descriptor file;
+  if (launcher.receive(message, Channel::Wait::yes, {&file, 1}) != Channel::ReceiveResult::message) {
+    fail(ErrorClass::other, "mpiexec has gone");
+  }
+  notice_counter = &membership().mpiexec.notices.emplace(file).count();
+}
 
 int rank_to_claim() {
   const std::optional<int> rank = number_in(rank_variable);
@@ -93,6 +109,7 @@ bool claim_rank(std::string_view socket_name, Job& job) {
     fail(ErrorClass::other, "mpiexec has no rank {}, or is from another release of Starling", rank);
   }
   if (reply.taken) return false;
+  if (reply.tolerates_failures) map_notices(launcher);
 
   allow_tracing_by_descendants_of(*launcher_process);
   // A forked child must not use the rank's connection, or hide the rank's exit from the launcher by keeping it open.
@@ -164,6 +181,14 @@ void report_finding(std::string_view key, std::string_view explanation) {
   if (send_to_mpiexec(RankMessage::Kind::finding, base::format("{}{}{}", key, '\0', explanation))) return;
   ++own_findings;
   std::fprintf(stderr, "starling: %s\n", finding_line(current().rank, explanation).c_str());
+}
+
+void report_unreachable(Process process, std::string_view cause) {
+  if (!membership().mpiexec.notices) return;
+  const ProcessName name = name_of(process);
+  const UnreachableProcess unreachable{name.job, name.rank};
+  send_to_mpiexec(RankMessage::Kind::unreachable,
+                  std::string(reinterpret_cast<const char*>(&unreachable), sizeof unreachable).append(cause));
 }
 
 void report_checked() {

@@ -1,4 +1,4 @@
-// A rank's connection to Starling's mpiexec, which carries protocol.hpp. Only mpiexec.cpp uses it.
+// A rank's connection to Starling's mpiexec, which carries protocol.hpp.
 #pragma once
 
 #include <atomic>
@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/channel.hpp"
+#include "job/notice_log.hpp"
 #include "job/protocol.hpp"
 
 namespace starling::job {
@@ -19,6 +20,7 @@ struct MpiexecConnection {
   std::mutex mutex;                      ///< Guards `requests`, and reading from the channel.
   MpiexecRequests requests;
   std::atomic<bool> closed = false;  ///< Whether mpiexec has closed its end.
+  std::optional<NoticeLog> notices;  ///< Empty unless the job tolerates failures.
 };
 
 }  // namespace starling::job

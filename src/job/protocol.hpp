@@ -51,11 +51,14 @@ struct RankMessage {
     look_up,
     rank_state,
     finding,
-    checked
+    checked,
+    // These two are sent only in a job that tolerates failures.
+    leaving,  ///< The process is exiting in good order.
+    unreachable
   };
 
   /// This must change whenever this file's structures do.
-  static constexpr std::uint32_t current_version = 5;
+  static constexpr std::uint32_t current_version = 6;
 
   LittleEndian<std::uint32_t> version = current_version;
   LittleEndian<Kind> kind = Kind::claim;
@@ -63,10 +66,15 @@ struct RankMessage {
   /// than the world model, or the number of bytes in use.
   LittleEndian<std::int32_t> value = 0;
   /// By kind, this is an abort's reason, which ends at the first zero if it has one; a card; a RankState followed by a
-  /// rank report; or a finding's key, a zero and its explanation.
+  /// rank report; a finding's key, a zero and its explanation; or an UnreachableProcess followed by the cause.
   std::array<char, 2036> bytes{};
 };
 static_assert(sizeof(RankMessage) == 2048);
+
+struct UnreachableProcess {
+  LittleEndian<std::uint64_t> job = 0;
+  LittleEndian<std::int64_t> rank = 0;
+};
 
 /// The reply to a claim. Unless the rank is taken, two files are attached: the host's shared memory, and the runs of
 /// the job's HostMap.
@@ -77,7 +85,9 @@ struct ClaimReply {
   LittleEndian<std::uint32_t> runs = 0;
   LittleEndian<std::uint8_t> oversubscribed = 0;
   LittleEndian<std::uint8_t> spawned = 0;
-  LittleEndian<std::uint16_t> taken = 0;
+  LittleEndian<std::uint8_t> taken = 0;
+  /// If this is set, the next message is a `notice` with the file of the host's NoticeLog attached.
+  LittleEndian<std::uint8_t> tolerates_failures = 0;
 };
 static_assert(sizeof(ClaimReply) == 24);
 
@@ -87,6 +97,7 @@ struct MpiexecMessage {
     card,  ///< The answer to a look-up, once the rank has published. It is empty if the rank never will.
     query,
     release_sends,
+    notice,  ///< The log has grown. This only wakes the rank, and is left out if another message is still unread.
   };
 
   LittleEndian<Kind> kind = Kind::card;

@@ -47,20 +47,6 @@ std::string as_pattern(std::string_view report, int rank, int job_size) {
   });
 }
 
-std::string as_ranges(const Ranks& ranks) {
-  std::string text;
-  std::size_t ranges = 0;
-  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    if (++ranges > most_ranges) {
-      return base::format("{} and {} more", text, base::grouped(static_cast<std::int64_t>(ranks.size() - first)));
-    }
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    text += base::format("{}{}", first == 0 ? "" : ", ", ranks[first]);
-    if (last > first) text += base::format("-{}", ranks[last]);
-  }
-  return text;
-}
-
 struct ReportGroup {
   Ranks ranks;
   std::string report;
@@ -108,6 +94,20 @@ std::string format_rank(Process process) {
     return base::format("rank {} of another job", connected_process_address(process).name.rank);
   }
   return base::format("rank {0}{1}{0}", rank_delimiter, static_cast<int>(process));
+}
+
+std::string as_ranges(const std::vector<int>& ranks) {
+  std::string text;
+  std::size_t ranges = 0;
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    if (++ranges > most_ranges) {
+      return base::format("{} and {} more", text, base::grouped(static_cast<std::int64_t>(ranks.size() - first)));
+    }
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    text += base::format("{}{}", first == 0 ? "" : ", ", ranks[first]);
+    if (last > first) text += base::format("-{}", ranks[last]);
+  }
+  return text;
 }
 
 std::string as_detail(std::string_view text) { return base::format("{0}{1}{0}", detail_delimiter, text); }

@@ -8,6 +8,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "job/group.hpp"
 
@@ -15,6 +16,9 @@ namespace starling::job {
 
 /// Returns text such as "rank 3", marked up for use in a report.
 std::string format_rank(Process process);
+
+/// Returns text such as "1, 4-7" for ranks that are in order. A long list is cut short.
+std::string as_ranges(const std::vector<int>& ranks);
 
 /// Marks text as a detail, which a merged line omits if its ranks differ in it. Details do not nest.
 std::string as_detail(std::string_view text);

@@ -10,6 +10,10 @@
 // later all the same. Take the first of them. The frame that woke it came from a rank that had not yet woken, so the
 // sender's balance counts that frame and the receiver's does not, and the sum was not zero after all. Hence no rank
 // wakes, and it does not matter when each balance was taken, or how late it arrives.
+//
+// In a job that tolerates failures a notice (failures.hpp) can wake a rank too. There a balance leaves out the peers
+// that have ended, and counts only if its rank had handled every notice that mpiexec knows of. All the ranks then leave
+// out the same peers, whose frames they ignore, and the proof holds among the rest.
 #pragma once
 
 #include <cstdint>
@@ -34,6 +38,7 @@ struct RankState {
   base::LittleEndian<std::uint64_t> balance = 0;
   base::LittleEndian<std::uint32_t> query = 0;  ///< The query that this state answers, or zero if it is unsolicited.
   base::LittleEndian<Activity> activity = Activity::active;
+  base::LittleEndian<std::uint32_t> notices = 0;  ///< How many notices the rank has handled.
   /// Whether another thread, another job or a generalized request may end the wait.
   std::uint8_t may_wake_externally = 0;
   std::uint8_t long_idle = 0;    ///< Whether the rank has been idle for longer than STARLING_IDLE_WARNING.

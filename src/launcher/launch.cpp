@@ -14,8 +14,10 @@
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/notice_publisher.hpp"
 #include "launcher/diagnosis/reachability.hpp"
 #include "launcher/diagnosis/status_server.hpp"
+#include "launcher/events/notice_message.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/stdio/input_relay.hpp"
 #include "launcher/stdio/output_stream.hpp"
@@ -49,6 +51,9 @@ class LaunchLoop {
   void serve_signals();
   void handle_upward();
   void handle(const TreeMessage& message);
+  void handle_tolerant(NoticePublisher& notices, const TreeMessage& message);
+  void spread_notices();
+  void judge_complaints();
   void start_ranks();
   void handle_rank_state(int rank, std::string_view bytes);
   void handle_finding(int rank, std::string_view bytes);
@@ -70,6 +75,8 @@ class LaunchLoop {
   DeadlockDetector detector_;
   Findings findings_;
   Reachability reachability_{rank_map_};
+  RunningClock clock_;
+  std::optional<NoticePublisher> notices_;  ///< There is one if the job tolerates failures.
   TreeNode root_;
   StatusServer status_server_;
   std::vector<int> ranks_by_host_;
@@ -91,8 +98,9 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
     : plan_(description.plan),
       rank_map_(description.rank_map),
       signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
-      failures_(plan_.size(), rank_map_),
+      failures_(plan_.size(), rank_map_, plan_.fault_tolerance),
       detector_(plan_.size(), rank_map_),
+      clock_(plan_.host_timeout() / 16),
       root_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
       ranks_by_host_(rank_map_.hosts.size()),
       input_(description.input_socket),
@@ -101,6 +109,8 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
   for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
     streams_.emplace_back(STDOUT_FILENO + stream, plan_.tag_output);
   }
+  // By twice the timeout, a host that was lost when the link broke has been given up.
+  if (plan_.tolerates_failures()) notices_.emplace(description.job_id, plan_.size(), 2 * plan_.host_timeout());
   if (plan_.timeout) stage_ends_ = started_ + *plan_.timeout;
 }
 
@@ -108,6 +118,8 @@ FailureTracker::Outcome LaunchLoop::run() {
   while (!finished()) {
     wait_and_serve();
     handle_upward();
+    spread_notices();
+    judge_complaints();
     serve_deadlock_detector();
     advance();
     print_report();
@@ -130,6 +142,7 @@ void LaunchLoop::wait_and_serve() {
   if (!failures_.over()) poll_set.until(reachability_.deadline());
   poll_set.until(output_abandoned_);
   poll_set.for_input(signals_.descriptor());
+  if (const auto time = notices_ ? notices_->next_judgement() : std::nullopt) clock_.watch(poll_set, *time);
   root_.watch(poll_set);
   input_.watch(poll_set);
   status_server_.watch(poll_set);
@@ -164,6 +177,7 @@ void LaunchLoop::serve_signals() {
 void LaunchLoop::handle_upward() {
   for (const TreeMessage& message : root_.take_upward()) {
     handle(message);
+    if (notices_) handle_tolerant(*notices_, message);
     print_report();
   }
   for (int index = 0; OutputStream & stream : streams_) {
@@ -207,7 +221,12 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return handle_finding(rank, message.bytes);
     case Kind::checked:
       return findings_.expect();
+    case Kind::claimed:
+    case Kind::ended:
+    case Kind::unreachable:
+      return;
     case Kind::disconnected:
+      if (notices_) serve_signals();
       return failures_.disconnected(rank);
     case Kind::exited:
       if (message.value != 0) serve_signals();  // A rank that died of Ctrl-C is not to blame.
@@ -215,6 +234,48 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return failures_.exited(rank, message.value);
     default:
       fail(ErrorClass::intern, "mpiexec was sent a message that is for a daemon");
+  }
+}
+
+void LaunchLoop::handle_tolerant(NoticePublisher& notices, const TreeMessage& message) {
+  const job::ProcessName process = notices.log().name_of(message.subject, message.value);
+  if (message.kind == Kind::claimed) {
+    if (message.value > notices.round()) detector_.round_begun();
+    notices.round_begun(message.value);
+  } else if (message.kind == Kind::ended) {
+    notices.publish({process, message.detail != 0 ? job::Fate::finalized : job::Fate::failed});
+  } else if (message.kind == Kind::exited && !failures_.aborting()) {
+    notices.gone(message.subject, message.detail);
+  } else if (message.kind == Kind::unreachable) {
+    std::string_view bytes = message.bytes;
+    const job::ProcessName about = take_name(bytes);
+    notices.complain({process, about, std::string(bytes)}, clock_.now());
+  }
+  detector_.set_notice_count(notices.log().count());
+}
+
+void LaunchLoop::spread_notices() {
+  if (!notices_) return;
+  const std::vector<job::Notice> notices = notices_->take_new();
+  if (notices.empty()) return;
+  root_.send_down(notices_message(notices));
+  detector_.set_notice_count(notices_->log().count());
+  for (const job::Notice& notice : notices) {
+    if (notices_->log().round_of(notice.process) != notices_->round()) continue;
+    detector_.ended(static_cast<int>(notice.process.rank), notice.fate);
+  }
+}
+
+/// Nothing says which end of a broken link is at fault, so neither is sacrificed.
+void LaunchLoop::judge_complaints() {
+  if (!notices_) return;
+  while (const std::optional<NoticePublisher::Complaint> complaint = notices_->take_upheld(clock_.now())) {
+    const bool own_job = notices_->log().round_of(complaint->about).has_value();
+    if (own_job && !failures_.in_mpi(static_cast<int>(complaint->about.rank))) continue;  // It has closed its links.
+    failures_.failed(
+        1,
+        base::format("rank {} cannot reach rank {}{}, although both are alive, so the job cannot go on: {}",
+                     complaint->from.rank, complaint->about.rank, own_job ? "" : " of another job", complaint->cause));
   }
 }
 
@@ -333,7 +394,7 @@ void LaunchLoop::terminate(int signal, bool typed) {
 }
 
 void LaunchLoop::print_report() {
-  if (const std::optional<std::string> report = failures_.take_report()) print_line(*report);
+  while (const std::optional<std::string> report = failures_.take_report()) print_line(*report);
 }
 
 FailureTracker::Outcome launch_in_job_step(JobDescription& description, const job::InheritedState& inherited_state,

@@ -13,7 +13,7 @@ starling_unit_test(launcher daemons/daemon_link_test.cpp daemons/secret_file_tes
 add_executable(fake_rank fake_rank.cpp)
 target_link_libraries(fake_rank PRIVATE starling_job)
 
-add_executable(test_mpiexec ending_test.cpp starting_test.cpp stdio/streams_test.cpp)
+add_executable(test_mpiexec ending_test.cpp starting_test.cpp surviving_test.cpp stdio/streams_test.cpp)
 starling_unity_build(test_mpiexec)
 target_link_libraries(test_mpiexec PRIVATE test_shell starling_job GTest::gtest_main)
 add_dependencies(test_mpiexec mpiexec fake_rank)

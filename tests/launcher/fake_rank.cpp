@@ -1,4 +1,5 @@
 // Stands in for an MPI program: `fake_rank STEP...` takes the steps in order. "R:STEP" is only for rank R.
+#include <poll.h>
 #include <sys/wait.h>
 
 #include <atomic>
@@ -9,8 +10,10 @@
 #include <string>
 
 #include "base/channel.hpp"
+#include "base/error.hpp"
 #include "base/mapping.hpp"
 #include "base/system_file.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "job/protocol.hpp"
 
@@ -53,6 +56,46 @@ void fork_and_finalize() {
 void say_signal(int /*signal*/) {
   constexpr std::string_view line = "signalled\n";
   if (::write(STDOUT_FILENO, line.data(), line.size()) < 0) ::_exit(1);
+}
+
+/// Sleeps until there is a notice about the rank, as the library does, and prints it.
+void await_notice(int rank) {
+  const job::Process process{rank};
+  for (std::uint32_t index = 0;; ++index) {
+    while (job::take_mpiexec_requests(), job::notice_count() == index) {
+      pollfd wake_up{job::mpiexec_descriptor(), POLLIN, 0};
+      ::poll(&wake_up, 1, -1);
+    }
+    const job::Notice notice = job::notice(index);
+    if (notice.process != job::name_of(process)) continue;
+    const char* fate = notice.fate == job::Fate::failed ? "failed" : "finalized";
+    std::printf("%d %s\n", rank, job::has_ended(process) ? fate : "has a notice but has not ended");
+    return;
+  }
+}
+
+bool take_failure_step(std::string_view step, int number) {
+  if (step == "await") {
+    await_notice(number);
+  } else if (step == "tolerant") {
+    std::puts(job::tolerates_failures() ? "tolerant" : "not tolerant");
+  } else if (step == "session") {
+    job::report_initialized(job::Model::session);
+  } else if (step == "disconnect") {
+    ::close(job::mpiexec_descriptor());
+  } else if (step == "unreachable") {
+    job::report_unreachable(job::Process{number}, "the cable is cut");
+  } else if (step == "miss") {
+    try {
+      job::look_up(job::Process{number});
+    } catch (const base::Error& error) {
+      return error.error_class() == ErrorClass::proc_failed && job::has_ended(job::Process{number});
+    }
+    return false;
+  } else {
+    return false;
+  }
+  return true;
 }
 
 bool take_job_step(std::string_view step, int number) {
@@ -122,7 +165,8 @@ int main(int argc, char** argv) try {
       continue;
     }
     const int number = base::parse_number<int>(value).value_or(0);
-    if (!take_job_step(step, number) && !take_unix_step(step, std::string(value), number)) {
+    if (!take_job_step(step, number) && !take_failure_step(step, number) &&
+        !take_unix_step(step, std::string(value), number)) {
       std::fprintf(stderr, "fake_rank: cannot do %s\n", argv[index]);
       return 98;
     }

@@ -33,7 +33,8 @@ void visit_fields(Whole& whole, auto&& visit) {
   } else if constexpr (std::is_same_v<Type, job::Invitation>) {
     visit(whole.host, whole.port, whole.secret);
   } else if constexpr (std::is_same_v<Type, Plan>) {
-    visit(whole.applications, whole.policy, whole.remote_shell, whole.fan_out, whole.spawned);
+    visit(whole.applications, whole.policy, whole.remote_shell, whole.fan_out, whole.spawned, whole.fault_tolerance,
+          whole.host_timeout_seconds);
   } else if constexpr (std::is_same_v<Type, Application>) {
     visit(whole.ranks, whole.program, whole.number);
   } else if constexpr (std::is_same_v<Type, job::Program>) {
@@ -152,8 +153,9 @@ bool is_valid(const JobDescription& description) {
   }
   if (!std::ranges::all_of(description.context.cpus, [](int cpu) { return below(cpu, job::max_cpus); })) return false;
   const std::size_t streams = description.destinations.size();
-  return ranks == 0 && is_valid(description.plan.policy) && description.plan.fan_out > 0 && streams > 0 &&
-         streams <= max_destinations && has_valid_scheduler(description);
+  return ranks == 0 && is_valid(description.plan.policy) && description.plan.fan_out > 0 &&
+         description.plan.host_timeout_seconds > 0 && streams > 0 && streams <= max_destinations &&
+         has_valid_scheduler(description);
 }
 
 /// Copies and frees a path that the C library has allocated.
@@ -289,6 +291,7 @@ void validate_message(const JobDescription& description, const TreeMessage& mess
     valid &= below(message.value, description.destinations.size());
   }
   if (kind == Kind::rank_state) valid &= message.bytes.size() >= sizeof(job::RankState);
+  if (kind == Kind::ended || kind == Kind::unreachable) valid &= message.value > 0;
   if (kind == Kind::card) valid &= message.bytes.size() <= job::largest_card;
   if (kind == Kind::start) {
     const auto own = std::ssize(description.rank_map.ranks_on(message.subject));

@@ -5,6 +5,7 @@
 
 #include "base/system_file.hpp"
 #include "job/cpus.hpp"
+#include "launcher/events/notice_message.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -40,6 +41,8 @@ void LocalRanks::send_down(const TreeMessage& message) {
     forward_rank_messages();
   } else if (message.kind == Kind::release_sends) {
     pmi_server_.release_sends();
+  } else if (message.kind == Kind::notices) {
+    pmi_server_.add_notices(notices_in(message));
   } else if (message.kind == Kind::input) {
     if (message.bytes.empty()) input_ = {};
     pending_input_ += message.bytes;
@@ -113,7 +116,11 @@ void LocalRanks::serve_subreaper() {
       subreaper_.reset();
       for (OutputCollector& collector : collectors_) collector.close();
       // The FailureTracker ignores this report if the job was being ended anyway.
-      if (running_ > 0) report_failure(1, "the ranks' parent process, starling-keeper, was killed");
+      if (running_ > 0 && (number_ == 0 || !description_.plan.tolerates_failures())) {
+        report_failure(1, "the ranks' parent process, starling-keeper, was killed");
+      } else if (description_.plan.tolerates_failures()) {
+        pmi_server_.end_all_ranks();
+      }
     } else if (event.kind == Subreaper::Event::Kind::prepared) {
       input_ = std::move(attached.front());
       // Containers on one kernel compete only if they have the same CPUs, so the CPUs are part of a machine's identity.
@@ -122,12 +129,14 @@ void LocalRanks::serve_subreaper() {
       for (const auto cpu : job::allowed_cpus()) machine += base::format(" {}", cpu);
       upward_.push_back({Kind::prepared, number_, 0, 0, machine});
     } else if (event.kind == Subreaper::Event::Kind::started) {
+      pmi_server_.rank_started(event.rank, event.value);
       for (std::size_t index = 0; OutputCollector & each : collectors_) {
         each.attach(event.rank, std::move(attached[index++]));
       }
     } else if (event.kind == Subreaper::Event::Kind::exited) {
       --running_;
       pmi_server_.rank_exited(event.rank, event.value);
+      if (description_.plan.tolerates_failures()) subreaper_->allow_reaping();
       forward_rank_messages();
     } else {
       report_failure(event.value, event.text.data());

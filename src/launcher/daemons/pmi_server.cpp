@@ -30,6 +30,7 @@ PmiServer::PmiServer(const JobDescription& description, const std::vector<int>& 
       socket_name_(base::format("starling-{:016x}", job::random_id())),
       listener_(socket_name_) {
   poller_.add(listener_.descriptor(), listener_.descriptor());
+  if (description.plan.tolerates_failures()) notices_.emplace(description.job_id, description.plan.size());
   for (const int rank : ranks) {
     const int index = description.plan.application_of(rank);
     ranks_[rank].application = description.plan.applications[index].number.value_or(index);
@@ -40,6 +41,8 @@ void PmiServer::serve() {
   for (const int key : poller_.ready()) {
     if (key == listener_.descriptor()) {
       accept_all();
+    } else if (key < 0) {
+      check_claimant(~key);
     } else {
       read_connection(key);
     }
@@ -50,7 +53,9 @@ void PmiServer::rank_exited(int rank, int status) {
   RankEntry& entry = ranks_.at(rank);
   entry.exited = true;
   if (entry.connection) read_connection(*entry.connection);
-  upward_.push_back({Kind::exited, rank, status});
+  check_claimant(rank);
+  if (entry.claimant && entry.in_mpi) entry.claimant->handle.kill();  // It dies with its wrapper.
+  upward_.push_back({Kind::exited, rank, status, entry.round});
   for (const int round : std::exchange(entry.wanted, {})) request_card(rank, round);
 }
 
@@ -65,8 +70,13 @@ void PmiServer::request_card(int rank, int round) {
 }
 
 void PmiServer::deliver_card(int rank, int round, const std::string& bytes) {
+  // Where there are notices, it is the notice that ends the wait for a card that will never come.
+  if (!notices_ || !bytes.empty()) answer_look_ups(rank, round, bytes);
+}
+
+void PmiServer::answer_look_ups(int rank, int round, std::string_view bytes) {
   job::MpiexecMessage card{.value = static_cast<std::uint32_t>(bytes.size())};
-  std::memcpy(card.bytes.data(), bytes.data(), bytes.size());
+  bytes.copy(reinterpret_cast<char*>(card.bytes.data()), bytes.size());
   const auto requesters = requesters_.extract({rank, round});
   if (!requesters) return;
   for (const int requester : requesters.mapped()) {
@@ -124,7 +134,8 @@ void PmiServer::disconnect(int key) {
   if (const std::optional<int> rank = connections_.at(key).rank) {
     RankEntry& entry = ranks_.at(*rank);
     entry.connection.reset();
-    if (entry.in_mpi) upward_.push_back({Kind::disconnected, *rank});
+    if (entry.claimant) claimant_disconnected(*rank, *entry.claimant);
+    if (entry.in_mpi && !notices_) upward_.push_back({Kind::disconnected, *rank});
     publish(*rank, entry.round, "");
   }
   poller_.remove(key);
@@ -149,6 +160,7 @@ bool PmiServer::handle_message(const RankMessage& message, RankConnection& conne
   const int rank = *connection.rank;
   RankEntry& entry = ranks_.at(rank);
   const std::optional<std::string> bytes = bytes_of(message);
+  if (entry.claimant && note_for_claimant(message, rank, *entry.claimant)) return true;
   switch (message.kind) {
     case RankMessage::Kind::initialized:
       entry.in_mpi = true;
@@ -181,7 +193,11 @@ bool PmiServer::handle_message(const RankMessage& message, RankConnection& conne
     case RankMessage::Kind::look_up:
       if (message.value < 0 || message.value >= description_.plan.size()) return false;
       requesters_[{message.value, entry.round}].push_back(rank);
-      upward_.push_back({Kind::look_up, message.value, entry.round});
+      if (notices_ && notices_->has(notices_->name_of(message.value, entry.round))) {
+        answer_look_ups(message.value, entry.round, "");
+      } else {
+        upward_.push_back({Kind::look_up, message.value, entry.round});
+      }
       return true;
     default:
       return false;
@@ -198,7 +214,8 @@ void PmiServer::publish(int rank, int round, std::string_view card) {
 bool PmiServer::grant_claim(int rank, RankConnection& connection) {
   if (!ranks_.contains(rank)) return false;
   RankEntry& entry = ranks_.at(rank);
-  if (is_taken(entry)) {
+  check_claimant(rank);
+  if (is_taken(entry) || entry.claimant) {
     connection.channel.send(job::ClaimReply{.taken = 1}, Channel::Wait::no);
     return false;
   }
@@ -213,8 +230,14 @@ bool PmiServer::grant_claim(int rank, RankConnection& connection) {
                               .application = entry.application,
                               .runs = static_cast<std::uint32_t>(runs.size()),
                               .oversubscribed = oversubscribed_,
-                              .spawned = description_.plan.spawned && entry.round == 1};
-  const bool sent = connection.channel.send(reply, Channel::Wait::no, round.files);
+                              .spawned = description_.plan.spawned && entry.round == 1,
+                              .tolerates_failures = notices_.has_value()};
+  const bool watched = !notices_ || watch_claimant(rank, connection);
+  bool sent = watched && connection.channel.send(reply, Channel::Wait::no, round.files);
+  if (sent && notices_) {
+    sent = connection.channel.send(job::MpiexecMessage{job::MpiexecMessage::Kind::notice}, Channel::Wait::no,
+                                   {&notices_->file(), 1});
+  }
   if (++round.claims == ranks_.size()) rounds_.erase(entry.round);
   return sent;
 }

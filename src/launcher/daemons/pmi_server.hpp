@@ -2,6 +2,10 @@
 // grants this host's ranks their claims, stores their cards, and turns their messages into TreeMessages.
 //
 // It never waits for a client, and closes another user's connection before reading anything.
+//
+// In a job that tolerates failures it also keeps the host's NoticeLog. It declares a failure as soon as the process
+// that claimed a rank has exited, whoever its parent is. A process that closes its connection without finalising is
+// killed, so that the notice is true. pmi_notices.cpp has that part.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +19,10 @@
 
 #include "base/channel.hpp"
 #include "base/poller.hpp"
+#include "job/notice_log.hpp"
 #include "job/protocol.hpp"
 #include "launcher/daemons/job_description.hpp"
+#include "launcher/daemons/process_handle.hpp"
 
 namespace starling::launcher {
 
@@ -31,6 +37,7 @@ class PmiServer {
   [[nodiscard]] int descriptor() const { return poller_.descriptor(); }
   void serve();
 
+  void rank_started(int rank, pid_t process) { ranks_.at(rank).child = process; }
   /// Records that the rank's process has exited with this status. It reads the rank's remaining messages, and refuses
   /// any later claim of the rank.
   void rank_exited(int rank, int status);
@@ -45,6 +52,11 @@ class PmiServer {
   void send_query(int number);
   void release_sends();
 
+  /// Appends to the log those notices that are new, and wakes the ranks.
+  void add_notices(std::span<const job::Notice> notices);
+  /// Kills and reports whatever is left of the ranks, once the subreaper has gone.
+  void end_all_ranks();
+
   [[nodiscard]] std::vector<TreeMessage> take_upward() { return std::exchange(upward_, {}); }
 
  private:
@@ -53,7 +65,18 @@ class PmiServer {
     pid_t process;
     std::optional<int> rank;
   };
+  /// The process that has claimed a rank, until its end has been declared.
+  struct Claimant {
+    ProcessHandle handle;
+    pid_t process;
+    bool world = false;      ///< Whether it has called MPI_Init.
+    bool finalized = false;  ///< Whether it has used MPI, and has left it.
+    bool leaving = false;
+    bool aborted = false;
+  };
   struct RankEntry {
+    pid_t child = 0;                     ///< The process that the subreaper started, which may be a wrapper.
+    std::optional<Claimant> claimant{};  ///< There is one only in a job that tolerates failures.
     int application = 0;
     int round = 0;                    ///< How many times the rank has been claimed.
     std::optional<int> connection{};  ///< The connection of the process that holds the rank at present.
@@ -76,11 +99,19 @@ class PmiServer {
   [[nodiscard]] bool handle_message(const job::RankMessage& message, RankConnection& connection);
   void publish(int rank, int round, std::string_view card);
   [[nodiscard]] bool grant_claim(int rank, RankConnection& connection);
+  void answer_look_ups(int rank, int round, std::string_view bytes);
+
+  [[nodiscard]] bool watch_claimant(int rank, const RankConnection& connection);
+  [[nodiscard]] bool note_for_claimant(const job::RankMessage& message, int rank, Claimant& claimant);
+  void claimant_disconnected(int rank, const Claimant& claimant);
+  void check_claimant(int rank);
+  void declare_end(int rank);
 
   const JobDescription& description_;
   std::string socket_name_;
   base::Listener listener_;
-  base::Poller poller_;
+  base::Poller poller_;  ///< A key is a socket's descriptor, or the complement of a rank for its claimant's handle.
+  std::optional<job::NoticeLog> notices_;
   bool oversubscribed_ = false;
   std::map<int, RankEntry> ranks_;             ///< The key is the rank.
   std::map<int, RankConnection> connections_;  ///< The key is the descriptor.

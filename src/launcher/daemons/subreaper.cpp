@@ -28,11 +28,13 @@ namespace {
 using base::Channel;
 using Event = Subreaper::Event;
 
-struct SignalRequest {
-  std::int32_t signal = 0;
+struct Request {
+  enum class Kind : std::uint32_t { signal, signal_through_ledger, reap };
+
+  Kind kind = Kind::signal;
+  std::int32_t value = 0;
   Subreaper::SignalTarget target = Subreaper::SignalTarget::ranks;
   SignalSource source = SignalSource::mpiexec;
-  std::uint32_t through_ledger = 0;
 };
 
 /// Gives this process the environment, file mask and folder that mpiexec has on its own host, for the ranks to inherit.
@@ -58,10 +60,16 @@ void set_each(job::Starter& starter, std::span<const std::string_view> names, st
   for (const std::string_view name : names) starter.set_variable(name, std::to_string(number));
 }
 
+/// Returns what waitpid would say of a child that has ended.
+int wait_status(const siginfo_t& child) {
+  if (child.si_code == CLD_EXITED) return W_EXITCODE(child.si_status, 0);
+  return W_EXITCODE(0, child.si_status) | (child.si_code == CLD_DUMPED ? WCOREFLAG : 0);
+}
+
 /// The code that runs in the subreaper's own process.
 class SubreaperProcess {
  public:
-  explicit SubreaperProcess(const Channel& launcher) : launcher_(launcher) {}
+  SubreaperProcess(const Channel& launcher, const Plan& plan) : launcher_(launcher), plan_(plan) {}
 
   /// Returns false if the subreaper is told to end before all the ranks have started.
   [[nodiscard]] bool start_ranks(const Subreaper::Setup& setup);
@@ -78,6 +86,8 @@ class SubreaperProcess {
   [[nodiscard]] std::set<pid_t> ranks_and(const std::vector<pid_t>& others) const;
 
   const Channel& launcher_;
+  const Plan& plan_;
+  pid_t held_ = 0;  ///< A rank that has exited, and that may not be reaped yet.
   /// The ranks that are not reaped yet, whose process ids therefore cannot have been reused.
   std::map<pid_t, int> ranks_;
 };
@@ -134,8 +144,9 @@ bool SubreaperProcess::start_rank(int rank, job::Starter& starter, const job::Cp
   }
   set_each(starter, job::rank_variables, rank);
   set_each(starter, job::local_rank_variables, std::ssize(ranks_));  // No rank is reaped until all have started.
-  ranks_[starter.start({input, writing.front().get(), writing.back().get()}, cpus)] = rank;
-  return launcher_.send(Event{Event::Kind::started, rank}, Channel::Wait::yes, reading);
+  const pid_t process = starter.start({input, writing.front().get(), writing.back().get()}, cpus);
+  ranks_[process] = rank;
+  return launcher_.send(Event{Event::Kind::started, rank, process}, Channel::Wait::yes, reading);
 }
 
 void SubreaperProcess::report_failure(int exit_code, std::string_view text) const {
@@ -166,15 +177,17 @@ bool SubreaperProcess::supervise() {
     }
     for (const int signal : ledger.take_due(now)) deliver(signal, targets[signal]);
 
-    SignalRequest request;
+    Request request;
     const Channel::ReceiveResult result = launcher_.receive(request, Channel::Wait::no);
     if (result == Channel::ReceiveResult::closed) return false;
     if (result == Channel::ReceiveResult::nothing_yet) continue;
-    if (request.through_ledger != 0) {
-      targets[request.signal] = request.target;
-      ledger.requested(request.signal, request.source, now);
+    if (request.kind == Request::Kind::reap) {
+      ::waitpid(std::exchange(held_, 0), nullptr, WNOHANG);
+    } else if (request.kind == Request::Kind::signal_through_ledger) {
+      targets[request.value] = request.target;
+      ledger.requested(request.value, request.source, now);
     } else {
-      deliver(request.signal, request.target);
+      deliver(request.value, request.target);
     }
   }
   return true;
@@ -188,14 +201,19 @@ void SubreaperProcess::deliver(int signal, Subreaper::SignalTarget target) const
 
 /// Returns false when there is no child left.
 bool SubreaperProcess::reap() {
-  for (;;) {
-    int status = 0;
-    const pid_t process = ::waitpid(-1, &status, WNOHANG);
-    if (process <= 0) return process == 0;
-    if (const auto rank = ranks_.extract(process)) {
-      launcher_.send(Event{Event::Kind::exited, rank.mapped(), status}, Channel::Wait::yes);
+  while (held_ == 0) {
+    siginfo_t child{};
+    if (::waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0) return false;
+    if (child.si_pid == 0) break;
+    const auto rank = ranks_.extract(child.si_pid);
+    if (rank && plan_.tolerates_failures()) {
+      held_ = child.si_pid;
+    } else {
+      ::waitpid(child.si_pid, nullptr, 0);
     }
+    if (rank) launcher_.send(Event{Event::Kind::exited, rank.mapped(), wait_status(child)}, Channel::Wait::yes);
   }
+  return true;
 }
 
 /// This kills one generation at a time. Each death makes that process's children the subreaper's own, so no process can
@@ -225,7 +243,7 @@ std::set<pid_t> SubreaperProcess::ranks_and(const std::vector<pid_t>& others) co
   // The process has a name of its own, so that it survives `killall -9 mpiexec` and clears up.
   ::prctl(PR_SET_NAME, "starling-keeper", 0UL, 0UL, 0UL);
 
-  SubreaperProcess parent(launcher);
+  SubreaperProcess parent(launcher, setup.description.plan);
   try {
     const bool started = parent.start_ranks(setup);
     if (setup.description.scheduler == Scheduler::none) ::setsid();
@@ -255,11 +273,13 @@ Subreaper::~Subreaper() {
 
 /// If hundreds of signals are already queued, this one is dropped, as the kernel would drop it.
 void Subreaper::send_signal(int signal, SignalTarget target) const {
-  channel_.send(SignalRequest{signal, target}, Channel::Wait::no);
+  channel_.send(Request{Request::Kind::signal, signal, target}, Channel::Wait::no);
 }
 
 void Subreaper::send_signal_once(int signal, SignalTarget target, SignalSource source) const {
-  channel_.send(SignalRequest{signal, target, source, 1}, Channel::Wait::no);
+  channel_.send(Request{Request::Kind::signal_through_ledger, signal, target, source}, Channel::Wait::no);
 }
+
+void Subreaper::allow_reaping() const { channel_.send(Request{Request::Kind::reap}, Channel::Wait::yes); }
 
 }  // namespace starling::launcher

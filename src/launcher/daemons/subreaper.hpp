@@ -44,8 +44,8 @@ class Subreaper {
   struct Event {
     enum class Kind : std::uint32_t {
       prepared,  ///< The programs have been found. A pipe to the input of a remote rank 0 is attached.
-      started,   ///< The rank has started. The reading ends of its stdio pipes are attached.
-      exited,    ///< `value` is the status from waitpid.
+      started,   ///< The rank has started as process `value`. The reading ends of its stdio pipes are attached.
+      exited,    ///< `value` is the status from waitpid. See allow_reaping().
       failed,    ///< No more ranks will start. `value` is the job's exit code, and `text` says why.
     };
 
@@ -75,6 +75,8 @@ class Subreaper {
   void send_signal(int signal, SignalTarget target) const;
   /// Sends the signal after a moment, unless the ranks get it in another way.
   void send_signal_once(int signal, SignalTarget target, SignalSource source) const;
+  /// In a job that tolerates failures, a rank that has exited keeps its process id until this is called.
+  void allow_reaping() const;
   void kill_all() const { channel_.stop_sending(); }
 
  private:

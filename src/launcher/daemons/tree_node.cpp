@@ -13,9 +13,9 @@ namespace {
 
 using Kind = TreeMessage::Kind;
 
-void reserve_descriptors(int ranks, int branches, rlimit limit) {
-  // A rank takes two stdio pipes and a connection, and a branch takes three pipes.
-  const int needed = 3 * (ranks + branches) + 32;
+void reserve_descriptors(int ranks, int branches, bool tolerant, rlimit limit) {
+  // A rank takes two stdio pipes and a connection, and a branch takes three pipes. Tolerating failures adds a pidfd.
+  const int needed = 3 * (ranks + branches) + (tolerant ? ranks : 0) + 32;
   if (std::cmp_greater(needed, limit.rlim_max)) {
     fail(ErrorClass::other, "{} {} {} open files, but the hard limit is {}. See `ulimit -Hn`", base::grouped(ranks),
          ranks == 1 ? "rank needs" : "ranks need", base::grouped(needed),
@@ -43,10 +43,11 @@ std::vector<int> branch_bounds(int first, int end, int fan_out) {
 }
 
 TreeNode::TreeNode(const JobDescription& description, int first, int end, const job::InheritedState& inherited_state)
-    : hosts_(description.rank_map.runs) {
+    : hosts_(description.rank_map.runs), tolerant_(description.plan.tolerates_failures()) {
   std::vector<int> ranks = description.rank_map.ranks_on(first);
   const std::vector<int> bounds = branch_bounds(first, end, description.plan.fan_out);
-  reserve_descriptors(static_cast<int>(ranks.size()), static_cast<int>(bounds.size()) - 1, inherited_state.open_files);
+  reserve_descriptors(static_cast<int>(ranks.size()), static_cast<int>(bounds.size()) - 1, tolerant_,
+                      inherited_state.open_files);
   // The local ranks come first, so that the forked subreaper holds none of the branches' pipes open.
   if (!ranks.empty()) {
     auto own_ranks = std::make_unique<LocalRanks>(description, first, std::move(ranks), inherited_state);

@@ -67,6 +67,7 @@ class TreeNode final : public Subtree {
   void return_output_credit();
 
   job::HostMap hosts_;
+  bool tolerant_;
   std::vector<Child> children_;      ///< The children are in the order of their hosts. The vector never changes.
   LocalRanks* own_ranks_ = nullptr;  ///< This is the first child, if the host has ranks.
   OutputBytes unacknowledged_{};

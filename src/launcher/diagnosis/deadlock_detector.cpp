@@ -17,6 +17,7 @@ void DeadlockDetector::Totals::add(const RankState& rank_state, bool has_exited,
   holding_sends += rank_state.holds_sends ? sign : 0;
   keeping_job += rank_state.keep_job ? sign : 0;
   balance += sign * static_cast<std::uint64_t>(rank_state.balance);
+  if (!has_exited) notices += sign * static_cast<std::int64_t>(std::uint32_t{rank_state.notices});
 }
 
 void DeadlockDetector::update(int rank, auto change) {
@@ -35,7 +36,26 @@ void DeadlockDetector::initialized(int rank, int process_id) {
 
 void DeadlockDetector::exited(int rank) {
   replies_.erase(rank);
-  update(rank, [](Rank& changed) { changed.exited = true; });
+  update(rank, [](Rank& changed) { changed.exited = changed.wrapper_exited = true; });
+}
+
+void DeadlockDetector::ended(int rank, job::Fate fate) {
+  replies_.erase(rank);
+  update(rank, [&](Rank& changed) {
+    changed.rank_state = {};
+    changed.exited = true;
+    changed.dead = fate == job::Fate::failed;
+  });
+}
+
+void DeadlockDetector::round_begun() {
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    if (ranks_[rank].exited && !ranks_[rank].wrapper_exited) update(rank, [](Rank& changed) { changed = {}; });
+  }
+}
+
+void DeadlockDetector::set_notice_count(std::uint32_t count) {
+  if (std::exchange(notice_count_, count) != count) proved_ = false;
 }
 
 void DeadlockDetector::state_reported(int rank, const RankState& rank_state, std::string_view report) {
@@ -57,6 +77,8 @@ std::optional<int> DeadlockDetector::take_query() {
 
 DeadlockDetector::Diagnosis DeadlockDetector::diagnose(const Totals& totals) const {
   if (totals.ranks < std::ssize(ranks_) || totals.exited == totals.ranks) return Diagnosis::nothing;
+  // No rank can have handled more notices than there are, so the sum shows whether each has handled them all.
+  if (totals.notices != notice_count_ * (totals.ranks - totals.exited)) return Diagnosis::nothing;
   Diagnosis diagnosis = Diagnosis::nothing;
   if (totals.balance == 0 && totals.may_wake_externally == 0) {
     diagnosis = totals.holding_sends > 0 ? Diagnosis::needs_buffering : Diagnosis::deadlock;
@@ -90,17 +112,31 @@ void DeadlockDetector::conclude() {
   } else if (diagnosis == Diagnosis::deadlock) {
     const bool keep = totals.keeping_job > 0;
     conclusion_ = {keep ? Action::none : Action::end_job,
-                   base::format("deadlock: every rank is waiting, and no message is on its way.\n{}{}", reports(keep),
+                   base::format("deadlock: every rank is waiting, and no message is on its way.\n{}{}{}", reports(keep),
+                                advice_after_deaths(),
                                 keep ? "The job is left as it is, for a debugger."
                                      : "To keep such a job for a debugger, set STARLING_ON_DEADLOCK=wait.")};
   } else if (diagnosis == Diagnosis::possible_hang) {
     conclusion_ = {
         Action::none,
-        base::format("warning: every rank has been waiting for a long time.\n{}The job goes on, since {}.",
-                     reports(true),
+        base::format("warning: every rank has been waiting for a long time.\n{}{}The job goes on, since {}.",
+                     reports(true), advice_after_deaths(),
                      totals.may_wake_externally > 0 ? "another thread, another job or a generalized request may yet act"
                                                     : "a message may still be on its way")};
   }
+}
+
+std::string DeadlockDetector::advice_after_deaths() const {
+  std::vector<int> dead;
+  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+    if (ranks_[rank].dead) dead.push_back(rank);
+  }
+  if (dead.empty()) return "";
+  return base::format(
+      "Rank{} {} died earlier. Only the calls that involve a dead rank fail, so a rank that met the error may have "
+      "left "
+      "the others waiting for it. That rank must call MPIX_Comm_revoke on the communicator, which ends their waits.\n",
+      dead.size() > 1 ? "s" : "", job::as_ranges(dead));
 }
 
 std::string DeadlockDetector::report_of(int rank) const {
@@ -108,7 +144,7 @@ std::string DeadlockDetector::report_of(int rank) const {
   if (const auto reply = replies_.find(rank); reply != replies_.end() && !reply->second.report.empty()) {
     return reply->second.report;
   }
-  if (known.exited) return "exited";
+  if (known.exited) return known.dead ? "dead" : "exited";
   if (known.stopped_at == query_) return "stopped by a signal or a debugger";
   if (known.process_id == 0) return "running, before MPI_Init";
   if (known.rank_state.activity == RankState::Activity::finished) return "running, after MPI_Finalize";

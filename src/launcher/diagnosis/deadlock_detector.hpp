@@ -17,6 +17,9 @@
 // There are two lesser conclusions. If some rank has held sends, the program may only be relying on buffering, so the
 // ranks are told to release them. If all have been idle for long but a deadlock cannot be proved, because a rank may be
 // woken externally or one has exited, there is only a warning.
+//
+// In a job that tolerates failures, a rank that has ended has no balance, and nothing is concluded until the others
+// have all handled every notice.
 #pragma once
 
 #include <array>
@@ -28,6 +31,7 @@
 #include <utility>
 #include <vector>
 
+#include "job/failures.hpp"
 #include "job/supervision.hpp"
 #include "launcher/placement/rank_map.hpp"
 
@@ -49,6 +53,13 @@ class DeadlockDetector {
   void exited(int rank);
   void state_reported(int rank, const job::RankState& rank_state, std::string_view report);
 
+  // Only a job that tolerates failures calls these three.
+  /// The rank has ended the latest round, whether or not its wrapper has exited.
+  void ended(int rank, job::Fate fate);
+  /// Those ranks whose wrappers have not exited may join the new round.
+  void round_begun();
+  void set_notice_count(std::uint32_t count);
+
   /// Starts a new query of every rank, and discards the replies to the previous one.
   void start_query();
 
@@ -68,7 +79,9 @@ class DeadlockDetector {
     job::RankState rank_state;  ///< The last unsolicited state that the rank sent.
     int process_id = 0;         ///< It is zero until the rank has initialised.
     int stopped_at = 0;         ///< The last query that found the rank stopped.
-    bool exited = false;
+    bool exited = false;        ///< Whether it has exited or ended.
+    bool wrapper_exited = false;
+    bool dead = false;
 
     [[nodiscard]] bool in_mpi() const {
       return process_id != 0 && !exited && rank_state.activity != job::RankState::Activity::finished;
@@ -88,6 +101,7 @@ class DeadlockDetector {
     int holding_sends = 0;
     int keeping_job = 0;
     std::uint64_t balance = 0;
+    std::int64_t notices = 0;
 
     void add(const job::RankState& rank_state, bool has_exited, int sign);
   };
@@ -96,6 +110,7 @@ class DeadlockDetector {
   void update(int rank, auto change);
   [[nodiscard]] Diagnosis diagnose(const Totals& totals) const;
   void conclude();
+  [[nodiscard]] std::string advice_after_deaths() const;
   [[nodiscard]] std::string report_of(int rank) const;
   [[nodiscard]] std::string reports(bool with_process_ids) const;
 
@@ -104,6 +119,7 @@ class DeadlockDetector {
   job::HostMap hosts_;
   Totals unsolicited_;
   int in_mpi_ = 0;  ///< The number of ranks that are in MPI.
+  std::int64_t notice_count_ = 0;
   int query_ = 0;
   bool query_is_new_ = false;
   std::map<int, QueryReply> replies_;  ///< The replies to the latest query, by rank.

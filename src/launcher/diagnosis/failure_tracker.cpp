@@ -2,10 +2,12 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/text.hpp"
 #include "job/protocol.hpp"
+#include "job/rank_report.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -19,18 +21,30 @@ std::string describe_death(int status) {
                       ::strsignal(signal), WCOREDUMP(status) ? " and dumped core" : "");
 }
 
+std::string describe_exit(int code, bool in_mpi) {
+  return base::format(" exited{}{}", code == 0 ? "" : base::format(" with code {}", code),
+                      in_mpi ? " without calling MPI_Finalize" : "");
+}
+
 }  // namespace
 
 void FailureTracker::initialized(int rank, int round) {
   if (suspect_ == rank) blame_suspect();
-  ranks_[rank] = {round, true};
-  if (round > ranks_[most_advanced_].round) most_advanced_ = rank;
+  const bool new_round = round > ranks_[most_advanced_].round;
+  ranks_[rank] = {.round = round, .in_mpi = true, .exited = ranks_[rank].exited};
+  if (new_round) most_advanced_ = rank;
+  if (new_round && tolerant()) tolerate_absences();
   check_missing_init();
 }
 
 void FailureTracker::began_session(int rank) {
   if (suspect_ == rank) blame_suspect();
   ranks_[rank].in_mpi = true;
+}
+
+void FailureTracker::finalized(int rank) {
+  ranks_[rank].in_mpi = false;
+  ranks_[rank].finalized = true;
 }
 
 void FailureTracker::aborted(int rank, int exit_code, std::string_view reason) {
@@ -40,21 +54,22 @@ void FailureTracker::aborted(int rank, int exit_code, std::string_view reason) {
 
 void FailureTracker::disconnected(int rank) {
   if (!ranks_[rank].in_mpi) return;
+  if (tolerant()) return tolerate(rank, 1, " ended without calling MPI_Finalize");
   must_end_ = true;
   if (!outcome_ && !suspect_) suspect_ = rank;
 }
 
 void FailureTracker::exited(int rank, int status) {
+  if (std::exchange(ranks_[rank].exited, true)) return;
   --running_;
+  if (tolerant()) return tolerate_exit(rank, status);
   if (suspect_ == rank) suspect_.reset();
   const Rank& state = ranks_[rank];
   const int code = WIFSIGNALED(status) ? signal_exit_base + WTERMSIG(status) : WEXITSTATUS(status);
   if (WIFSIGNALED(status)) {
     blame(rank, code, describe_death(status), true);
   } else if (code != 0 || state.in_mpi) {
-    blame(rank, code == 0 ? 1 : code,
-          base::format(" exited{}{}", code == 0 ? "" : base::format(" with code {}", code),
-                       state.in_mpi ? " without calling MPI_Finalize" : ""));
+    blame(rank, code == 0 ? 1 : code, describe_exit(code, state.in_mpi));
   }
   // Nobody can be waiting for a rank that has finalised, so its failure leaves the others to finish their work.
   if (state.in_mpi || (code != 0 && state.round == 0)) must_end_ = true;
@@ -72,7 +87,7 @@ void FailureTracker::blame_suspect() {
 void FailureTracker::failed(int exit_code, std::string text) {
   if (std::exchange(must_end_, true)) return;
   if (!outcome_) outcome_ = {exit_code};
-  report_ = std::move(text);
+  reports_.push_back(std::move(text));
 }
 
 void FailureTracker::interrupted(int signal) {
@@ -84,9 +99,68 @@ void FailureTracker::interrupted(int signal) {
 void FailureTracker::blame(int rank, int exit_code, std::string_view text, bool name_host) {
   if (outcome_ || suspect_) return;
   outcome_ = {exit_code};
+  reports_.push_back(name_of(rank, name_host) + std::string(text));
+}
+
+std::string FailureTracker::name_of(int rank, bool name_host) const {
   const std::string host_text =
       name_host || host_names_.size() > 1 ? " on " + host_names_[hosts_.host_of(job::Process{rank})] : "";
-  report_ = base::format("rank {}{}{}", rank, host_text, text);
+  return base::format("rank {}{}", rank, host_text);
+}
+
+std::optional<std::string> FailureTracker::take_report() {
+  if (reports_.empty()) return std::nullopt;
+  std::string report = std::move(reports_.front());
+  reports_.pop_front();
+  return report;
+}
+
+FailureTracker::Outcome FailureTracker::outcome() const {
+  if (outcome_ || !first_death_code_) return outcome_.value_or(Outcome{});
+  const bool any_survivor = std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.finalized && !rank.dead; });
+  return {any_survivor && tolerance_ != job::FaultTolerance::mpich ? 0 : *first_death_code_};
+}
+
+void FailureTracker::tolerate_exit(int rank, int status) {
+  const Rank& state = ranks_[rank];
+  if (state.dead) return;  // This is the status of a wrapper.
+  if (WIFSIGNALED(status)) return tolerate(rank, signal_exit_base + WTERMSIG(status), describe_death(status), true);
+  const int code = WEXITSTATUS(status);
+  if (state.in_mpi || (code != 0 && !state.finalized)) {
+    tolerate(rank, code == 0 ? 1 : code, describe_exit(code, state.in_mpi));
+  } else if (code != 0) {
+    blame(rank, code, describe_exit(code, false));
+  } else if (state.round < ranks_[most_advanced_].round) {
+    tolerate(rank, 1, " exited without calling MPI_Init");
+  } else {
+    left_early_.push_back(rank);
+  }
+}
+
+void FailureTracker::tolerate_absences() {
+  for (const int rank : std::exchange(left_early_, {})) tolerate(rank, 1, " exited without calling MPI_Init");
+}
+
+void FailureTracker::tolerate(int rank, int exit_code, std::string_view text, bool name_host) {
+  if (!std::exchange(ranks_[rank].dead, true)) report_death(exit_code, name_of(rank, name_host) + std::string(text));
+}
+
+void FailureTracker::host_lost(const std::vector<int>& ranks, std::string_view text) {
+  std::vector<int> victims;
+  for (const int rank : ranks) {
+    if (std::exchange(ranks_[rank].exited, true)) continue;
+    --running_;
+    if (!std::exchange(ranks_[rank].dead, true)) victims.push_back(rank);
+  }
+  if (victims.empty()) return;
+  report_death(1, base::format("rank{} {} died with {}", victims.size() > 1 ? "s" : "", job::as_ranges(victims), text));
+}
+
+/// Once the job is being ended, deaths follow from that.
+void FailureTracker::report_death(int exit_code, std::string text) {
+  if (must_end_) return;
+  if (!first_death_code_) first_death_code_ = exit_code;
+  if (tolerance_ != job::FaultTolerance::mpich) reports_.push_back(std::move(text));
 }
 
 /// Ranks that have initialised would wait for ever for one that never will.

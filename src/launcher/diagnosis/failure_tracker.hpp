@@ -3,14 +3,19 @@
 //
 // It is a state machine with no I/O, to which the launch loop feeds events. The first failure decides, since the later
 // ones mostly follow from it.
+//
+// In a job that tolerates failures, a rank's death is reported but ends nothing. It sets the exit code only if no rank
+// survives, or under -disable-auto-cleanup, where it is not reported.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "job/command_settings.hpp"
 #include "launcher/placement/rank_map.hpp"
 
 namespace starling::launcher {
@@ -23,15 +28,19 @@ class FailureTracker {
   };
 
   /// A report names the rank's host if there are several, or if a signal killed it.
-  FailureTracker(int size, RankMap rank_map)
-      : ranks_(size), running_(size), host_names_(std::move(rank_map.hosts)), hosts_(rank_map.runs) {}
+  FailureTracker(int size, RankMap rank_map, job::FaultTolerance tolerance = job::FaultTolerance::no)
+      : ranks_(size),
+        running_(size),
+        host_names_(std::move(rank_map.hosts)),
+        hosts_(rank_map.runs),
+        tolerance_(tolerance) {}
 
   /// `round` counts, from one, the MPI programs that the rank has run in a row.
   void initialized(int rank, int round);
   /// Unlike MPI_Init, a session does not need the other ranks to initialise too.
   void began_session(int rank);
   /// The rank has finalised the world model and every session.
-  void finalized(int rank) { ranks_[rank].in_mpi = false; }
+  void finalized(int rank);
   void aborted(int rank, int exit_code, std::string_view reason);
   /// The rank's MPI program has closed its connection. If it had not finalised, the rank becomes the suspect, and the
   /// report waits for exited() or blame_suspect().
@@ -41,36 +50,55 @@ class FailureTracker {
   /// Stops waiting for the suspect's exit status, which may not come, because a wrapper may outlive the MPI program.
   void blame_suspect();
 
+  /// The ranks that were still running on a host have died with it. `text` names the host and the cause.
+  void host_lost(const std::vector<int>& ranks, std::string_view text);
+
   /// Records a failure that no rank is to blame for.
   void failed(int exit_code, std::string text);
   void interrupted(int signal);
 
   /// Whether whatever still runs should be ended.
   [[nodiscard]] bool over() const { return must_end_ || running_ == 0; }
-  [[nodiscard]] Outcome outcome() const { return outcome_.value_or(Outcome{}); }
+  [[nodiscard]] bool aborting() const { return must_end_; }
+  [[nodiscard]] bool in_mpi(int rank) const { return ranks_[rank].in_mpi; }
+  [[nodiscard]] bool has_exited(int rank) const { return ranks_[rank].exited; }
+  [[nodiscard]] Outcome outcome() const;
   /// Returns each report once.
-  [[nodiscard]] std::optional<std::string> take_report() { return std::exchange(report_, std::nullopt); }
+  [[nodiscard]] std::optional<std::string> take_report();
 
  private:
   struct Rank {
     int round = 0;  ///< The last round in which the rank initialised.
     bool in_mpi = false;
+    bool finalized = false;
+    bool dead = false;  ///< Whether its death has been tolerated.
+    bool exited = false;
   };
 
   /// The report consists of the rank's name followed by `text`.
   void blame(int rank, int exit_code, std::string_view text, bool name_host = false);
+  [[nodiscard]] std::string name_of(int rank, bool name_host) const;
   void check_missing_init();
+  [[nodiscard]] bool tolerant() const { return tolerance_ != job::FaultTolerance::no; }
+  void tolerate_exit(int rank, int status);
+  /// Records a death, and reports it as the rank's name followed by `text`.
+  void tolerate(int rank, int exit_code, std::string_view text, bool name_host = false);
+  void tolerate_absences();
+  void report_death(int exit_code, std::string text);
 
   std::vector<Rank> ranks_;
   int running_;
   std::vector<std::string> host_names_;
   job::HostMap hosts_;
+  job::FaultTolerance tolerance_;
   int most_advanced_ = 0;                     ///< A rank that has reached the highest round.
   std::optional<int> least_advanced_exited_;  ///< Of the ranks that have exited, one with the lowest round.
   std::optional<int> suspect_;                ///< The rank that failed first, while its exit status is still unknown.
   bool must_end_ = false;
   std::optional<Outcome> outcome_;
-  std::optional<std::string> report_;
+  std::deque<std::string> reports_;
+  std::optional<int> first_death_code_;
+  std::vector<int> left_early_;  ///< Ranks that have exited with 0, and will be dead if another round needs them.
 };
 
 }  // namespace starling::launcher

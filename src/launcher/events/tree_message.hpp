@@ -37,6 +37,7 @@ struct TreeMessage {
     terminate,
     query,  ///< Send query number `value` to each rank. See job/supervision.hpp.
     release_sends,
+    notices,  ///< See notice_message.hpp.
     kill,
 
     // These go up to mpiexec, and are about a host.
@@ -49,6 +50,10 @@ struct TreeMessage {
     output,       ///< The bytes are output for stream `value`. They are empty at the end of the output.
     initialized,  ///< `value` is the round, or 0 for a session. `detail` is the process id.
     finalized,
+    // Only a job that tolerates failures has these three. `value` is the round.
+    claimed,      ///< The rank has begun a round after the first.
+    ended,        ///< The rank's MPI process has ended. `detail` is set if its fate is job::Fate::finalized.
+    unreachable,  ///< The bytes are the name of a process that the rank cannot reach, and then the cause.
 
     // These are also about rank `subject`, and are sent after whatever the rank has printed.
     aborted,     ///< `value` is the exit code, and the bytes are the reason.
@@ -57,7 +62,7 @@ struct TreeMessage {
     finding,     ///< The bytes are a key, a zero and an explanation.
     checked,
     disconnected,
-    exited,  ///< `value` is the status from waitpid.
+    exited,  ///< `value` is the status from waitpid, and `detail` the number of rounds that the rank has begun.
   };
 
   Kind kind = Kind::heartbeat;

@@ -136,6 +136,12 @@ constexpr auto job_options = std::to_array<Option>({
      [](OptionParser& parser) { parser.common_variables.push_back({job::check_variable, "1"}); }},
     {"--profile", "FILE", "Have rank 0 write a profile there, for `starling report`",
      [](OptionParser& parser) { parser.set_profile(); }},
+    {"--with-ft", "ulfm | mpi | no", "Let the job go on when ranks die (ulfm and mpi are the same)",
+     [](OptionParser& parser) {
+       parser.common_variables.push_back({job::fault_tolerance_setting.name, std::string(parser.value())});
+     }},
+    {"-disable-auto-cleanup", "", "The same, but report no death, and exit with the first one's code",
+     [](OptionParser& parser) { parser.common_variables.push_back({job::fault_tolerance_setting.name, "mpich"}); }},
     {"--timeout", "SECONDS", "Say what the ranks are doing after this long, and end the job with code 124 (0: never)",
      [](OptionParser& parser) {
        const std::chrono::milliseconds limit = parser.duration();
@@ -261,6 +267,7 @@ void OptionParser::finish() {
     variables.insert(variables.end(), exports.variables.begin(), exports.variables.end());
     each.program.variables.insert(each.program.variables.begin(), variables.begin(), variables.end());
   }
+  read_fault_tolerance(common_variables, plan);
   const bool counted = std::ranges::any_of(plan.applications, &Application::counted);
   if (plan.policy.ranks_in_a_row && plan.policy.map_by != HardwareLevel::machine && !counted) {
     fail(ErrorClass::arg, "--map-by ppr does not set the number of ranks. Give that with -n");

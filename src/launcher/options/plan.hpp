@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "job/command_settings.hpp"
 #include "job/starter.hpp"
 #include "launcher/options/host_list.hpp"
 
@@ -50,6 +51,11 @@ struct Plan {
   pid_t affinity_source = 0;  ///< A process whose CPUs are to be used in place of those that mpiexec has inherited.
   std::optional<std::chrono::milliseconds> timeout;
   std::chrono::milliseconds kill_after{1000};  ///< The time from asking the ranks to end until they are killed.
+  job::FaultTolerance fault_tolerance = job::FaultTolerance::no;
+  int host_timeout_seconds = 4;  ///< STARLING_HOST_TIMEOUT.
+
+  [[nodiscard]] bool tolerates_failures() const { return fault_tolerance != job::FaultTolerance::no; }
+  [[nodiscard]] std::chrono::milliseconds host_timeout() const { return std::chrono::seconds(host_timeout_seconds); }
 
   [[nodiscard]] int size() const {
     int ranks = 0;

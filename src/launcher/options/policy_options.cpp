@@ -94,4 +94,17 @@ int read_count(std::string_view text, std::string_view owner) {
   return count;
 }
 
+void read_fault_tolerance(const std::vector<job::Variable>& variables, Plan& plan) {
+  const auto value_of = [&](const base::AnySetting& setting) {
+    std::string value = setting.peek();
+    for (const job::Variable& variable : variables) {
+      if (variable.name == setting.name) value = variable.value.empty() ? setting.form.fallback : variable.value;
+    }
+    setting.check(value);
+    return value;
+  };
+  plan.fault_tolerance = job::fault_tolerance_setting.parse(value_of(job::fault_tolerance_setting));
+  if (plan.tolerates_failures()) plan.host_timeout_seconds = std::stoi(value_of(job::host_timeout_setting));
+}
+
 }  // namespace starling::launcher

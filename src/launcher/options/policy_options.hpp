@@ -19,4 +19,8 @@ std::string lower_case(std::string_view text);
 /// Parses a number from 1 to Plan::max_ranks. An Error names the option `owner`.
 int read_count(std::string_view text, std::string_view owner);
 
+/// Reads STARLING_FT and STARLING_HOST_TIMEOUT from the variables that the options give the whole job, or else from the
+/// environment.
+void read_fault_tolerance(const std::vector<job::Variable>& variables, Plan& plan);
+
 }  // namespace starling::launcher

@@ -98,5 +98,34 @@ TEST_F(TwoRanks, OneThatHasFinishedCountsOnlyOnceItHasExited) {
   EXPECT_EQ(after_reply(0, detector.take_query().value_or(0), blocked(-3)), Action::end_job);
 }
 
+TEST_F(TwoRanks, TheSurvivorIsNotJudgedUntilItHasHandledEveryNotice) {
+  const int stale = query_after(blocked(), blocked());
+  detector.set_notice_count(1);
+  detector.ended(1, job::Fate::failed);
+  EXPECT_EQ(after_reply(0, stale, blocked()), std::nullopt);
+  EXPECT_EQ(detector.take_query(), std::nullopt);
+
+  RankState informed = blocked();
+  informed.notices = 1;
+  detector.state_reported(0, informed, "");
+  EXPECT_EQ(after_reply(0, detector.take_query().value_or(0), informed), std::nullopt);
+  EXPECT_NE(detector.status().find("rank 1: dead"), std::string::npos) << detector.status();
+  informed.query = detector.take_query().value_or(0);
+  detector.state_reported(0, informed, "in MPI_Recv");
+  const std::string report = detector.take_conclusion().value_or(DeadlockDetector::Conclusion{}).report;
+  EXPECT_NE(report.find("Rank 1 died earlier"), std::string::npos) << report;
+  EXPECT_NE(report.find("MPIX_Comm_revoke"), std::string::npos) << report;
+}
+
+TEST_F(TwoRanks, OneThatDiedInAnEarlierRoundMayYetJoinTheNext) {
+  detector.set_notice_count(1);
+  detector.ended(1, job::Fate::failed);
+  detector.round_begun();
+  RankState informed = blocked();
+  informed.notices = 1;
+  detector.state_reported(0, informed, "");
+  EXPECT_EQ(detector.take_query(), std::nullopt);
+}
+
 }  // namespace
 }  // namespace starling::launcher
