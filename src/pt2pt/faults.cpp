@@ -43,8 +43,12 @@ void Faults::add_listener(FaultListener& listener) {
   const base::Lock keeps_peers(progress::engine().transports().network_mutex());
   const std::optional<job::Process> process = job::find_process(notice.process);
   if (!process) return;
-  if (Peer* peer = engine().peers().find(*process)) peer->abandon();
-  if (notice.fate == job::Fate::failed) end_faulty_transfers();
+  if (notice.fate == job::Fate::failed) {
+    peer_of(*process).abandon();  // A network may have a link to it, though no frame has come.
+    end_faulty_transfers();
+  } else if (Peer* peer = engine().peers().find(*process)) {
+    peer->abandon();
+  }
   for (FaultListener* listener : listeners) listener->on_process_ended(*process, notice.fate);
 }
 

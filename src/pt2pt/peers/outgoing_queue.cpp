@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/singleton.hpp"
 #include "base/streaming_copy.hpp"
 #include "job/job.hpp"
 #include "progress/engine.hpp"
@@ -28,35 +27,12 @@ std::string failure_at_peer(const base::Error& error) {
   return base::format("{}at rank {} {}", opening, job::current().rank, sentence);
 }
 
-/// Stands for the link to a process that ended before there was one. It is always full.
-class MissingLink final : public transport::Link {
- public:
-  MissingLink() : Link({.eager = 16 * 1024, .fragment = 16 * 1024}) {}
-  std::byte* reserve(std::uint32_t /*size*/) override { return nullptr; }
-  void commit(transport::FrameKind /*kind*/, const transport::FrameHeader& /*header*/,
-              std::uint32_t /*size*/) override {}
-  void push() override {}
-  [[nodiscard]] bool has_unsent_frames() const override { return false; }
-  std::unique_ptr<transport::MemoryRegistration> register_memory(std::span<std::byte> /*memory*/) override {
-    return nullptr;
-  }
-  void write(std::span<const std::byte> /*from*/, transport::RemoteMemory /*to*/,
-             transport::WriteObserver& observer) override {
-    observer.write_ended(false);
-  }
-};
-
 transport::Link& open_link(transport::Transports& transports, job::Process process,
                            std::optional<transport::shm::Link>& on_node) {
   const std::optional<int> index = transports.shared_memory().index_of(process);
   if (index) return on_node.emplace(transports.shared_memory(), *index);
   const base::Lock lock(transports.network_mutex());
-  try {
-    return transports.network_for(process).link_to(process);
-  } catch (const base::Error& error) {
-    if (error.error_class() != ErrorClass::proc_failed) throw;
-    return base::singleton<MissingLink>();
-  }
+  return transports.network_for(process).link_to(process);
 }
 
 }  // namespace
