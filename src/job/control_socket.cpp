@@ -137,7 +137,11 @@ std::optional<ControlConnection> Acceptor::advance() {
   }
   for (UnprovenConnection& caller : callers_) {
     const Progress progress = caller.advance();
-    if (progress == Progress::complete) return established(caller);
+    if (progress == Progress::complete) {
+      ControlConnection connection = established(caller);
+      std::erase_if(callers_, [](const UnprovenConnection& each) { return !each.socket; });
+      return connection;
+    }
     if (progress != Progress::waiting) caller.socket = {};
   }
   std::erase_if(callers_, [](const UnprovenConnection& caller) { return !caller.socket; });

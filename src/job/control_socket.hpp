@@ -75,6 +75,7 @@ class Handshake {
 bool await_any(std::vector<pollfd> events, base::Clock::time_point deadline);
 
 /// The listening end. It listens on all the host's addresses, and hangs up on callers that do not know the secret.
+/// It may be advanced again for a further connection.
 class Acceptor final : public Handshake {
  public:
   explicit Acceptor(std::string secret);

@@ -9,6 +9,7 @@
 
 #include "base/system_file.hpp"
 #include "launcher/daemons/daemon_link.hpp"
+#include "launcher/daemons/host_monitor.hpp"
 #include "launcher/daemons/job_step.hpp"
 #include "launcher/daemons/signal_ledger.hpp"
 #include "launcher/daemons/tree_node.hpp"
@@ -42,6 +43,7 @@ class LaunchLoop {
   LaunchLoop(const JobDescription& description, const job::InheritedState& inherited_state, Clock::time_point started);
 
   FailureTracker::Outcome run();
+  [[nodiscard]] bool any_host_lost() const { return monitor_ && monitor_->any_lost(); }
 
  private:
   enum class Stage { running, overdue, grace, terminating, killing };
@@ -52,6 +54,7 @@ class LaunchLoop {
   void handle_upward();
   void handle(const TreeMessage& message);
   void handle_tolerant(NoticePublisher& notices, const TreeMessage& message);
+  void handle_lost_host(int host, std::string_view cause);
   void spread_notices();
   void judge_complaints();
   void start_ranks();
@@ -77,7 +80,9 @@ class LaunchLoop {
   Reachability reachability_{rank_map_};
   RunningClock clock_;
   std::optional<NoticePublisher> notices_;  ///< There is one if the job tolerates failures.
-  TreeNode root_;
+  TreeNode tree_;
+  std::unique_ptr<HostMonitor> monitor_;  ///< There is one if the job tolerates failures and has daemons.
+  Subtree& root_ = monitor_ ? static_cast<Subtree&>(*monitor_) : tree_;
   StatusServer status_server_;
   std::vector<int> ranks_by_host_;
   std::map<int, std::string> machines_;  ///< The identity of each prepared host's machine.
@@ -100,8 +105,11 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
       signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
       failures_(plan_.size(), rank_map_, plan_.fault_tolerance),
       detector_(plan_.size(), rank_map_),
-      clock_(plan_.host_timeout() / 16),
-      root_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
+      clock_(LeaseTerms(plan_).tick),
+      tree_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
+      monitor_(plan_.tolerates_failures() && !rank_map_.is_local()
+                   ? std::make_unique<HostMonitor>(description, tree_, inherited_state)
+                   : nullptr),
       ranks_by_host_(rank_map_.hosts.size()),
       input_(description.input_socket),
       started_(started) {
@@ -221,6 +229,10 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return handle_finding(rank, message.bytes);
     case Kind::checked:
       return findings_.expect();
+    case Kind::host_lost:
+      return handle_lost_host(message.subject, message.bytes);
+    case Kind::look_up:  // The root answers it when the card comes.
+    case Kind::card:
     case Kind::claimed:
     case Kind::ended:
     case Kind::unreachable:
@@ -252,6 +264,17 @@ void LaunchLoop::handle_tolerant(NoticePublisher& notices, const TreeMessage& me
     notices.complain({process, about, std::string(bytes)}, clock_.now());
   }
   detector_.set_notice_count(notices.log().count());
+}
+
+void LaunchLoop::handle_lost_host(int host, std::string_view cause) {
+  const std::vector<int> ranks = rank_map_.ranks_on(host);
+  for (const int rank : ranks) {
+    for (OutputStream& stream : streams_) stream.add(rank, "");
+    if (notices_ && !failures_.aborting()) notices_->gone(rank, 0);
+  }
+  spread_notices();
+  for (const int rank : ranks) detector_.exited(rank);
+  failures_.host_lost(ranks, base::format("host {}: {}", rank_map_.hosts[host], cause));
 }
 
 void LaunchLoop::spread_notices() {
@@ -410,8 +433,10 @@ FailureTracker::Outcome launch_in_job_step(JobDescription& description, const jo
     return {.exit_code = timed_out ? timeout_exit_code : 1};
   }
   description.invitations = step.invitations();
-  const FailureTracker::Outcome outcome = LaunchLoop(description, inherited_state, started).run();
-  const bool succeeded = outcome.exit_code == 0 && outcome.signal == 0;
+  std::optional<LaunchLoop> loop(std::in_place, description, inherited_state, started);
+  const FailureTracker::Outcome outcome = loop->run();
+  const bool succeeded = outcome.exit_code == 0 && outcome.signal == 0 && !loop->any_host_lost();
+  loop.reset();
   // Only srun knows why a daemon has gone, as when its node ran out of memory or the step was cancelled.
   if (const std::optional<std::string> failure = step.finish(succeeded); failure && outcome.exit_code == 1)
     print(*failure);

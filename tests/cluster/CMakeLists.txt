@@ -7,6 +7,7 @@ endforeach()
 
 cluster_test(launching launching_test.py ${PROJECT_BINARY_DIR})
 cluster_test(failure failure_test.py ${PROJECT_BINARY_DIR})
+cluster_test(surviving surviving_test.py ${PROJECT_BINARY_DIR})
 cluster_test(decoy decoy_test.py ${PROJECT_BINARY_DIR})
 cluster_test(doctor doctor_test.py ${PROJECT_BINARY_DIR})
 cluster_test(doctor_launchers doctor_launchers_test.py ${PROJECT_BINARY_DIR} SLOW)

@@ -303,6 +303,15 @@ class JobStep(OnSlurm):
         lines = self.batch(f"-N2 -D {srun.parent}", script)
         self.assertEqual(lines, ["TERM"] * 2 + ["USR1"] * 2 + ["USR2"] * 2)
 
+    def test_a_tolerant_job_outlives_a_daemon(self):
+        # The other rank waits until the daemon's node has been given up.
+        rank = "[ $SLURMD_NODENAME != n2 ] || { kill -9 $SLURM_TASK_PID; sleep 600; }; exec $0 init await=1 finalize"
+        fake_rank = Path(MPIEXEC).parents[1] / "tests/launcher/fake_rank"
+        launch = (MPIEXEC, "--with-ft", "ulfm", "--fan-out", "1", "sh", "-c", rank, fake_rank)
+        result = self.run_on_first("salloc", "--quiet", "-N2", "-w", "n[1-2]", *launch)
+        self.assertIn("rank 1 died with host n2", result.stderr)
+        self.assertEqual((result.returncode, result.stdout), (0, "1 failed\n"))
+
     def test_failures_are_explained_and_leave_no_step(self):
         # Each host has a /dev/shm of its own.
         copy = f"cp {MPIEXEC} /dev/shm; mount -o remount,exec /dev/shm; /dev/shm/mpiexec true"

@@ -1,7 +1,5 @@
 #include "launcher/daemons/branch.hpp"
 
-#include <algorithm>
-
 #include "job/slurm_network.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/schedulers/remote_start.hpp"
@@ -31,6 +29,9 @@ Branch::Branch(const Setup& setup, std::shared_ptr<const SecretFile> secret_file
     disconnect(error.what(), 0ms);
   }
 }
+
+Branch::Branch(const Setup& setup, const job::ControlConnection& connection)
+    : setup_(setup), link_(std::in_place, DaemonLink::End::upper, connection), description_sent_(true) {}
 
 void Branch::start_remote_shell() {
   std::vector<std::string> words = setup_.description.plan.remote_shell;
@@ -71,7 +72,11 @@ HelperCommand& Branch::run_command(std::vector<std::string> words, HelperCommand
 }
 
 void Branch::send_down(const TreeMessage& message) {
-  if (description_sent_) {
+  if (message.kind == Kind::detach && message.subject == setup_.first) {
+    if (!link_) return;
+    disconnect(std::nullopt, 0ms);
+    upward_.push_back({Kind::branch_lost, setup_.first, setup_.end});
+  } else if (description_sent_) {
     if (link_) link_->send(message);
   } else if (message.kind == Kind::terminate || message.kind == Kind::kill) {
     calls_back_ = false;
@@ -82,9 +87,7 @@ void Branch::send_down(const TreeMessage& message) {
 void Branch::watch(PollSet& poll_set) const {
   if (command_) command_->watch(poll_set);
   if (handshake_) {
-    for (const pollfd& event : handshake_->awaited()) {
-      event.events == POLLIN ? poll_set.for_input(event.fd) : poll_set.for_output(event.fd);
-    }
+    poll_set.for_events(handshake_->awaited());
     poll_set.until(next_check_);
   } else if (link_) {
     link_->watch(poll_set);
@@ -105,7 +108,7 @@ void Branch::serve(const PollSet& poll_set) {
 }
 
 void Branch::serve_handshake(const PollSet& poll_set) {
-  if (std::ranges::any_of(handshake_->awaited(), [&](const pollfd& event) { return poll_set.ready(event.fd); })) {
+  if (poll_set.any_ready(handshake_->awaited())) {
     if (const std::optional<job::ControlConnection> connection = handshake_->advance()) {
       handshake_.reset();
       secret_file_.reset();
@@ -158,6 +161,7 @@ void Branch::answer_hello(DaemonLink& link, const TreeMessage& message) {
 }
 
 void Branch::pass_up(TreeMessage message) {
+  if (message.kind == Kind::hello) return;  // A daemon that rejoins has been checked before.
   const bool upward = message.kind == Kind::look_up || message.kind == Kind::card || message.kind >= Kind::prepared;
   if (!upward) fail_garbled();
   validate_message(setup_.description, message);
@@ -192,6 +196,9 @@ void Branch::try_to_finish() {
     } catch (const base::Error& error) {
       cause = error.what();
     }
+  }
+  if (description_sent_ && setup_.description.plan.tolerates_failures()) {
+    return upward_.push_back({Kind::branch_lost, setup_.first, setup_.end, 0, cause});
   }
   if (!description_sent_ && !scheduler_failure_.empty()) cause = scheduler_failure_ + "\n  After that, " + cause;
   const std::string text =

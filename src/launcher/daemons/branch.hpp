@@ -3,6 +3,8 @@
 // - A remote shell such as ssh starts the daemon, and its streams are the link.
 // - Under Slurm the daemon is already waiting in the job step, and the branch calls it.
 // - Another scheduler's command starts the daemon, which calls back. If that fails, the branch tries ssh.
+//
+// A daemon that has rejoined (lease_terms.hpp) is a branch too.
 #pragma once
 
 #include <memory>
@@ -32,6 +34,8 @@ class Branch final : public Subtree {
 
   /// There is a secret file only for a daemon that calls back. The branch holds it until the call has come.
   Branch(const Setup& setup, std::shared_ptr<const SecretFile> secret_file);
+  /// The daemon has rejoined on this connection.
+  Branch(const Setup& setup, const job::ControlConnection& connection);
 
   void send_down(const TreeMessage& message) override;
   void watch(PollSet& poll_set) const override;

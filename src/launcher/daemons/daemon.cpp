@@ -7,6 +7,7 @@
 #include "job/slurm_network.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/daemons/daemon_link.hpp"
+#include "launcher/daemons/host_lease.hpp"
 #include "launcher/daemons/secret_file.hpp"
 #include "launcher/daemons/signal_ledger.hpp"
 #include "launcher/daemons/tree_node.hpp"
@@ -56,40 +57,66 @@ class Daemon {
   bool run();
 
  private:
+  void wait_and_serve();
+  /// Returns true if the daemon has nothing more to send.
+  bool send_upward();
   void handle(const TreeMessage& message);
   void pass_on_signals();
 
   const job::InheritedState inherited_state_ = job::InheritedState::of_this_process();
   const Signals broken_pipes_{SIGPIPE};
   const Signals warnings_{warning_signals};
-  DaemonLink link_;
+  std::optional<DaemonLink> link_;         ///< An orphan has none.
   const Signals endings_{ending_signals};  ///< These are blocked last, so that they end a daemon that has no link yet.
   bool has_socket_;
   JobDescription description_;
   std::optional<TreeNode> node_;
+  std::optional<HostLease> lease_;
 };
 
 bool Daemon::run() {
   // The parent closes a socket first. Closing one that has a heartbeat unread would discard what is still to be sent.
-  for (bool finished = false; has_socket_ || !(finished && link_.flushed());) {
-    if (link_.closed() || link_.silent()) return finished;
-    PollSet poll_set;
-    link_.watch(poll_set);
-    if (node_) node_->watch(poll_set);
-    poll_set.for_input(warnings_.descriptor());
-    poll_set.for_input(endings_.descriptor());
-    poll_set.sleep();
-
-    if (poll_set.ready(warnings_.descriptor()) || poll_set.ready(endings_.descriptor())) pass_on_signals();
-    link_.serve(poll_set);
-    if (node_) node_->serve(poll_set);
-    while (const std::optional<TreeMessage> message = link_.receive()) handle(*message);
-    if (!node_ || finished) continue;
-    for (const TreeMessage& message : node_->take_upward()) link_.send(message);
-    finished = node_->finished();
-    if (finished) link_.send({Kind::finished});
+  for (bool finished = false; has_socket_ || !(finished && link_ && link_->flushed());) {
+    if (link_ && (link_->closed() || link_->silent())) {
+      if (!lease_ || !lease_->started()) return finished;
+      link_.reset();
+      lease_->orphaned();
+    }
+    if (lease_ && lease_->expired()) return false;
+    wait_and_serve();
+    if (finished || !send_upward() || !link_) continue;
+    finished = true;
+    lease_.reset();
+    link_->send({Kind::finished});
   }
   return true;
+}
+
+void Daemon::wait_and_serve() {
+  PollSet poll_set;
+  if (link_) link_->watch(poll_set);
+  if (node_) node_->watch(poll_set);
+  if (lease_) lease_->watch(poll_set);
+  poll_set.for_input(warnings_.descriptor());
+  poll_set.for_input(endings_.descriptor());
+  poll_set.sleep();
+
+  if (poll_set.ready(warnings_.descriptor()) || poll_set.ready(endings_.descriptor())) pass_on_signals();
+  if (link_) link_->serve(poll_set);
+  if (node_) node_->serve(poll_set);
+  if (const std::optional<job::ControlConnection> call = lease_ ? lease_->serve(poll_set) : std::nullopt) {
+    link_.emplace(DaemonLink::End::lower, *call);
+    has_socket_ = true;
+  }
+  while (const std::optional<TreeMessage> message = link_ ? link_->receive() : std::nullopt) handle(*message);
+}
+
+bool Daemon::send_upward() {
+  if (!node_) return false;
+  for (const TreeMessage& message : lease_ ? lease_->take_upward() : node_->take_upward()) {
+    if (link_) link_->send(message);
+  }
+  return lease_ ? lease_->finished() : node_->finished();
 }
 
 /// The daemons below this one are signalled by the scheduler too, so a signal is only for this host's ranks.
@@ -110,12 +137,15 @@ void Daemon::handle(const TreeMessage& message) {
     description_ = decode_description(message.bytes);
     validate_message(description_, message);
     node_.emplace(description_, message.subject, message.value, inherited_state_);
+    if (description_.plan.tolerates_failures()) lease_.emplace(description_, message.subject, *node_);
     return;
   }
   if (message.kind < Kind::output_credit || message.kind > Kind::kill) fail_garbled();
   validate_message(description_, message);
-  if (message.kind == Kind::pause || message.kind == Kind::resume) link_.suspend_timeout(message.kind == Kind::pause);
-  node_->send_down(message);
+  if (link_ && (message.kind == Kind::pause || message.kind == Kind::resume)) {
+    link_->suspend_timeout(message.kind == Kind::pause);
+  }
+  lease_ ? lease_->from_parent(message) : node_->send_down(message);
 }
 
 }  // namespace

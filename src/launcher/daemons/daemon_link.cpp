@@ -12,7 +12,7 @@ namespace {
 constexpr std::chrono::seconds beat{1};
 
 /// This must change whenever the format of a TreeMessage or a JobDescription does.
-constexpr int protocol = 4;
+constexpr int protocol = 5;
 
 }  // namespace
 

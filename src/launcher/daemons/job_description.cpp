@@ -27,7 +27,7 @@ void visit_fields(Whole& whole, auto&& visit) {
   using Type = std::remove_const_t<Whole>;
   if constexpr (std::is_same_v<Type, JobDescription>) {
     visit(whole.plan, whole.rank_map, whole.job_id, whole.destinations, whole.mpiexec, whole.context, whole.scheduler,
-          whole.nodes, whole.invitations, whole.host_beside_mpiexec, whole.input_socket);
+          whole.nodes, whole.invitations, whole.host_beside_mpiexec, whole.input_socket, whole.rejoining_secret);
   } else if constexpr (std::is_same_v<Type, Node>) {
     visit(whole.name, whole.index);
   } else if constexpr (std::is_same_v<Type, job::Invitation>) {
@@ -57,7 +57,7 @@ void visit_fields(Whole& whole, auto&& visit) {
 struct Encoder {
   void operator()(const auto&... fields) { (put(fields), ...); }
 
-  void put(std::uint64_t number) { (*this)(static_cast<int>(number >> 32), static_cast<int>(number)); }
+  void put(std::uint64_t number) { put_long_number(bytes, number); }
   void put(const std::string& text) {
     put(static_cast<int>(text.size()));
     bytes += text;
@@ -93,10 +93,7 @@ struct Decoder {
     if (size > rest.size()) fail_garbled();
     return size;
   }
-  void take(std::uint64_t& number) {
-    number = static_cast<std::uint32_t>(take_number(rest));
-    number = number << 32 | static_cast<std::uint32_t>(take_number(rest));
-  }
+  void take(std::uint64_t& number) { number = take_long_number(rest); }
   void take(std::string& text) {
     const std::size_t size = take_size();
     text = rest.substr(0, size);
@@ -256,6 +253,7 @@ JobDescription describe_job(Plan plan) {
 
   description.mpiexec = take_path(::realpath("/proc/self/exe", nullptr), "find mpiexec's own file");
   description.context = own_context();
+  if (description.plan.tolerates_failures()) description.rejoining_secret = job::make_secret();
   std::vector<std::string>& shell = description.plan.remote_shell;
   if (shell.empty()) shell = job::words_of(job::remote_shell_setting.read());
   if (shell.empty()) use_scheduler(description, names_hosts ? allocation_for_starting() : allocation);
@@ -284,9 +282,12 @@ void validate_message(const JobDescription& description, const TreeMessage& mess
   const Kind kind = message.kind;
   const std::size_t hosts = description.rank_map.hosts.size();
   const int ranks = description.plan.size();
-  const bool about_host = kind == Kind::start || kind == Kind::prepared || kind == Kind::description;
-  bool valid = below(message.subject, about_host ? hosts : ranks);
-  if (kind == Kind::description) valid &= message.value > message.subject && below(message.value - 1, hosts);
+  const bool about_host = kind == Kind::start || kind == Kind::prepared || kind == Kind::description ||
+                          kind == Kind::lease || kind == Kind::detach || (kind >= Kind::pulse && kind <= Kind::done);
+  bool valid =
+      below(message.subject, about_host ? hosts : ranks) && below(message.origin, hosts) && kind != Kind::host_lost;
+  if (kind == Kind::description || kind == Kind::branch_lost)
+    valid &= message.value > message.subject && below(message.value - 1, hosts);
   if (kind == Kind::output || kind == Kind::output_credit) {
     valid &= below(message.value, description.destinations.size());
   }

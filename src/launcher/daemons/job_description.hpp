@@ -44,6 +44,8 @@ struct JobDescription {
   int host_beside_mpiexec = 0;
   /// Where mpiexec offers its standard input, if rank 0 has a daemon on mpiexec's own host.
   std::string input_socket{};
+  /// If the job tolerates failures, the secret of each daemon's port is derived from this. See lease_terms.hpp.
+  std::string rejoining_secret{};
 };
 
 /// Describes the job that this process is to launch. Throws an Error if the hosts cannot be read or do not hold the

@@ -16,10 +16,13 @@ constexpr std::chrono::seconds srun_grace_period{1};
 job::Starter make_srun_starter(const JobDescription& description, const job::KeyPair& key_pair) {
   const std::span nodes = std::span(description.nodes).subspan(1);
   job::Program program;
-  program.command = srun_command(nodes, [&](int component) -> std::vector<std::string> {
-    return {description.mpiexec, std::string(daemon_option), std::string(listen_word), std::to_string(component),
-            key_pair.public_text()};
-  });
+  program.command = srun_command(
+      nodes,
+      [&](int component) -> std::vector<std::string> {
+        return {description.mpiexec, std::string(daemon_option), std::string(listen_word), std::to_string(component),
+                key_pair.public_text()};
+      },
+      description.plan.tolerates_failures());
   job::Starter starter(program, job::InheritedState::of_this_process());
   for (std::string_view entry : description.context.environment) {
     if (const std::string_view name = base::take_field(entry, '='); is_withheld_from_srun(name)) {

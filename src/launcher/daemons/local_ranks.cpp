@@ -61,6 +61,8 @@ void LocalRanks::control_subreaper(Subreaper& subreaper, const TreeMessage& mess
     started_ = true;
     subreaper.start({message.value, message.detail});
     pmi_server_.set_oversubscribed(message.value > job::usable_cpu_count());
+  } else if (message.kind == Kind::lease) {
+    subreaper.renew_lease(message.value);
   } else if (message.kind == Kind::signal) {
     signal_for_mpiexec(subreaper, message.value, Subreaper::SignalTarget::ranks);
   } else if (message.kind == Kind::pause) {

@@ -93,7 +93,7 @@ void PmiServer::add_notices(std::span<const job::Notice> notices) {
     if (!notices_->append(notice)) continue;
     any_new = true;
     if (const std::optional<int> round = notices_->round_of(notice.process)) {
-      answer_look_ups(static_cast<int>(notice.process.rank), *round, "");
+      deliver_card(static_cast<int>(notice.process.rank), *round, "");
     }
   }
   if (!any_new) return;

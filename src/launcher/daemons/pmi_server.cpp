@@ -70,11 +70,6 @@ void PmiServer::request_card(int rank, int round) {
 }
 
 void PmiServer::deliver_card(int rank, int round, const std::string& bytes) {
-  // Where there are notices, it is the notice that ends the wait for a card that will never come.
-  if (!notices_ || !bytes.empty()) answer_look_ups(rank, round, bytes);
-}
-
-void PmiServer::answer_look_ups(int rank, int round, std::string_view bytes) {
   job::MpiexecMessage card{.value = static_cast<std::uint32_t>(bytes.size())};
   bytes.copy(reinterpret_cast<char*>(card.bytes.data()), bytes.size());
   const auto requesters = requesters_.extract({rank, round});
@@ -194,7 +189,7 @@ bool PmiServer::handle_message(const RankMessage& message, RankConnection& conne
       if (message.value < 0 || message.value >= description_.plan.size()) return false;
       requesters_[{message.value, entry.round}].push_back(rank);
       if (notices_ && notices_->has(notices_->name_of(message.value, entry.round))) {
-        answer_look_ups(message.value, entry.round, "");
+        deliver_card(message.value, entry.round, "");
       } else {
         upward_.push_back({Kind::look_up, message.value, entry.round});
       }
@@ -207,7 +202,9 @@ bool PmiServer::handle_message(const RankMessage& message, RankConnection& conne
 /// Only the first card that a rank publishes in a round counts.
 void PmiServer::publish(int rank, int round, std::string_view card) {
   RankEntry& entry = ranks_.at(rank);
-  entry.cards.try_emplace(round, card);
+  const bool first = entry.cards.try_emplace(round, card).second;
+  // Where there are notices, one of them ends the wait for a card that will never come.
+  if (notices_ && first && !card.empty()) upward_.push_back({Kind::card, rank, round, 0, std::string(card)});
   if (entry.wanted.erase(round) > 0) request_card(rank, round);
 }
 

@@ -99,7 +99,6 @@ class PmiServer {
   [[nodiscard]] bool handle_message(const job::RankMessage& message, RankConnection& connection);
   void publish(int rank, int round, std::string_view card);
   [[nodiscard]] bool grant_claim(int rank, RankConnection& connection);
-  void answer_look_ups(int rank, int round, std::string_view bytes);
 
   [[nodiscard]] bool watch_claimant(int rank, const RankConnection& connection);
   [[nodiscard]] bool note_for_claimant(const job::RankMessage& message, int rank, Claimant& claimant);

@@ -15,6 +15,7 @@
 #include "job/environment.hpp"
 #include "job/protocol.hpp"
 #include "launcher/abi/redirection.hpp"
+#include "launcher/daemons/lease_terms.hpp"
 #include "launcher/daemons/process_tree.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/placement/cpu_binding.hpp"
@@ -29,7 +30,7 @@ using base::Channel;
 using Event = Subreaper::Event;
 
 struct Request {
-  enum class Kind : std::uint32_t { signal, signal_through_ledger, reap };
+  enum class Kind : std::uint32_t { signal, signal_through_ledger, reap, lease };
 
   Kind kind = Kind::signal;
   std::int32_t value = 0;
@@ -160,12 +161,15 @@ bool SubreaperProcess::supervise() {
   const std::array sent_to_all{Signals(warning_signals), Signals(ending_signals)};
   SignalLedger ledger;
   std::map<int, Subreaper::SignalTarget> targets;
+  RunningClock clock(LeaseTerms(plan_).tick);
+  std::optional<RunningClock::Time> expiry;
   while (reap()) {
     PollSet poll_set;
     poll_set.for_input(launcher_.descriptor());
     poll_set.for_input(deaths.descriptor());
     for (const Signals& signals : sent_to_all) poll_set.for_input(signals.descriptor());
     poll_set.until(ledger.next_due());
+    if (expiry) clock.watch(poll_set, *expiry);
     poll_set.sleep();
 
     const base::Clock::time_point now = base::Clock::now();
@@ -180,8 +184,11 @@ bool SubreaperProcess::supervise() {
     Request request;
     const Channel::ReceiveResult result = launcher_.receive(request, Channel::Wait::no);
     if (result == Channel::ReceiveResult::closed) return false;
-    if (result == Channel::ReceiveResult::nothing_yet) continue;
-    if (request.kind == Request::Kind::reap) {
+    if (result == Channel::ReceiveResult::nothing_yet) {
+      if (expiry && clock.now() >= *expiry) return false;
+    } else if (request.kind == Request::Kind::lease) {
+      expiry = clock.now() + RunningClock::Time(request.value);
+    } else if (request.kind == Request::Kind::reap) {
       ::waitpid(std::exchange(held_, 0), nullptr, WNOHANG);
     } else if (request.kind == Request::Kind::signal_through_ledger) {
       targets[request.value] = request.target;
@@ -278,6 +285,10 @@ void Subreaper::send_signal(int signal, SignalTarget target) const {
 
 void Subreaper::send_signal_once(int signal, SignalTarget target, SignalSource source) const {
   channel_.send(Request{Request::Kind::signal_through_ledger, signal, target, source}, Channel::Wait::no);
+}
+
+void Subreaper::renew_lease(int milliseconds) const {
+  channel_.send(Request{Request::Kind::lease, milliseconds}, Channel::Wait::no);
 }
 
 void Subreaper::allow_reaping() const { channel_.send(Request{Request::Kind::reap}, Channel::Wait::yes); }

@@ -77,6 +77,8 @@ class Subreaper {
   void send_signal_once(int signal, SignalTarget target, SignalSource source) const;
   /// In a job that tolerates failures, a rank that has exited keeps its process id until this is called.
   void allow_reaping() const;
+  /// Has everything killed unless this is called again in time. See lease_terms.hpp.
+  void renew_lease(int milliseconds) const;
   void kill_all() const { channel_.stop_sending(); }
 
  private:

@@ -63,6 +63,7 @@ TreeNode::TreeNode(const JobDescription& description, int first, int end, const 
     const Branch::Setup setup{description, first, from, to, inherited_state};
     children_.push_back({from, to, std::make_unique<Branch>(setup, secret_file)});
   }
+  planned_ = std::ssize(children_);
 }
 
 void TreeNode::send_down(const TreeMessage& message) {
@@ -72,8 +73,8 @@ void TreeNode::send_down(const TreeMessage& message) {
     look_up(message, nullptr);
   } else if (message.kind == Kind::card) {
     store_card(message);
-  } else if (message.kind == Kind::start || message.kind == Kind::input) {
-    const Route route = route_to(message.kind == Kind::start ? message.subject : hosts_.host_of(job::Process{0}));
+  } else if (message.kind >= Kind::lease && message.kind <= Kind::input) {
+    const Route route = route_to(message.kind == Kind::input ? hosts_.host_of(job::Process{0}) : message.subject);
     if (route) send(route, message);
   } else {
     for (Child& child : children_) send(&child, message);
@@ -96,9 +97,30 @@ bool TreeNode::finished() const {
 
 bool TreeNode::signal_own_ranks(int signal) { return own_ranks_ && own_ranks_->pass_on_signal(signal); }
 
+void TreeNode::adopt(int host, std::unique_ptr<Subtree> branch) {
+  children_.push_back({host, host + 1, std::move(branch)});
+  adopted_[host] = &children_.back();
+}
+
+void TreeNode::become_leaf(const std::vector<TreeMessage>& resent) {
+  unacknowledged_ = {};
+  for (const TreeMessage& message : resent) {
+    if (message.kind == Kind::output) unacknowledged_[message.value] += std::ssize(message.bytes);
+  }
+  for (Child& child : children_) {
+    if (child.subtree.get() != own_ranks_) send(&child, {Kind::detach, child.first});
+  }
+  for (const auto& [key, card] : cards_) {
+    if (!card.bytes) upward_.push_back({Kind::look_up, key.first, key.second});
+  }
+  relay();
+}
+
 TreeNode::Route TreeNode::route_to(int host) {
-  const auto child = std::ranges::upper_bound(children_, host, {}, &Child::end);
-  return child != children_.end() && child->first <= host ? &*child : nullptr;
+  if (const auto adopted = adopted_.find(host); adopted != adopted_.end()) return adopted->second;
+  const auto end = children_.begin() + planned_;
+  const auto child = std::ranges::upper_bound(children_.begin(), end, host, {}, &Child::end);
+  return child != end && child->first <= host ? &*child : nullptr;
 }
 
 void TreeNode::send(Route route, const TreeMessage& message) {
@@ -125,7 +147,8 @@ void TreeNode::relay() {
 
 void TreeNode::handle(TreeMessage message, Child& child) {
   if (message.kind == Kind::look_up) return look_up(message, &child);
-  if (message.kind == Kind::card) return store_card(message);
+  if (message.kind == Kind::card) store_card(message);
+  if (message.kind == Kind::card && !tolerant_) return;
   if (message.kind == Kind::output) {
     child.uncredited[message.value] += std::ssize(message.bytes);
     unacknowledged_[message.value] += std::ssize(message.bytes);
@@ -138,7 +161,7 @@ void TreeNode::look_up(const TreeMessage& request, Route requester) {
   if (card.bytes) return send(requester, {Kind::card, request.subject, request.value, 0, *card.bytes});
   card.requesters.push_back(requester);
   if (card.requesters.size() > 1) return;
-  const Route route = route_to(hosts_.host_of(job::Process{request.subject}));
+  const Route route = tolerant_ ? nullptr : route_to(hosts_.host_of(job::Process{request.subject}));
   if (route) route->requested_cards.emplace_back(request.subject, request.value);
   send(route, request);
 }

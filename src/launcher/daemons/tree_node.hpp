@@ -5,9 +5,11 @@
 //
 // A card stays on its rank's host until another rank looks it up. The look-up then travels towards that host until it
 // meets a node that has the card or is already waiting for it, so a card crosses each edge of the tree once at most.
+// If the job tolerates failures, look-ups only go up, so that none is lost with a host below, and all cards go up too.
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -37,6 +39,12 @@ class TreeNode final : public Subtree {
 
   /// Passes on a signal that this process was sent. Returns false if this host has started no ranks.
   bool signal_own_ranks(int signal);
+
+  // These two mend the tree. See lease_terms.hpp.
+  /// Makes a host the root's own child.
+  void adopt(int host, std::unique_ptr<Subtree> branch);
+  /// Drops the branches, and begins afresh with a new parent, to which the daemon is sending `resent`.
+  void become_leaf(const std::vector<TreeMessage>& resent);
 
  private:
   using OutputBytes = std::array<std::int64_t, max_destinations>;
@@ -68,7 +76,9 @@ class TreeNode final : public Subtree {
 
   job::HostMap hosts_;
   bool tolerant_;
-  std::vector<Child> children_;      ///< The children are in the order of their hosts. The vector never changes.
+  std::deque<Child> children_;  ///< The planned children are in the order of their hosts, and the adopted ones follow.
+  std::ptrdiff_t planned_ = 0;
+  std::map<int, Route> adopted_;
   LocalRanks* own_ranks_ = nullptr;  ///< This is the first child, if the host has ranks.
   OutputBytes unacknowledged_{};
   std::map<std::pair<int, int>, CachedCard> cards_;  ///< The key is a rank and a round.

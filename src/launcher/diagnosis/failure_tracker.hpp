@@ -61,7 +61,6 @@ class FailureTracker {
   [[nodiscard]] bool over() const { return must_end_ || running_ == 0; }
   [[nodiscard]] bool aborting() const { return must_end_; }
   [[nodiscard]] bool in_mpi(int rank) const { return ranks_[rank].in_mpi; }
-  [[nodiscard]] bool has_exited(int rank) const { return ranks_[rank].exited; }
   [[nodiscard]] Outcome outcome() const;
   /// Returns each report once.
   [[nodiscard]] std::optional<std::string> take_report();

@@ -3,16 +3,11 @@
 namespace starling::launcher {
 
 void put_name(std::string& bytes, job::ProcessName name) {
-  put_number(bytes, static_cast<std::int32_t>(name.job >> 32));
-  put_number(bytes, static_cast<std::int32_t>(name.job));
+  put_long_number(bytes, name.job);
   put_number(bytes, static_cast<std::int32_t>(name.rank));
 }
 
-job::ProcessName take_name(std::string_view& bytes) {
-  const std::uint64_t high = static_cast<std::uint32_t>(take_number(bytes));
-  const std::uint64_t low = static_cast<std::uint32_t>(take_number(bytes));
-  return {high << 32 | low, take_number(bytes)};
-}
+job::ProcessName take_name(std::string_view& bytes) { return {take_long_number(bytes), take_number(bytes)}; }
 
 TreeMessage notices_message(std::span<const job::Notice> notices) {
   TreeMessage message{TreeMessage::Kind::notices};

@@ -22,4 +22,8 @@ bool PollSet::ready(int descriptor) const {
   return std::ranges::find(watched_, descriptor, &pollfd::fd) != watched_.end();
 }
 
+bool PollSet::any_ready(const std::vector<pollfd>& events) const {
+  return std::ranges::any_of(events, [&](const pollfd& event) { return ready(event.fd); });
+}
+
 }  // namespace starling::launcher

@@ -20,12 +20,14 @@ class PollSet {
   /// A negative descriptor is never ready.
   void for_input(int descriptor) { watched_.push_back({descriptor, POLLIN, 0}); }
   void for_output(int descriptor) { watched_.push_back({descriptor, POLLOUT, 0}); }
+  void for_events(const std::vector<pollfd>& events) { watched_.insert(watched_.end(), events.begin(), events.end()); }
   void until(const OptionalDeadline& deadline);
 
   void sleep();
 
   /// A descriptor is also ready if its other end has been closed.
   [[nodiscard]] bool ready(int descriptor) const;
+  [[nodiscard]] bool any_ready(const std::vector<pollfd>& events) const;
 
  private:
   std::vector<pollfd> watched_;

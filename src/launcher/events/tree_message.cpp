@@ -6,7 +6,7 @@ namespace starling::launcher {
 namespace {
 
 constexpr std::size_t number_size = 4;
-constexpr std::size_t header_size = 5 * number_size;
+constexpr std::size_t header_size = 8 * number_size;
 
 }  // namespace
 
@@ -22,14 +22,26 @@ std::int32_t take_number(std::string_view& bytes) {
   return static_cast<std::int32_t>(number);
 }
 
+void put_long_number(std::string& bytes, std::uint64_t number) {
+  put_number(bytes, static_cast<std::int32_t>(number >> 32));
+  put_number(bytes, static_cast<std::int32_t>(number));
+}
+
+std::uint64_t take_long_number(std::string_view& bytes) {
+  const std::uint64_t high = static_cast<std::uint32_t>(take_number(bytes));
+  return high << 32 | static_cast<std::uint32_t>(take_number(bytes));
+}
+
 void put_frame(std::string& bytes, const TreeMessage& message) {
   if (message.bytes.size() > largest_message) {
     fail(ErrorClass::arg, "the job's description is larger than {} MiB", largest_message >> 20);
   }
-  for (const std::int32_t number : {static_cast<std::int32_t>(message.kind), message.subject, message.value,
-                                    message.detail, static_cast<std::int32_t>(message.bytes.size())}) {
+  for (const std::int32_t number :
+       {static_cast<std::int32_t>(message.kind), message.subject, message.value, message.detail, message.origin}) {
     put_number(bytes, number);
   }
+  put_long_number(bytes, message.serial);
+  put_number(bytes, static_cast<std::int32_t>(message.bytes.size()));
   bytes += message.bytes;
   bytes += '\n';
 }
@@ -39,6 +51,8 @@ std::optional<TreeMessage> take_frame(std::string_view& bytes) {
   std::string_view rest = bytes;
   TreeMessage message{static_cast<TreeMessage::Kind>(take_number(rest)), take_number(rest), take_number(rest),
                       take_number(rest)};
+  message.origin = take_number(rest);
+  message.serial = take_long_number(rest);
   const auto size = static_cast<std::uint32_t>(take_number(rest));
   if (message.kind < TreeMessage::Kind::heartbeat || message.kind > TreeMessage::Kind::exited ||
       size > largest_message) {

@@ -1,7 +1,8 @@
 // The messages that travel along the daemon tree, and their wire format. "Up" is towards mpiexec.
 //
-// A frame is five 32-bit numbers, high byte first (kind, subject, value, detail and the size of the bytes), then the
-// bytes, then a newline, without which a remote shell that buffers lines would hold the frame back.
+// A frame is eight 32-bit numbers, high byte first (kind, subject, value, detail, origin, the halves of the serial, and
+// the size of the bytes), then the bytes, then a newline, without which a remote shell that buffers lines would hold
+// the frame back.
 #pragma once
 
 #include <cstddef>
@@ -22,8 +23,15 @@ struct TreeMessage {
     output_credit,  ///< Down: `detail` more bytes of output to stream `value` have been consumed.
 
     // A look-up travels towards the host of rank `subject`, and the card comes back. `value` is the round.
+    // In a job that tolerates failures, every card goes up to mpiexec instead, and a look-up goes up until it meets it.
     look_up,
     card,  ///< The bytes are empty if the rank will never publish a card.
+
+    // These go down towards host `subject`, in a job that tolerates failures. See daemons/lease_terms.hpp.
+    /// `value` is from a pulse, and `serial` acknowledges. From a daemon to its own ranks, `value` is the milliseconds
+    /// left.
+    lease,
+    detach,  ///< The host's parent is to drop its link to it.
 
     // These go down to one host.
     start,  ///< Host `subject` is on a machine with `value` ranks, of which `detail` come before its own.
@@ -45,6 +53,13 @@ struct TreeMessage {
     failed,       ///< `value` is the exit code for the job, and the bytes say why.
     fell_back,    ///< ssh has reached a host that the scheduler's command could not. The bytes say why.
     input_taken,  ///< Rank 0's pipe has taken the last `input`.
+
+    // These are about host `subject` too, in a job that tolerates failures.
+    pulse,        ///< `value` is the host's time, and `serial` acknowledges.
+    listening,    ///< `value` is the daemon's port, and the bytes are its address if it knows that.
+    branch_lost,  ///< The link to the hosts from `subject` to before `value` has ended. The bytes may say why.
+    done,         ///< The host's last message.
+    host_lost,    ///< This comes only from the HostMonitor. The bytes say why.
 
     // These go up to mpiexec, and are about rank `subject`. See FailureTracker.
     output,       ///< The bytes are output for stream `value`. They are empty at the end of the output.
@@ -70,9 +85,19 @@ struct TreeMessage {
   std::int32_t value = 0;
   std::int32_t detail = 0;
   std::string bytes{};
+  // A job that tolerates failures numbers its messages.
+  std::int32_t origin = 0;  ///< The host that has numbered a message on its way up.
+  std::uint64_t serial = 0;
 
   bool operator==(const TreeMessage&) const = default;
 };
+
+constexpr bool is_numbered_downward(TreeMessage::Kind kind) {
+  return kind >= TreeMessage::Kind::start && kind <= TreeMessage::Kind::kill;
+}
+constexpr bool is_numbered_upward(TreeMessage::Kind kind) {
+  return kind == TreeMessage::Kind::card || (kind >= TreeMessage::Kind::prepared && kind != TreeMessage::Kind::pulse);
+}
 
 /// The limit on the bytes of a message. A job's description comes closest to it, with the arguments, the environment
 /// and the ranks' hosts.
@@ -84,6 +109,9 @@ inline constexpr std::int64_t output_window = 256 << 10;
 void put_number(std::string& bytes, std::int32_t number);
 /// Removes a number from the front of the bytes. Throws an Error if there are too few bytes.
 std::int32_t take_number(std::string_view& bytes);
+
+void put_long_number(std::string& bytes, std::uint64_t number);
+std::uint64_t take_long_number(std::string_view& bytes);
 
 void put_frame(std::string& bytes, const TreeMessage& message);
 /// Removes a frame from the front of the bytes, or returns nothing if the frame is incomplete. Throws an Error if the

@@ -101,7 +101,7 @@ NodeGroups group_by_gres(const Component& component, const std::vector<std::stri
 }
 
 void add_options(std::vector<std::string>& words, const Component& component, const std::string& gres,
-                 const std::vector<std::string>& nodes) {
+                 const std::vector<std::string>& nodes, bool outlives_tasks) {
   if (const std::optional<int> number = component.number()) words.push_back(base::format("--het-group={}", *number));
   if (!gres.empty()) words.push_back("--gres=" + gres);
   if (nodes.size() < component.nodes.size()) {
@@ -112,7 +112,9 @@ void add_options(std::vector<std::string>& words, const Component& component, co
   // Without --wait=0, a site's WaitTime would end the job soon after the ranks of one host had finished.
   words.insert(words.end(), {base::format("--nodes={}", nodes.size()), base::format("--ntasks={}", nodes.size()),
                              "--ntasks-per-node=1", "--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--wait=0",
-                             "--kill-on-bad-exit=1", "--quiet", "--chdir=/", "--export=ALL"});
+                             outlives_tasks ? "--kill-on-bad-exit=0" : "--kill-on-bad-exit=1", "--quiet", "--chdir=/",
+                             "--export=ALL"});
+  if (outlives_tasks) words.emplace_back("--no-kill");
 }
 
 }  // namespace
@@ -133,7 +135,8 @@ Allocation read_slurm_allocation() {
 }
 
 std::vector<std::string> srun_command(std::span<const Node> nodes,
-                                      const std::function<std::vector<std::string>(int component)>& task_words) {
+                                      const std::function<std::vector<std::string>(int component)>& task_words,
+                                      bool outlives_tasks) {
   std::vector<std::string> words{"srun"};
   for (const Component& component : read_components()) {
     const int number = component.number().value_or(0);
@@ -144,7 +147,7 @@ std::vector<std::string> srun_command(std::span<const Node> nodes,
     if (names.empty()) continue;
     for (const auto& [gres, group] : group_by_gres(component, names)) {
       if (words.size() > 1) words.emplace_back(":");
-      add_options(words, component, gres, group);
+      add_options(words, component, gres, group, outlives_tasks);
       std::ranges::move(task_words(number), std::back_inserter(words));
     }
   }

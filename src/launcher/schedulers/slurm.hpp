@@ -17,9 +17,11 @@ namespace starling::launcher {
 /// first are named like "n1+2", for component 2.
 Allocation read_slurm_allocation();
 
-/// `task_words` gives the command for the tasks of a component.
+/// `task_words` gives the command for the tasks of a component. With `outlives_tasks`, the step goes on when a task
+/// or a node dies.
 std::vector<std::string> srun_command(std::span<const Node> nodes,
-                                      const std::function<std::vector<std::string>(int component)>& task_words);
+                                      const std::function<std::vector<std::string>(int component)>& task_words,
+                                      bool outlives_tasks = false);
 
 /// Whether srun would take the variable, with or without a component's suffix, as an option that gives the task less
 /// than the whole node or diverts its streams. Such a variable describes the job's own tasks, and is kept from srun.

@@ -28,12 +28,12 @@ JobDescription example() {
 
 TEST(Frame, HasOneFormOnEveryMachine) {
   std::string bytes;
-  put_frame(bytes, {Kind::hello, 0x01020304, -2, 0, "hi"});
-  EXPECT_EQ(bytes, std::string("\0\0\0\1\1\2\3\4\xff\xff\xff\xfe\0\0\0\0\0\0\0\2hi\n", 23));
+  put_frame(bytes, {Kind::hello, 0x01020304, -2, 0, "hi", 5, 0x600000007});
+  EXPECT_EQ(bytes, std::string("\0\0\0\1\1\2\3\4\xff\xff\xff\xfe\0\0\0\0\0\0\0\5\0\0\0\6\0\0\0\7\0\0\0\2hi\n", 35));
 }
 
 TEST(Frame, IsRefusedForItsKindSizeOrEnd) {
-  for (const std::size_t offset : {0, 2, 16, 22}) {
+  for (const std::size_t offset : {0, 2, 28, 34}) {
     std::string bytes;
     put_frame(bytes, {Kind::output, 0, 0, 0, "hi"});
     bytes[offset] = '\x90';
