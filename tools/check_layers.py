@@ -17,7 +17,7 @@ LEVELS = (
     {"request"},
     {"pt2pt"},
     {"coll"},
-    {"diagnosis"},
+    {"diagnosis", "recovery"},
     {"comm"},
     {"io", "rma", "spawn", "topology"},
     {"check"},

@@ -9,6 +9,16 @@ void Object::destroy() const {
   delete this;
 }
 
+Handle HandleTable::reserve(Kind kind) {
+  const Lock lock(of(kind).mutex_, always_shared(kind) || concurrent());
+  return of(kind).take_free_slot(kind).handle;
+}
+
+void HandleTable::give_back(Kind kind, Handle reserved) {
+  const Lock lock(of(kind).mutex_, always_shared(kind) || concurrent());
+  of(kind).free_slot(reserved);
+}
+
 void HandleTable::grow(Kind kind) {
   if (page_count_ == pages_.size()) {
     fail(ErrorClass::no_mem, "{} handles of this kind exist at once, which is the limit. Free those that are finished",

@@ -57,6 +57,12 @@ class HandleTable {
     }
   }
 
+  /// Returns a handle for an object that does not exist yet. It finds nothing until that has claimed it and been
+  /// published. If no object claims it, it must be given back.
+  static Handle reserve(Kind kind);
+  static void claim(const Object& object, Handle reserved) { object.handle_ = reserved; }
+  static void give_back(Kind kind, Handle reserved);
+
   /// Makes the handle valid until `unpin`, whatever the user does with it. The caller holds a reference meanwhile.
   static void pin(const Object& object) {
     if (!object.predefined()) of(object.kind()).increment(object, object.pins_);
@@ -95,11 +101,16 @@ class HandleTable {
     return requires { typename T::IsRequest; } && !concurrent();
   }
 
-  void take_slot(const Object& object) {
-    if (free_count_ <= quarantine) grow(object.kind());
+  Slot& take_free_slot(Kind kind) {
+    if (free_count_ <= quarantine) grow(kind);
     Slot& oldest = slot(first_free_);
     first_free_ = oldest.next_free;
     --free_count_;
+    return oldest;
+  }
+
+  void take_slot(const Object& object) {
+    Slot& oldest = take_free_slot(object.kind());
     oldest.object = const_cast<Object*>(&object);
     object.handle_ = oldest.handle;
   }

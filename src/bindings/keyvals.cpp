@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/singleton.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "progress/engine.hpp"
 #include "pt2pt/matching/envelope.hpp"
@@ -19,7 +20,8 @@ enum class PredefinedKey : int {
   time_is_global,
   application,
   last_used_code,
-  universe_size
+  universe_size,
+  tolerates_failures = 599
 };
 
 namespace {
@@ -29,6 +31,7 @@ constexpr int last_key = static_cast<int>(PredefinedKey::universe_size);
 
 std::optional<PredefinedKey> find_predefined(int keyval) {
   const auto key = Abi::decode<PredefinedKey>(keyval);
+  if (key == PredefinedKey::tolerates_failures) return key;
   if (key < PredefinedKey{first_key} || key > PredefinedKey{last_key}) return std::nullopt;
   return key;
 }
@@ -49,6 +52,8 @@ std::optional<int> value_of(PredefinedKey key) {
       return Abi::encode(comm::highest_error_class());
     case PredefinedKey::universe_size:
       return spawn::universe_size();
+    case PredefinedKey::tolerates_failures:
+      return job::tolerates_failures();
   }
   return std::nullopt;
 }

@@ -58,8 +58,7 @@ void finalize() {
   if (const std::string problem = second_mpi_message(); !problem.empty()) job::print_reason(problem);
   check::note_finalization();
   tool::profile::stop();
-  comm::begin_finalize();
-  tool::profile::write();
+  tool::profile::write(*comm::begin_finalize());
   io::finish_background_jobs();
   comm::end_finalize();
 }

@@ -1,1 +1,1 @@
-starling_layer(comm USES diagnosis)
+starling_layer(comm USES diagnosis recovery)

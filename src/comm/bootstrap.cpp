@@ -9,7 +9,7 @@
 #include "comm/internal_context.hpp"
 #include "job/job.hpp"
 #include "job/network_namespace.hpp"
-#include "pt2pt/operations.hpp"
+#include "recovery/operations.hpp"
 
 namespace starling::comm {
 namespace {
@@ -38,37 +38,43 @@ bool shares_network_namespace(job::Process process) {
   return hosts.host_of(process) == hosts.host_of(this_process());
 }
 
-void exchange_with_leader(const LeaderRoute& route, const Buffer& data, const Buffer& receive_buffer) {
-  const Ref<Communicator> internal = internal_duplicate(*route.communicator, InternalTraffic::leaders);
-  pt2pt::send_receive(*internal, data, route.remote_leader, pt2pt::TagAndFlags::internal(route.tag), receive_buffer,
-                      route.remote_leader, route.tag);
+template <typename T>
+std::span<std::byte> bytes_of(T& value) {
+  return std::as_writable_bytes(std::span(&value, 1));
 }
 
-IntercommParameters negotiate(const Group& group, const LeaderRoute& route) {
-  const GroupSummary own{
-      unique_context(), job::name_of(group[0]), group.size(), group.has_connected_processes() ? 0 : job::current().id,
-      std::ranges::all_of(members_of(group), shares_network_namespace) ? job::network_namespace_id() : 0};
+template <typename T>
+std::span<std::byte> bytes_of(std::vector<T>& values) {
+  return std::as_writable_bytes(std::span(values));
+}
+
+IntercommParameters negotiate(LeaderLink& link) {
+  const Group& group = link.local().group();
+  GroupSummary own{unique_context(), job::name_of(group[0]), group.size(),
+                   group.has_connected_processes() ? 0 : job::current().id,
+                   std::ranges::all_of(members_of(group), shares_network_namespace) ? job::network_namespace_id() : 0};
   GroupSummary remote;
-  exchange_with_leader(route, Buffer::of_value(own), Buffer::of_value(remote));
+  link.exchange(bytes_of(own), bytes_of(remote), LeaderLink::Step::further);
   return {own.first < remote.first ? own.context : remote.context, remote.size, own.job != 0 && own.job == remote.job,
           own.network_namespace != 0 && own.network_namespace == remote.network_namespace};
 }
 
-Ref<const Group> exchange_ranks(Communicator& local, int leader, const LeaderRoute& route,
-                                const IntercommParameters& parameters) {
+Ref<const Group> exchange_ranks(LeaderLink& link, const IntercommParameters& parameters) {
+  const Group& group = link.local().group();
   std::vector<job::Process> remote(parameters.remote_size);
-  if (local.rank() == leader) {
-    exchange_with_leader(route, Buffer::of_values(members_of(local.group())), Buffer::of_values(remote));
+  if (link.is_leader()) {
+    std::vector<job::Process> ours = members_of(group);
+    link.exchange(bytes_of(ours), bytes_of(remote), LeaderLink::Step::last);
   }
-  coll::run<coll::broadcast>(local, Buffer::of_values(remote), leader);
-  return base::make<Group>(std::move(remote), local.group().session());
+  link.share(bytes_of(remote));
+  return base::make<Group>(std::move(remote), group.session());
 }
 
 /// Each member contributes its own address, so that it can first start to listen on enough interfaces for every process
 /// that will connect to it.
-Ref<const Group> exchange_addresses(Communicator& local, int leader, const LeaderRoute& route,
-                                    const IntercommParameters& parameters) {
-  const bool is_leader = local.rank() == leader;
+Ref<const Group> exchange_addresses(LeaderLink& link, const IntercommParameters& parameters) {
+  Communicator& local = link.local();
+  const bool is_leader = link.is_leader();
   // A member that cannot listen continues with an empty address, so that all ranks fail and none hangs.
   job::ProcessAddress own{job::name_of(this_process())};
   std::exception_ptr failure;
@@ -80,21 +86,51 @@ Ref<const Group> exchange_addresses(Communicator& local, int leader, const Leade
   std::vector<job::ProcessAddress> ours(is_leader ? local.size() : 1);
   std::vector<job::ProcessAddress> theirs(parameters.remote_size);
   coll::run<coll::gather>(local, coll::OrInPlace<Buffer>(Buffer::of_value(own)),
-                          coll::Blocks(Buffer::of_value(ours[0])), leader);
-  if (is_leader) exchange_with_leader(route, Buffer::of_values(ours), Buffer::of_values(theirs));
-  coll::run<coll::broadcast>(local, Buffer::of_values(theirs), leader);
+                          coll::Blocks(Buffer::of_value(ours[0])), link.leader());
+  if (is_leader) link.exchange(bytes_of(ours), bytes_of(theirs), LeaderLink::Step::further);
+  link.share(bytes_of(theirs));
   const auto is_empty = [](const job::ProcessAddress& address) { return address.card_size == 0; };
   bool any_failed = is_leader && (std::ranges::any_of(ours, is_empty) || std::ranges::any_of(theirs, is_empty));
-  coll::run<coll::broadcast>(local, Buffer::of_value(any_failed), leader);
+  link.share(bytes_of(any_failed));
   if (failure) std::rethrow_exception(failure);
   if (any_failed) fail(ErrorClass::other, "one of the processes cannot listen for those of another job");
-  Ref<const Group> remote = comm::group_from_addresses(theirs);
+  return comm::group_from_addresses(theirs);
+}
 
-  // No process continues until every process has registered the addresses of the other group.
-  coll::run<coll::barrier>(local);
-  if (is_leader) exchange_with_leader(route, {}, {});
-  coll::run<coll::barrier>(local);
-  return remote;
+/// No process returns until every process has registered the addresses of the other group. The last barrier opens a
+/// connection between the jobs. If either job fails, the other learns of it by losing that connection.
+void await_both_groups(LeaderLink& link, const Communicator& result) {
+  const Ref<Communicator> both = internal_duplicate(result, InternalTraffic::connection);
+  coll::run<coll::barrier>(link.local());
+  if (link.is_leader()) link.exchange({}, {}, LeaderLink::Step::last);
+  try {
+    link.share({});
+  } catch (const base::Error&) {
+    if (link.finished()) recovery::revoke(*both);  // The remote group has gone on to the barrier.
+    throw;
+  }
+  // A revocation may have stopped some processes short of this barrier, and only some of the others can see it.
+  const Ref<request::Request> barrier = coll::start<coll::barrier>(*both);
+  progress::wait_until([&] { return barrier->complete() || link.revoked(); });
+  if (!barrier->complete()) recovery::revoke(*both);
+  if (const request::Outcome outcome = barrier->wait_for_outcome(); outcome.error) throw base::Error(*outcome.error);
+}
+
+Ref<Communicator> connect_groups_over(LeaderLink& link) {
+  const Communicator& local = link.local();
+  IntercommParameters parameters;
+  if (link.is_leader()) parameters = negotiate(link);
+  link.share(bytes_of(parameters));
+  const Ref<const Group> remote = (parameters.one_job ? exchange_ranks : exchange_addresses)(link, parameters);
+  for (const job::Process member : members_of(*remote)) {
+    if (const auto rank = local.group().rank_of(member)) {
+      fail(ErrorClass::comm, "rank {} of local_comm is in the remote group too, but the two must be disjoint", *rank);
+    }
+  }
+  auto result =
+      base::make<Communicator>(parameters.context, local.rank(), local.group(), remote, local.error_handler());
+  if (!parameters.one_job) await_both_groups(link, *result);
+  return result;
 }
 
 /// The result is the same in every job, because a group's members may belong to different jobs.
@@ -114,7 +150,7 @@ Ref<Communicator> among_members(const Group& group, Context purpose, const Error
   const ErrorHandler& handler = error_handler.checked_for(base::Kind::communicator);
   const std::optional<int> rank = own_rank(group);
   if (!rank) return {};
-  return base::make<Communicator>(agree_on_context(purpose, group), *rank, group, Ref<const Group>(), handler);
+  return base::make<Communicator>(agree_on_context(purpose, group, nullptr), *rank, group, Ref<const Group>(), handler);
 }
 
 }  // namespace
@@ -124,32 +160,24 @@ Context derive(Context context, job::Process process) {
   return context.derive(name.job).derive(name.rank);
 }
 
-Context agree_on_context(Context purpose, const Group& group) {
+Context agree_on_context(Context purpose, const Group& group, const Communicator* parent) {
   for (int rank = 0; rank < group.size(); ++rank) purpose = derive(purpose, group[rank]);
   const auto members =
       base::make<Communicator>(purpose, own_rank(group).value_or(0), group, Ref<const Group>(), ErrorHandler::fatal());
+  if (parent) members->matcher().follow(parent->matcher());
   Context context = unique_context();
   coll::run<coll::broadcast>(*members, Buffer::of_value(context), 0);
   return context;
 }
 
 Ref<Communicator> create_intercommunicator(Communicator& local, int leader, const LeaderRoute& route) {
-  IntercommParameters parameters;
-  if (local.rank() == leader) parameters = negotiate(local.group(), route);
-  coll::run<coll::broadcast>(local, Buffer::of_value(parameters), leader);
-  const Ref<const Group> remote =
-      (parameters.one_job ? exchange_ranks : exchange_addresses)(local, leader, route, parameters);
-  for (const job::Process member : members_of(*remote)) {
-    if (const auto rank = local.group().rank_of(member)) {
-      fail(ErrorClass::comm, "rank {} of local_comm is in the remote group too, but the two must be disjoint", *rank);
-    }
+  LeaderLink link(local, leader, route);
+  try {
+    return connect_groups_over(link);
+  } catch (const base::Error& error) {
+    link.withdraw(error);
+    throw;
   }
-  auto result =
-      base::make<Communicator>(parameters.context, local.rank(), local.group(), remote, local.error_handler());
-  // The barrier opens a connection between the jobs. If either job fails, the other learns of it by losing that
-  // connection.
-  if (!parameters.one_job) coll::run<coll::barrier>(*result);
-  return result;
 }
 
 Ref<Communicator> create_from_group(const Group& group, std::string_view tag, const Info* hints,
@@ -174,7 +202,13 @@ Ref<Communicator> create_from_groups(const Group& local_group, int local_leader,
     leaders = base::make<Communicator>(derive(derive(context_of_tag(2, tag), low), high), 0, base::make<Group>(self, 1),
                                        base::make<Group>(std::vector{other}), ErrorHandler::fatal());
   }
-  const Ref<Communicator> local = among_members(local_group, context_of_tag(3, tag), error_handler);
+  Ref<Communicator> local;
+  try {
+    local = among_members(local_group, context_of_tag(3, tag), error_handler);
+  } catch (const base::Error& error) {
+    if (leaders && error.error_class() == ErrorClass::proc_failed) withdraw_from_remote_leader({leaders.get()}, error);
+    throw;
+  }
   if (!local) fail(ErrorClass::group, "this process is not in local_group");
   Ref<Communicator> result = create_intercommunicator(*local, local_leader, {leaders.get()});
   result->set_hints(hints);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "comm/communicator.hpp"
+#include "comm/leader_link.hpp"
 
 namespace starling::comm {
 
@@ -12,15 +13,9 @@ namespace starling::comm {
 Context derive(Context context, job::Process process);
 
 /// Returns a new context, which the group's first member chooses and broadcasts. The members share no count of calls,
-/// so the broadcast uses a context that is common to all calls with this `purpose` and group.
-Context agree_on_context(Context purpose, const Group& group);
-
-/// How a group's leader reaches the remote leader. It is significant only at the leader.
-struct LeaderRoute {
-  Communicator* communicator = nullptr;
-  int remote_leader = 0;
-  int tag = 0;
-};
+/// so the broadcast uses a context that is common to all calls with this `purpose` and group. It is revoked with
+/// `parent`, which may be null.
+Context agree_on_context(Context purpose, const Group& group, const Communicator* parent);
 
 Ref<Communicator> create_intercommunicator(Communicator& local, int leader, const LeaderRoute& route);
 

@@ -5,9 +5,11 @@
 #include <atomic>
 
 #include "comm/attributes.hpp"
+#include "comm/internal_context.hpp"
 #include "comm/memory_kinds.hpp"
 #include "comm/session.hpp"
 #include "job/job.hpp"
+#include "recovery/operations.hpp"
 
 namespace starling::comm {
 namespace {
@@ -34,6 +36,13 @@ Communicator::Communicator(Context context, int rank, Ref<const Group> group, co
   if (const Session* session = Session::of(this->group())) {
     asserted_memory_kinds_.inherit(session->asserted_memory_kinds());
   }
+  // The revocation came first, when this process could not pass it on. Its sender may have died since.
+  if (revoked()) recovery::revoke(*this);
+}
+
+Context Communicator::next_context() {
+  if (agreements_ == 0) return context().derive(++children_);
+  return internal_context(*this, InternalTraffic::children).derive(agreements_).derive(++children_);
 }
 
 // The memory kinds are handled without the lock in these two, since they may wait for the dynamic linker's.
@@ -61,9 +70,14 @@ void Communicator::set_hints(const Info* hints) {
   }
 }
 
-void Communicator::prepare_to_free() {
+void Communicator::release_attachments() {
   Attributes(*this).clear();
   if (send_buffer_.attached()) send_buffer_.detach();
+}
+
+void Communicator::prepare_to_free() {
+  release_attachments();
+  recovery::close(*this);
 }
 
 Comparison compare(const Communicator& first, const Communicator& second) {

@@ -26,7 +26,14 @@ class Communicator final : public coll::CollectiveComm, public ErrorSubject, pub
 
   /// Returns the context for the next communicator to be created from this one. All ranks make those calls in the same
   /// order, so they agree on it without a message. derive(0) is reserved for collectives.
-  Context next_context() { return context().derive(++children_); }
+  Context next_context();
+
+  /// Called as an agreement starts. A fault may have made some ranks skip a constructor that others called, so the
+  /// numbering of the children starts afresh.
+  void count_agreement() {
+    ++agreements_;
+    children_ = 0;
+  }
 
   /// Returns the hints that Starling understands, with their values. Other hints are ignored.
   [[nodiscard]] Ref<Info> hints() const;
@@ -42,12 +49,17 @@ class Communicator final : public coll::CollectiveComm, public ErrorSubject, pub
   /// Only the Attributes view uses this.
   [[nodiscard]] base::AttributeSlot& attributes() const { return attributes_; }
 
-  /// The work of MPI_Comm_free before it releases the handle. Pending operations continue.
+  /// Deletes the attributes and detaches the send buffer. Pending operations continue.
+  void release_attachments();
+
+  /// The work of MPI_Comm_free before it releases the handle.
   void prepare_to_free();
 
  private:
-  /// It needs no lock, because the user must order the collective calls that change it.
+  // These two need no lock, because the user must order the collective calls that change them.
   std::uint64_t children_ = 0;
+  std::uint64_t agreements_ = 0;
+
   std::uint8_t assertions_ = 0;  ///< One bit for each mpi_assert_ hint. Guarded by `mutex_`.
   mutable base::AttributeSlot attributes_;
   Ref<const VirtualTopology> topology_;

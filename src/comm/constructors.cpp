@@ -48,6 +48,7 @@ Ref<const Group> members_with(Color color, const Group& group, const std::vector
 Ref<Communicator> split_intercommunicator(Communicator& parent, ColorAndKey own) {
   const Context call = parent.next_context();
   const auto side = make_child(parent, context_for(parent.next_context(), parent.group()), parent.group());
+  side->matcher().follow(parent.matcher());
   const std::vector<ColorAndKey> local = allgather(*side, own);
   const std::vector<ColorAndKey> remote = allgather(parent, own);
   if (own.color == ColorAndKey::no_color) return {};
@@ -59,6 +60,7 @@ Ref<Communicator> split_intercommunicator(Communicator& parent, ColorAndKey own)
 }  // namespace
 
 Ref<Communicator> duplicate(Communicator& parent, const Info* hints) {
+  parent.require_not_revoked();
   auto child = base::make<Communicator>(parent.next_context(), parent.rank(), parent.group(),
                                         Ref<const Group>(parent.inter() ? &parent.peer_group() : nullptr),
                                         parent.error_handler());
@@ -68,8 +70,16 @@ Ref<Communicator> duplicate(Communicator& parent, const Info* hints) {
   return child;
 }
 
+StartedDuplicate start_duplicate(Communicator& parent, const Info* hints) try {
+  return {duplicate(parent, hints), base::make<request::CompleteRequest>(&parent)};
+} catch (const base::Error& error) {
+  if (error.error_class() != ErrorClass::revoked) throw;
+  return {{}, base::make<request::CompleteRequest>(&parent, error)};
+}
+
 Ref<Communicator> create(Communicator& parent, const Group& group) {
   require_subset(group, parent);
+  parent.require_not_revoked();
   const std::optional<int> rank = own_rank(group);
   if (parent.inter()) return split_intercommunicator(parent, {rank ? 0 : ColorAndKey::no_color, rank.value_or(0)});
   const Context call = parent.next_context();
@@ -80,8 +90,9 @@ Ref<Communicator> create(Communicator& parent, const Group& group) {
 Ref<Communicator> create_among_members(Communicator& parent, const Group& group, int tag) {
   require_subset(group, parent);
   if (!own_rank(group)) return {};
+  parent.require_not_revoked();
   const Context purpose = internal_context(parent, InternalTraffic::group_creation).derive(tag);
-  return make_child(parent, agree_on_context(purpose, group), group);
+  return make_child(parent, agree_on_context(purpose, group, &parent), group);
 }
 
 Ref<Communicator> split(Communicator& parent, std::optional<Color> color, int key) {

@@ -9,8 +9,15 @@
 
 namespace starling::comm {
 
-/// Sends no message, so MPI_Comm_idup is this call plus a request that is already complete.
+/// Sends no message, and so succeeds even if members have failed.
 Ref<Communicator> duplicate(Communicator& parent, const Info* hints);
+
+/// MPI_Comm_idup. The request is already complete, with an error and no communicator if the parent has been revoked.
+struct StartedDuplicate {
+  Ref<Communicator> communicator;
+  Ref<request::Request> request;
+};
+StartedDuplicate start_duplicate(Communicator& parent, const Info* hints);
 
 /// MPI_Comm_create and MPI_Comm_create_group. Both throw an Error of class group if `group` is not a subset of the
 /// parent's group.

@@ -81,6 +81,16 @@ constexpr std::array class_texts{
 constexpr int standard_classes = static_cast<int>(class_texts.size());
 static_assert(standard_classes == static_cast<int>(ErrorClass::abi) + 1);
 
+/// Programs compare a call's result with these classes, so such a failure's code is its class.
+constexpr int first_fault_class = static_cast<int>(ErrorClass::proc_failed);
+constexpr std::array fault_class_texts{
+    "MPIX_ERR_PROC_FAILED: a process has failed",
+    "MPIX_ERR_PROC_FAILED_PENDING: a process that could have sent the message has failed, and the receive is still "
+    "active",
+    "MPIX_ERR_REVOKED: the communicator has been revoked",
+};
+static_assert(first_fault_class + fault_class_texts.size() == static_cast<int>(ErrorClass::revoked) + 1);
+
 /// MPI_T's return codes are classes too.
 constexpr int first_tool_class = 1001;
 constexpr std::array tool_class_texts{
@@ -141,6 +151,24 @@ bool is_tool_class(ErrorCode code) {
   return number(code) >= first_tool_class && number(code) < first_tool_class + std::ssize(tool_class_texts);
 }
 
+bool is_fault_class(ErrorCode code) {
+  return number(code) >= first_fault_class && number(code) < first_fault_class + std::ssize(fault_class_texts);
+}
+
+/// Replaces the description in a class's text with the message of the latest failure of that class, if one is
+/// remembered.
+std::string with_latest_failure(ErrorCode error_class, const std::string& text) {
+  for (int age = 1; age <= remembered_failures; ++age) {
+    const FailureSlot& failure = failures[(next_slot + remembered_failures - age) % remembered_failures];
+    const bool has_own_code = failure.code >= first_failure && failure.code <= last_standard_code;
+    if (has_own_code ? failure.code % class_span == number(error_class)
+                     : is_fault_class(error_class) && failure.code == number(error_class)) {
+      return base::format("{}, most recently in {}", text.substr(0, text.find(':')), failure.text.characters.data());
+    }
+  }
+  return text;
+}
+
 const FailureSlot* slot_of(ErrorCode code) {
   if (number(code) < first_failure || number(code) > last_standard_code) return nullptr;
   const FailureSlot& failure = failures[(number(code) - first_failure) / class_span];
@@ -150,7 +178,7 @@ const FailureSlot* slot_of(ErrorCode code) {
 std::optional<ErrorCode> find_class(ErrorCode code) {
   if (number(code) >= 0 && number(code) < standard_classes) return code;
   if (slot_of(code)) return ErrorCode{number(code) % class_span};
-  if (number(code) == last_standard_code || is_tool_class(code)) return code;
+  if (number(code) == last_standard_code || is_tool_class(code) || is_fault_class(code)) return code;
   const auto found = added().find(code);
   if (found == added().end()) return std::nullopt;
   return found->second.error_class;
@@ -220,6 +248,7 @@ std::string error_string(ErrorCode code) {
   if (number(code) > last_standard_code) return added().at(code).text.value_or("");
   if (number(its_class) == last_standard_code) return "MPI_ERR_LASTCODE: the highest of the library's error codes";
   if (is_tool_class(code)) return tool_class_texts[number(code) - first_tool_class];
+  if (is_fault_class(code)) return with_latest_failure(code, fault_class_texts[number(code) - first_fault_class]);
   const FailureSlot* failure = slot_of(code);
   return failure && failure->code == number(code) ? failure->text.characters.data() : class_texts[number(its_class)];
 }
@@ -227,14 +256,7 @@ std::string error_string(ErrorCode code) {
 std::string error_string_with_latest(ErrorCode code) {
   std::string text = error_string(code);
   const std::lock_guard lock(registry_mutex);
-  for (int age = 1; age <= remembered_failures; ++age) {
-    const FailureSlot& failure = failures[(next_slot + remembered_failures - age) % remembered_failures];
-    if (failure.code >= first_failure && failure.code <= last_standard_code &&
-        failure.code % class_span == number(code)) {
-      return base::format("{}, most recently in {}", text.substr(0, text.find(':')), failure.text.characters.data());
-    }
-  }
-  return text;
+  return is_fault_class(code) ? text : with_latest_failure(code, text);
 }
 
 ErrorCode add_error_class() {

@@ -1,7 +1,8 @@
 // Error codes: the standard's classes, one code for each recent failure, and the classes and codes that users add.
 //
 // A failure's code always identifies its class. It also identifies the error message, until `remembered_failures` more
-// failures have been recorded. Any thread may call these functions at any thread level.
+// failures have been recorded. The code of a failed process or a revocation is just its class, whose string describes
+// the latest such failure. Any thread may call these functions at any thread level.
 #pragma once
 
 #include <array>

@@ -10,19 +10,26 @@
 #include "progress/progress_thread.hpp"
 #include "pt2pt/drain.hpp"
 #include "pt2pt/engine.hpp"
+#include "recovery/service.hpp"
 
 namespace starling::comm {
 namespace {
 
 class Runtime {
  public:
-  explicit Runtime(const job::Job& job) : progress_(job), messages_(progress_, job) { progress_.attach(watchdog_); }
+  explicit Runtime(const job::Job& job) : progress_(job), messages_(progress_, job), recovery_(messages_) {
+    progress_.attach(watchdog_);
+  }
 
-  void start() { progress_thread_.start(); }
+  void start() {
+    recovery_.set_spreading(true);
+    progress_thread_.start();
+  }
 
   void stop(job::Model model) {
     while (progress_.advance(progress::Effort::before_sleep)) {
     }
+    recovery_.set_spreading(false);
     coll::check_for_mismatches();
     messages_.send_buffer().detach();
     pt2pt::finish_cancellations();
@@ -40,6 +47,7 @@ class Runtime {
  private:
   progress::ProgressEngine progress_;
   pt2pt::MessageEngine messages_;
+  recovery::Service recovery_;
   diagnosis::Watchdog watchdog_;
   progress::ProgressThread progress_thread_;
 };

@@ -1,10 +1,10 @@
 // The lifetime of the engine's state.
 //
 // The first MPI_Init or MPI_Session_init makes one Runtime, which owns the progress engine with its transports, the
-// message engine with its peers and matchers, the hang watchdog and the progress thread. The runtime runs while the
-// world model or any session uses it, and the launcher takes an exit in that time for a failure. It can be started
-// again after it has stopped, and it is never destroyed: the other ranks keep their places in this process's rings
-// until it exits, and a program may call MPI from its own exit handlers.
+// message engine with its peers and matchers, the recovery service, the hang watchdog and the progress thread. The
+// runtime runs while the world model or any session uses it, and the launcher takes an exit in that time for a failure.
+// It can be started again after it has stopped, and it is never destroyed: the other ranks keep their places in this
+// process's rings until it exits, and a program may call MPI from its own exit handlers.
 #pragma once
 
 #include <atomic>

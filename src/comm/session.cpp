@@ -7,6 +7,7 @@
 #include "comm/runtime.hpp"
 #include "comm/world.hpp"
 #include "pt2pt/drain.hpp"
+#include "recovery/operations.hpp"
 
 namespace starling::comm {
 namespace {
@@ -52,6 +53,7 @@ void Session::finalize() {
     pt2pt::finish_freed_receives(*comm);
     pt2pt::finish_transfers(*comm);
   }
+  recovery::close_all_and_wait(this);
   release_runtime(job::Model::session);
 }
 

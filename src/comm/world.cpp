@@ -6,9 +6,13 @@
 #include <utility>
 
 #include "coll/sequence/forms.hpp"
+#include "comm/fault_tolerance.hpp"
+#include "comm/internal_context.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "pt2pt/drain.hpp"
 #include "pt2pt/engine.hpp"
+#include "recovery/service.hpp"
 
 namespace starling::comm {
 namespace {
@@ -37,23 +41,63 @@ void require_world() {
   if (!world_running()) fail_not_running();
 }
 
+/// The rounds of MPI_Finalize's barrier. They are collectives on the world, so that a rank in another collective is
+/// reported as a mismatch. Where those could fail they are agreements instead.
+class FinalRounds {
+ public:
+  explicit FinalRounds(Communicator& world_comm)
+      : world_(world_comm),
+        internal_(internal_duplicate(world_comm, InternalTraffic::finalization)),
+        by_agreement_(job::tolerates_failures() || world_comm.revoked()) {}
+
+  /// Returns whether the condition held at every survivor.
+  bool all(bool condition) {
+    // A rank that has revoked the world never enters the collective, which therefore completes nowhere.
+    if (!by_agreement_) try {
+        std::uint64_t least = condition ? 1 : 0;
+        coll::run<coll::allreduce_min>({world_, coll::CollectiveKind::finalize}, std::span(&least, 1));
+        return least == 1;
+      } catch (const base::Error& error) {
+        if (error.error_class() != ErrorClass::revoked) throw;
+        by_agreement_ = true;
+      }
+    latest_ = recovery::agree(*internal_, condition ? 1 : 0);
+    return latest_.flag == 1;
+  }
+
+  [[nodiscard]] Ref<Communicator> survivors() const {
+    return latest_.ended.empty() ? internal_ : among_survivors(*internal_, internal_->next_context(), latest_);
+  }
+
+ private:
+  Communicator& world_;
+  Ref<Communicator> internal_;
+  bool by_agreement_;
+  recovery::Decision latest_;
+};
+
 /// The barrier of MPI_Finalize. After it, a receive whose request was freed has its message, if one was sent. Programs
 /// also leave receives that never match, so a rank cannot simply wait for its own receives. Usually no rank has a
-/// receive pending, and the first collective is the only one.
-void finalize_barrier(Communicator& world_comm) {
+/// receive pending or knows of a fault, and the first round is the only one.
+///
+/// A rank that exits after the last round counts as ended for those that are still in it, and they lose nothing by
+/// that: a round that is the last for one rank is the last for all.
+Ref<Communicator> finalize_barrier(Communicator& world_comm) {
   // Other jobs take no part in the barrier, so it cannot show that they have stopped sending.
   for (const Ref<const pt2pt::PointToPointComm>& comm : pt2pt::PointToPointComm::all()) {
     if (comm->peer_group().has_connected_processes() && !comm->peer_group().session())
       pt2pt::finish_freed_receives(*comm);
   }
-  const coll::CollectiveCall finalizing{world_comm, coll::CollectiveKind::finalize};
-  std::uint64_t none_pending = pt2pt::any_receive_pending() ? 0 : 1;
-  coll::run<coll::allreduce_min>(finalizing, std::span(&none_pending, 1));
-  if (none_pending == 1) return;
+  recovery::close_all_and_wait(nullptr);
+  FinalRounds rounds(world_comm);
+  if (rounds.all(!pt2pt::any_receive_pending() && !progress::has_faults())) return rounds.survivors();
+  // No rank needs a revocation any more, and none must be sent to a rank that has exited.
+  if (runtime_users == 1) recovery::service().set_spreading(false);
   pt2pt::await_delivery(world_comm.peer_group());
-  coll::run<coll::barrier>(finalizing);
+  rounds.all(true);
   pt2pt::finish_matched_receives();
-  coll::run<coll::barrier>(finalizing);  // Senders must keep making progress until those receives finish.
+  rounds.all(true);  // Senders must keep making progress until those receives finish.
+  return rounds.survivors();
 }
 
 }  // namespace
@@ -75,7 +119,7 @@ ThreadLevel initialize(ThreadLevel required) {
   return provided_level;
 }
 
-void begin_finalize() {
+Ref<Communicator> begin_finalize() {
   require_world();
   Communicator& world_comm = world();
   self().prepare_to_free();
@@ -83,7 +127,7 @@ void begin_finalize() {
   require_world();  // An attribute's delete function may have called MPI_Finalize itself.
   pt2pt::engine().send_buffer().detach();
   pt2pt::finish_cancellations();
-  finalize_barrier(world_comm);
+  return finalize_barrier(world_comm);
 }
 
 void end_finalize() {

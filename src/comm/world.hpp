@@ -16,8 +16,9 @@ enum class ThreadLevel : int { single = 0, funneled = 1024, serialized = 2048, m
 ThreadLevel initialize(ThreadLevel required);
 
 /// The first step of MPI_Finalize. It deletes the attributes of the predefined communicators, and ends with a barrier
-/// after which the program has finished communicating on every rank. The library may still communicate.
-void begin_finalize();
+/// after which the program has finished communicating on every rank. The library may still communicate, on the
+/// communicator that this returns, which has the world's surviving ranks and is not revoked.
+Ref<Communicator> begin_finalize();
 /// The second step of MPI_Finalize. It ends the world model, and stops the engine unless a session is using it.
 void end_finalize();
 

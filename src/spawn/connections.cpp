@@ -8,6 +8,7 @@
 #include "base/system_file.hpp"
 #include "coll/sequence/forms.hpp"
 #include "comm/connected_processes.hpp"
+#include "comm/fault_tolerance.hpp"
 #include "pt2pt/drain.hpp"
 #include "spawn/children.hpp"
 #include "spawn/handshake.hpp"
@@ -99,10 +100,8 @@ Ref<Communicator> join(int socket) {
 }
 
 void prepare_to_disconnect(Communicator& communicator) {
-  communicator.prepare_to_free();
-  pt2pt::finish_transfers(communicator);
-  pt2pt::await_delivery(communicator.peer_group());  // This serves the receives whose requests the peers have freed.
-  coll::run<coll::barrier>(communicator);
+  communicator.release_attachments();
+  comm::finish_communicating(communicator);
   pt2pt::cancel_freed_receives(communicator);
 }
 

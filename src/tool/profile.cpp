@@ -13,8 +13,7 @@
 
 #include "base/setting.hpp"
 #include "base/singleton.hpp"
-#include "comm/internal_context.hpp"
-#include "comm/world.hpp"
+#include "job/job.hpp"
 #include "job/launcher.hpp"
 #include "job/protocol.hpp"
 #include "pt2pt/engine.hpp"
@@ -99,22 +98,41 @@ bool save(std::string_view text, const std::filesystem::path& path) {
   return std::fclose(file) == 0 && written;
 }
 
-/// Concatenates the ranks' texts up a binomial tree, so that no rank has to connect to all others. The result is empty
-/// except at rank 0.
-std::string gather_at_first_rank(std::string text) {
-  const comm::Communicator& world = comm::world();
-  const Ref<comm::Communicator> internal = comm::internal_duplicate(world, comm::InternalTraffic::profile);
-  for (int step = 1; step < world.size(); step *= 2) {
-    if (world.rank() & step) {
-      pt2pt::send(*internal, Buffer::of_values(text), world.rank() - step, pt2pt::TagAndFlags::internal(0),
-                  pt2pt::SendMode::standard);
-      return {};
+/// The entries of the world's ranks from `first` up to `end`, whose profiles were lost with a failed process.
+std::string lost_entries(int first, int end) {
+  std::string text;
+  for (int rank = first; rank < end; ++rank) text += lost_rank_as_json(rank) + rank_separator;
+  return text;
+}
+
+/// Concatenates the survivors' entries up a binomial tree, so that no rank has to connect to all others. The result has
+/// an entry for every rank of the world, and is empty except at the first survivor.
+std::string gather_at_first_rank(comm::Communicator& survivors, const std::string& own) {
+  const auto world_rank = [&](int rank) {
+    return rank < survivors.size() ? static_cast<int>(survivors.group()[rank]) : job::current().size;
+  };
+  const int rank = survivors.rank();
+  std::string text = lost_entries(0, rank == 0 ? world_rank(0) : 0) + own + rank_separator +
+                     lost_entries(world_rank(rank) + 1, world_rank(rank + 1));
+  for (int step = 1; step < survivors.size(); step *= 2) {
+    const bool sends = (rank & step) != 0;
+    try {
+      if (sends) {
+        pt2pt::send(survivors, Buffer::of_values(text), rank - step, pt2pt::TagAndFlags::internal(0),
+                    pt2pt::SendMode::standard);
+      } else if (rank + step < survivors.size()) {
+        std::string more(pt2pt::probe(survivors, rank + step, 0).size, '\0');
+        const request::Outcome outcome = pt2pt::receive(survivors, Buffer::of_values(more), rank + step, 0);
+        if (outcome.error) throw base::Error(*outcome.error);
+        text += more;
+      }
+    } catch (const base::Error& error) {
+      if (error.error_class() != ErrorClass::proc_failed) throw;
+      if (!sends) text += lost_entries(world_rank(rank + step), world_rank(rank + 2 * step));
     }
-    if (world.rank() + step >= world.size()) continue;
-    std::string more(pt2pt::probe(*internal, world.rank() + step, 0).size, '\0');
-    pt2pt::receive(*internal, Buffer::of_values(more), world.rank() + step, 0);
-    text += rank_separator + more;
+    if (sends) return {};
   }
+  text.resize(text.size() - std::strlen(rank_separator));
   return text;
 }
 
@@ -171,12 +189,12 @@ void stop() {
   if (std::exchange(profiler.open, false)) profiler.set_running(false);
 }
 
-void write() {
+void write(comm::Communicator& survivors) {
   if (!wanted()) return;
   auto& profiler = base::singleton<Profiler>();
   profiler.profile.procedures.insert(profiler.procedures.begin(), profiler.procedures.end());
-  const std::string ranks = gather_at_first_rank(rank_as_json(job::current().rank, profiler.profile));
-  if (job::current().rank != 0) return;
+  const std::string ranks = gather_at_first_rank(survivors, rank_as_json(job::current().rank, profiler.profile));
+  if (survivors.rank() != 0) return;
   // The program's results are unaffected, so a failed write does not make MPI_Finalize fail.
   if (!save(profile_as_json(ranks), profiler.file)) {
     job::print_reason(base::format("cannot write the profile to {}: {}", profiler.file.string(), std::strerror(errno)));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/clock.hpp"
+#include "comm/communicator.hpp"
 #include "datatype/units.hpp"
 
 namespace starling::tool::profile {
@@ -31,7 +32,7 @@ void count_bytes(const char* procedure, Volume volume, bool is_message);
 /// Called at the start of MPI_Finalize.
 void stop();
 
-/// Gathers and writes the profile. Every rank calls this, after the program has finished communicating.
-void write();
+/// Gathers and writes the profile. Every survivor calls this, after the program has finished communicating.
+void write(comm::Communicator& survivors);
 
 }  // namespace starling::tool::profile

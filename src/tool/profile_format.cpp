@@ -17,13 +17,9 @@ constexpr std::array traffic_names{"point_to_point", "collective", "one_sided_wr
 
 double in_seconds(base::Clock::duration time) { return std::chrono::duration<double>(time).count(); }
 
-}  // namespace
-
-std::string rank_as_json(int rank, const RankProfile& profile) {
-  utsname system{};
-  ::uname(&system);
+std::string entry_as_json(int rank, const char* host, const RankProfile& profile) {
   json entry{{"rank", rank},
-             {"host", static_cast<const char*>(system.nodename)},
+             {"host", host},
              {"program", program_invocation_name},
              {"seconds", in_seconds(profile.time)},
              {"mpi_seconds", in_seconds(profile.time_in_mpi)},
@@ -45,6 +41,16 @@ std::string rank_as_json(int rank, const RankProfile& profile) {
   }
   return entry.dump(-1, ' ', false, json::error_handler_t::replace);
 }
+
+}  // namespace
+
+std::string rank_as_json(int rank, const RankProfile& profile) {
+  utsname system{};
+  ::uname(&system);
+  return entry_as_json(rank, static_cast<const char*>(system.nodename), profile);
+}
+
+std::string lost_rank_as_json(int rank) { return entry_as_json(rank, "(lost)", {}); }
 
 std::string profile_as_json(std::string_view ranks) {
   return base::format("{{\"format\":\"starling-profile\",\"version\":{},\"starling\":\"{}\",\"ranks\":[\n{}\n]}}\n",

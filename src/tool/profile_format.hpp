@@ -33,6 +33,9 @@ struct RankProfile {
 /// Formats this process's entry.
 std::string rank_as_json(int rank, const RankProfile& profile);
 
+/// The entry of a rank whose profile was lost with a failed process. Its host is "(lost)", and its counts are zero.
+std::string lost_rank_as_json(int rank);
+
 inline constexpr const char* rank_separator = ",\n";
 
 /// Returns the whole file, given every rank's entry in order.

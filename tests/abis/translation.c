@@ -334,6 +334,36 @@ static void extensions(void) {
 #endif
 }
 
+static void fault_tolerance(void) {
+#ifdef OPEN_MPI
+  enum { revoked = 77, key = 12 };
+  int* tolerant = NULL;
+  int found = 0;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, key, (void*)&tolerant, &found);
+  CHECK(found && *tolerant == 0);
+#else
+  enum { revoked = 103 };
+#endif
+  FIND(comm_revoke, MPIX_Comm_revoke, int, MPI_Comm);
+  FIND(comm_agree, MPIX_Comm_agree, int, MPI_Comm, int*);
+  FIND(comm_ishrink, MPIX_Comm_ishrink, int, MPI_Comm, MPI_Comm*, MPI_Request*);
+  MPI_Comm comm;
+  MPI_Comm survivors;
+  MPI_Request request;
+  char text[MPI_MAX_ERROR_STRING];
+  int number = rank == 0 ? 3 : 6;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  if (rank == 0) comm_revoke(comm);
+  CHECK(MPI_Barrier(comm) == revoked && class_of(revoked) == revoked && class_of(revoked - 2) == revoked - 2);
+  CHECK(comm_agree(comm, &number) == MPI_SUCCESS && number == 2);
+  MPI_Error_string(revoked, text, &number);
+  CHECK(strstr(text, "MPIX_ERR_REVOKED, most recently in MPI_Barrier: ") == text);
+  comm_ishrink(comm, &survivors, &request);
+  CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && MPI_Barrier(survivors) == MPI_SUCCESS);
+  MPI_Comm_free(&survivors);
+  MPI_Comm_free(&comm);
+}
+
 int main(int argc, char** argv) {
   static char version[MPI_MAX_LIBRARY_VERSION_STRING];
   int number = 0;
@@ -354,6 +384,7 @@ int main(int argc, char** argv) {
   tool_values();
   short_floats();
   extensions();
+  fault_tolerance();
   removed_procedures();
   return MPI_Finalize();
 }

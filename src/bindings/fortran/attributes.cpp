@@ -17,6 +17,9 @@ constexpr std::array predefined_keyvals{
     MPI_APPNUM, MPI_WIN_BASE, MPI_WIN_SIZE, MPI_WIN_DISP_UNIT,   MPI_WIN_CREATE_FLAVOR, MPI_WIN_MODEL};
 
 bool is_predefined(Integer keyval) {
+#ifdef MPIX_FT
+  if (keyval == MPIX_FT + keyval_offset) return true;
+#endif
   return std::ranges::any_of(predefined_keyvals, [&](int in_c) { return in_c + keyval_offset == keyval; });
 }
 

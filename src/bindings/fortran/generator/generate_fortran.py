@@ -29,12 +29,15 @@ def fortran_files(routines: dict[Binding, list[Routine]], constants: list[Consta
     declarations = fill("declarations", constants=modules.older_constants(constants)).rstrip()
     sizeof = modules.sizeof_interfaces(15)
 
+    def interfaces(binding: Binding, extension: bool = False) -> str:
+        return modules.interfaces([each for each in routines[binding] if each.extension == extension])
+
     def mpi_f08(binding: Binding) -> str:
         sections = binding is Binding.F08_SECTIONS
         return fill(
             "mpi_f08.f90",
             constants=modules.f08_constants(constants),
-            interfaces=modules.interfaces(routines[binding]),
+            interfaces=interfaces(binding),
             attribute_callbacks="\n".join(
                 fill("attribute_callbacks", name=name, type=handle, old=f"old{name.lower()}", holder=handle.lower())
                 for name, handle in (("Comm", "Comm"), ("Type", "Datatype"), ("Win", "Win"))
@@ -57,7 +60,7 @@ def fortran_files(routines: dict[Binding, list[Routine]], constants: list[Consta
         "mpi.f90": fill(
             "mpi.f90",
             declarations=declarations,
-            interfaces=modules.interfaces(routines[Binding.OLDER]),
+            interfaces=interfaces(Binding.OLDER),
             any_buffer=any_buffer,
         ),
         "mpi_f08.f90": mpi_f08(Binding.F08_SECTIONS),
@@ -66,7 +69,9 @@ def fortran_files(routines: dict[Binding, list[Routine]], constants: list[Consta
         "mpi_ext.f90": fill(
             "mpi_ext.f90",
             older_constants=modules.older_constants(extensions),
+            older_interfaces=interfaces(Binding.OLDER, extension=True),
             f08_constants=modules.f08_constants(extensions),
+            f08_interfaces=interfaces(Binding.F08, extension=True),
         ),
     }
 

@@ -55,7 +55,8 @@ def declare(dummy: DummyArgument, routine: Routine) -> Iterator[str]:
         if dummy.choice:
             outlives_call = routine.descriptors and routine.needs_stable_address(dummy)
         else:
-            outlives_call = routine.asynchronous and (bool(shape) or dummy.name == "newcomm")
+            written_later = dummy.name == "newcomm" or dummy.parameter.kind.name == "bits"
+            outlives_call = routine.asynchronous and (bool(shape) or written_later)
         attributes += ["ASYNCHRONOUS"] if outlives_call else []
     yield f"      {', '.join(attributes)} :: {dummy.name}{shape}"
 
@@ -86,9 +87,10 @@ def older_interface(routine: Routine, name: str) -> str:
 
 def interfaces(routines: list[Routine]) -> str:
     blocks = []
-    for prefix in ("MPI_", "PMPI_"):
+    for usual in ("MPI_", "PMPI_"):
         for generic, group in groupby(routines, key=lambda each: each.generic):
             forms = list(group)
+            prefix = forms[0].prefix(usual)
             if forms[0].binding is Binding.OLDER:
                 blocks.append(older_interface(forms[0], prefix + generic))
             else:

@@ -84,6 +84,14 @@ class Routine:
         return None if self.procedure.returns == "int" else self.procedure.returns
 
     @property
+    def extension(self) -> bool:
+        return self.procedure.name.startswith("X_")
+
+    def prefix(self, usual: str) -> str:
+        """What comes before the procedure's name, given "MPI_" or "PMPI_". An extension's name begins with X_."""
+        return usual.rstrip("_") if self.extension else usual
+
+    @property
     def descriptors(self) -> bool:
         return self.binding.descriptors and any(each.choice for each in self.arguments)
 
@@ -194,7 +202,8 @@ class FortranTable:
         guards = [guard for guard, names in self.rows["guards"] if name in names.split()]
         if routine.binding is Binding.OLDER and not routine.result:  # No function has a default INTEGER.
             guards.insert(0, "require_usual_integers")
-        checks = [f'if (kinds_changed) {guard}("MPI_{name}")' for guard in guards]
+        c_name = routine.procedure.c_name("MPI_")
+        checks = [f'if (kinds_changed) {guard}("{c_name}")' for guard in guards]
         op = "op" if routine.takes("op") else "nullptr"
         described = {each.name for each in routine.arguments if each.choice and each.parameter.kind.name != "packed"}
         partners = {datatype: buffers.split() for datatype, buffers in self.rows["buffers of datatypes"]}

@@ -16,7 +16,7 @@ def manglings(name: str) -> list[str]:
 
 
 def standard_symbols(routine: Routine, prefix: str) -> list[str]:
-    name = f"{prefix}{routine.procedure.name}{routine.suffix}"
+    name = routine.procedure.c_name(prefix) + routine.suffix
     return [name.lower()] if routine.bind_c else manglings(name)
 
 
@@ -24,6 +24,9 @@ def mpich_symbols(routine: Routine, prefix: str) -> list[str]:
     if routine.binding is Binding.OLDER:
         return standard_symbols(routine, prefix)
     name = routine.procedure.name.lower()
+    if routine.extension:
+        head = "mpix" if prefix == "MPI_" else "pmpixr"
+        return [f"{head}{name.removeprefix('x')}{routine.suffix}_"]
     tails = [f"{name}{routine.suffix}_"]
     if routine.procedure.large:  # MPICH 4.0 names these in its own way.
         tails.append(f"{name.removesuffix('_c')}{routine.suffix}_large_")
@@ -89,7 +92,8 @@ def shim(routine: Routine, prefix: str, sections: bool) -> str:
     parameters = [declare(each, routine) for each in routine.dummies]
     parameters += ["Integer* ierror"] if routine.has_ierror else []
     parameters += [f"std::size_t {each.name}_size" for each in routine.dummies if each.text]
-    call = f"{routine.callee.replace('@', prefix)}({', '.join(each.conversion for each in routine.arguments)})"
+    callee = routine.callee.replace("@", routine.prefix(prefix))
+    call = f"{callee}({', '.join(each.conversion for each in routine.arguments)})"
     statements = [
         *(f"const FromC {each.name}(given_{each.name})" for each in routine.dummies if each.choice and routine.bind_c),
         *routine.checks,

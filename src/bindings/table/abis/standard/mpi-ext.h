@@ -12,5 +12,23 @@
 #define OMPI_HAVE_MPI_EXT_CUDA 1
 #define OMPI_HAVE_MPI_EXT_ROCM 1
 #define OMPI_HAVE_MPI_EXT_SHORTFLOAT 1
+#define OMPI_HAVE_MPI_EXT_FTMPI 1
+#define OMPI_HAVE_MPIX_COMM_GET_FAILED 1
+#define OMPI_HAVE_MPIX_COMM_ACK_FAILED 1
+#define OMPI_HAVE_MPIX_COMM_ISHRINK 1
+
+/* The names that fault tolerance has in the MPI Forum's drafts. */
+#define MPI_ERR_PROC_FAILED MPIX_ERR_PROC_FAILED
+#define MPI_ERR_PROC_FAILED_PENDING MPIX_ERR_PROC_FAILED_PENDING
+#define MPI_ERR_REVOKED MPIX_ERR_REVOKED
+#define MPI_FT MPIX_FT
+#define MPI_Comm_revoke MPIX_Comm_revoke
+#define MPI_Comm_is_revoked MPIX_Comm_is_revoked
+#define MPI_Comm_get_failed MPIX_Comm_get_failed
+#define MPI_Comm_ack_failed MPIX_Comm_ack_failed
+#define MPI_Comm_agree MPIX_Comm_agree
+#define MPI_Comm_iagree MPIX_Comm_iagree
+#define MPI_Comm_shrink MPIX_Comm_shrink
+#define MPI_Comm_ishrink MPIX_Comm_ishrink
 
 #endif

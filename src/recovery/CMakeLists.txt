@@ -1,0 +1,1 @@
+starling_layer(recovery COLD USES pt2pt)
