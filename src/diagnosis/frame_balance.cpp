@@ -3,6 +3,7 @@
 #include "job/failures.hpp"
 #include "job/job.hpp"
 #include "pt2pt/engine.hpp"
+#include "transport/rma_endpoint.hpp"
 
 namespace starling::diagnosis {
 
@@ -15,6 +16,11 @@ FrameBalance count_frames() {
   // will count keeps the balances from adding up to zero.
   FrameBalance count{.balance = progress::engine().quiescing() ? 1U : 0U};
   const auto paused = progress::engine().pause_polling();
+  transport::Transports& transports = progress::engine().transports();
+  if (const transport::RmaEndpoint* endpoint = transports.rma_endpoint()) {
+    const base::Lock lock(transports.network_mutex());
+    if (endpoint->is_busy()) ++count.balance;
+  }
   pt2pt::engine().peers().for_each([&](pt2pt::Peer& peer) {
     if (job::has_ended(peer.process())) return;
     if (!peer.outgoing().empty() || peer.transfers().has_rdma()) ++count.balance;

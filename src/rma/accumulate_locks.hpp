@@ -24,7 +24,11 @@ class AccumulateLocks {
   AccumulateLocks(std::size_t granularity, bool mappable)
       : stripe_bits_(static_cast<int>(std::bit_width(
             std::clamp(granularity == 0 ? usual_stripe : granularity, shortest_stripe, longest_stripe) - 1))),
-        uses_atomic_instructions_(mappable && granularity > 0 && granularity <= sizeof(std::uint64_t)) {}
+        uses_atomic_instructions_(mappable && asks_for_atomics(granularity)) {}
+
+  static bool asks_for_atomics(std::size_t granularity) {
+    return granularity > 0 && granularity <= sizeof(std::uint64_t);
+  }
 
   [[nodiscard]] bool uses_atomic_instructions() const { return uses_atomic_instructions_; }
 

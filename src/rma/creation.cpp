@@ -9,6 +9,7 @@
 #include "datatype/checked.hpp"
 #include "job/job.hpp"
 #include "progress/engine.hpp"
+#include "rma/hints.hpp"
 
 namespace starling::rma {
 namespace {
@@ -36,6 +37,7 @@ struct RegionAnnouncement {
   HeapLocation host_lock;
   std::int32_t on_device = 0;
   std::int32_t lacks_memory = 0;
+  AdapterAnnouncement adapter;
 };
 
 /// A window's memory at this rank.
@@ -109,17 +111,22 @@ void require_mapped(const Window& window) {
 }
 
 /// Returns false if some lock on this host cannot be mapped.
-bool exchange_regions(Window& window, bool lacks_memory) {
+bool exchange_regions(Window& window, bool lacks_memory, const comm::Info* hints) {
+  if (window.flavor() == Flavor::create || window.flavor() == Flavor::allocate) window.open_adapters();
+  AdapterRoutes* adapters = window.adapters();
+  const bool wants_atomics = adapters && AccumulateLocks::asks_for_atomics(accumulate_granularity(hints));
   const WindowRegion& own = window.own();
-  const RegionAnnouncement announcement{.domain = {},
-                                        .size = own.size,
-                                        .unit = own.unit,
-                                        .memory = transport::shm::locate(own.base, own.size),
-                                        .base = own.remote_base,
-                                        .control = transport::shm::locate(own.control, sizeof(RegionControl)),
-                                        .host_lock = transport::shm::locate(window.own_host_lock(), sizeof(HostLock)),
-                                        .on_device = own.on_device,
-                                        .lacks_memory = lacks_memory};
+  const RegionAnnouncement announcement{
+      .domain = {},
+      .size = own.size,
+      .unit = own.unit,
+      .memory = transport::shm::locate(own.base, own.size),
+      .base = own.remote_base,
+      .control = transport::shm::locate(own.control, sizeof(RegionControl)),
+      .host_lock = transport::shm::locate(window.own_host_lock(), sizeof(HostLock)),
+      .on_device = own.on_device,
+      .lacks_memory = lacks_memory,
+      .adapter = adapters ? adapters->announcement(wants_atomics) : AdapterAnnouncement{}};
   const std::vector<RegionAnnouncement> announcements =
       comm::allgather(window.comm(), announcement, coll::CollectiveKind::win_create);
   std::vector<WindowRegion> regions;
@@ -148,6 +155,11 @@ bool exchange_regions(Window& window, bool lacks_memory) {
     if (region.control) region.base = transport::shm::map(other.memory);
     has_all_locks &= region.control && *host_lock;
   }
+  if (adapters) {
+    std::vector<AdapterAnnouncement> all(announcements.size());
+    std::ranges::transform(announcements, all.begin(), &RegionAnnouncement::adapter);
+    adapters->learn(all, regions);
+  }
   window.set_regions(std::move(regions), reinterpret_cast<HostLock*>(host_lock.value_or(nullptr)));
   return has_all_locks;
 }
@@ -156,7 +168,7 @@ Ref<Window> open_window(Ref<comm::Communicator> comm, Flavor flavor, LocalAlloca
                         const comm::Info* hints) {
   auto window = base::make<Window>(std::move(comm), flavor, allocation.region, std::move(allocation.block), hints);
   try {
-    const char has_all_locks = exchange_regions(*window, allocation.lacks_memory) ? 1 : 0;
+    const char has_all_locks = exchange_regions(*window, allocation.lacks_memory, hints) ? 1 : 0;
     const std::vector<char> all = comm::allgather(window->comm(), has_all_locks, coll::CollectiveKind::win_create);
     if (std::ranges::count(all, 0) == 0) window->allow_host_lock();
     if (flavor == Flavor::shared) require_mapped(*window);

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "datatype/copy_kernels.hpp"
-#include "datatype/cursor.hpp"
 
 namespace starling::rma {
 namespace {
@@ -61,6 +60,16 @@ WindowRange span_of(std::span<const StridedIovec> iovecs) {
     end = std::max(end, std::max(iovec.offset, last) + iovec.length);
   }
   return {start, end - start};
+}
+
+WindowRange first_run(const Buffer& buffer, Bytes position, Bytes most) {
+  if (buffer.contiguous()) return {static_cast<Bytes>(buffer.start()) + position, most};
+  WindowRange run{};
+  datatype::Cursor(buffer, position).next(most).for_each_run([&](std::uintptr_t address, Bytes length) {
+    run = {static_cast<Bytes>(address), length};
+    return false;
+  });
+  return run;
 }
 
 void gather(std::uintptr_t base, std::span<const StridedIovec> iovecs, std::byte* to) {

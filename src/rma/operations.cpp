@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "datatype/scratch.hpp"
 #include "progress/engine.hpp"
 #include "pt2pt/engine.hpp"
 #include "rma/iovecs.hpp"
@@ -134,12 +135,88 @@ Pending perform_on_dynamic(Window& window, int rank, RmaAccess& access, WindowRa
 
 Pending perform_on_device(Window& window, int rank, RmaAccess& access, WindowRange span,
                           std::optional<LockMode> lock_mode) {
-  const bool is_ordered = access.opcode != Opcode::put && access.opcode != Opcode::get;
   const std::optional<DeviceRegion> mapped = window.device_region(rank, access.device());
-  if (!mapped || (is_ordered && window.has_frames_in_flight(rank))) return send_frames(window, rank, access, lock_mode);
+  if (!mapped || (is_accumulate(access.opcode) && window.has_frames_in_flight(rank)))
+    return send_frames(window, rank, access, lock_mode);
   access.target.device = mapped->device;
   access.apply({mapped->base, window.region(rank).control->accumulate_locks}, span);
   return {};
+}
+
+/// Whether the target's lock is held, where `lock_mode` says that the access must take it. This asks for the lock.
+bool has_lock(Window& window, int rank, std::optional<LockMode> lock_mode) {
+  if (!lock_mode || window.region(rank).control) return true;
+  OriginChannel& channel = window.channel_to(rank);
+  return channel.reached(channel.lock(*lock_mode));
+}
+
+/// There is no other way for these, so the call waits for the connection and the lock. An access to an on-node rank
+/// also waits for its result, because a flush of mapped memory waits for nothing.
+Pending update_words(Window& window, int rank, const RmaAccess& access, std::optional<LockMode> lock_mode) {
+  AdapterRoutes& adapters = *window.adapters();
+  if (!has_lock(window, rank, lock_mode)) {
+    OriginChannel& channel = window.channel_to(rank);
+    await(channel, channel.lock(lock_mode.value_or(LockMode::shared)));
+  }
+  adapters.connect(rank);
+  Pending pending = adapters.issue(window, rank, access);
+  if (!window.region(rank).control) return pending;
+  adapters.complete(rank, FlushCompletion::remote);
+  window.errors().raise(rank);
+  return {};
+}
+
+Pending perform_on_host(Window& window, int rank, const RmaAccess& access, WindowRange span,
+                        std::optional<LockMode> lock_mode);
+
+/// For an accumulate that the adapters cannot take whole. Each run is an access of its own, on copies in host memory.
+Pending update_run_by_run(Window& window, int rank, const RmaAccess& access, std::optional<LockMode> lock_mode) {
+  ScratchBuffer data(access.data.size());
+  ScratchBuffer expected(access.expected.size());
+  ScratchBuffer result(fetches(access.opcode) ? access.size() : 0);
+  datatype::pack(access.data, 0, data.bytes());
+  datatype::pack(access.expected, 0, expected.bytes());
+  const auto part_of = [](ScratchBuffer& all, Bytes position, Bytes size) {
+    return all.part(position, std::clamp<Bytes>(std::ssize(all.bytes()) - position, 0, size));
+  };
+  Bytes position = 0;
+  for_each_run(access.target, access.size(), [&](WindowRange run) {
+    const RmaAccess part{access.opcode,
+                         Buffer::of_bytes(run.offset, run.size, nullptr),
+                         part_of(data, position, run.size),
+                         part_of(result, position, run.size),
+                         expected.all(),
+                         access.update};
+    if (const Pending pending = perform_on_host(window, rank, part, run, lock_mode)) {
+      if (const request::Outcome outcome = pending->wait_for_outcome(); outcome.error)
+        throw base::Error(*outcome.error);
+    }
+    position += run.size;
+    return true;
+  });
+  datatype::unpack(result.bytes(), access.result, 0);
+  return {};
+}
+
+Pending perform_on_host(Window& window, int rank, const RmaAccess& access, WindowRange span,
+                        std::optional<LockMode> lock_mode) {
+  const WindowRegion& region = window.region(rank);
+  if (region.uses_adapter_atomics && is_accumulate(access.opcode)) [[unlikely]] {
+    const WordShare words = words_among(access, region.remote_base);
+    if (words == WordShare::all && !access.device()) return update_words(window, rank, access, lock_mode);
+    if (words != WordShare::none) return update_run_by_run(window, rank, access, lock_mode);
+  }
+  if (region.base) {
+    access.apply(region.addressable(), span);
+    return {};
+  }
+  if (WorkQueue* queue = window.queue_to(rank)) return enqueue(*queue, window, rank, access);
+  // Until the link is open and the lock is held, the target is needed anyway, and frames wait for both.
+  AdapterRoutes* adapters = window.adapters();
+  if (adapters && !is_accumulate(access.opcode) && adapters->suits(rank, access) && has_lock(window, rank, lock_mode)) {
+    return adapters->issue(window, rank, access);
+  }
+  return send_frames(window, rank, access, lock_mode);
 }
 
 /// Counts an access for tools. A buffer is null for a direction in which the call moves nothing.
@@ -167,13 +244,8 @@ Pending perform(Window& window, const Target& target, RmaAccess&& access) try {
   }
   if (empty) return {};
   if (dynamic) return perform_on_dynamic(window, target.rank, access, span, lock_mode);
-  if (region.base) {
-    access.apply(region.addressable(), span);
-    return {};
-  }
   if (region.on_device) return perform_on_device(window, target.rank, access, span, lock_mode);
-  WorkQueue* queue = window.queue_to(target.rank);
-  return queue ? enqueue(*queue, window, target.rank, access) : send_frames(window, target.rank, access, lock_mode);
+  return perform_on_host(window, target.rank, access, span, lock_mode);
 } catch (const gpu::Error& error) {
   window.errors().note_raised(target.rank, error);
   throw;
@@ -230,7 +302,7 @@ Pending compare_and_swap(Window& window, const Target& target, const Buffer& dat
   }
   if (target.rank == pt2pt::no_process) return {};
   if (const Bytes offset = expected.on_device() || result.on_device() ? -1 : mapped_offset(window, target, data);
-      offset >= 0) {
+      offset >= 0 && !window.region(target.rank).uses_adapter_atomics) {
     const Bytes size = data.size();
     std::array<std::byte, 2 * sizeof(__int128_t)> operand;
     copy_data(data.data(), operand.data(), size);

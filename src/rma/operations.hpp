@@ -77,7 +77,7 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
   }
   const Update update(operation, target.buffer);
   const Bytes offset = mapped_offset(window, target, target.buffer);
-  if (offset < 0) return false;
+  if (offset < 0 || window.region(target.rank).uses_adapter_atomics) return false;
   update.apply({.opcode = result ? Opcode::get_accumulate : Opcode::accumulate,
                 .size = size,
                 .operand = {data.data(), static_cast<std::size_t>(only_fetches ? 0 : size)},

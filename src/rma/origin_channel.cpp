@@ -98,7 +98,7 @@ bool OriginChannel::reached(AccessCount position) {
 
 OriginChannel::BytePosition OriginChannel::lock(LockMode mode) {
   const auto held = target_.lock();
-  locked_ = true;
+  if (std::exchange(locked_, true)) return blocked_until_;
   return blocked_until_ = send_control(Opcode::lock, static_cast<std::uint8_t>(mode));
 }
 

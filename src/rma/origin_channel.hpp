@@ -1,8 +1,8 @@
 // The origin's half of the protocol in rma/wire.hpp, for one window and one target. The target peer's lock guards it.
 //
 // Accesses are sent in order. They are queued here while a lock or a range check has no reply, or while the number of
-// unconfirmed bytes is at its limit. That limit bounds what either side queues for a full link. No function here
-// blocks.
+// unconfirmed bytes is at its limit. That limit bounds what either side queues for a full link. No member
+// function blocks.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "job/rank_report.hpp"
+#include "progress/wait_reasons.hpp"
 #include "rma/access.hpp"
 #include "rma/access_errors.hpp"
 #include "rma/window_lock.hpp"
@@ -94,5 +96,11 @@ class OriginChannel {
   BytePosition blocked_until_{};
   std::vector<StridedIovec> iovecs_;  ///< The iovecs of the frame that is being built.
 };
+
+/// Waits until a channel has reached a position of either kind.
+void await(OriginChannel& channel, auto position) {
+  progress::wait_until([&] { return channel.reached(position); },
+                       [&](progress::WaitReasons& reasons) { reasons.add(job::format_rank(channel.process())); });
+}
 
 }  // namespace starling::rma

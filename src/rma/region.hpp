@@ -33,6 +33,7 @@ struct WindowRegion {
   RegionControl* control = nullptr;  ///< Null unless it is mapped here. It is always mapped if the memory is.
   std::uintptr_t remote_base = 0;    ///< The base in the address space of the region's own rank.
   bool on_device = false;
+  bool uses_adapter_atomics = false;  ///< See adapter_atomics.hpp.
 
   /// The region must have a base, or be this rank's own part of a dynamic window.
   [[nodiscard]] AddressableRegion addressable() const {

@@ -31,11 +31,6 @@ std::vector<int> ranks_in(const Window& window, const job::Group& group) {
   return ranks;
 }
 
-void await(OriginChannel& channel, auto position) {
-  progress::wait_until([&] { return channel.reached(position); },
-                       [&](progress::WaitReasons& reasons) { reasons.add(job::format_rank(channel.process())); });
-}
-
 void complete_locally(OriginChannel& channel) { await(channel, channel.issued()); }
 
 void complete_locally(WorkQueue& queue) {
@@ -66,12 +61,18 @@ struct Routes {
     if (OriginChannel* channel = window.find_channel(*rank)) visit(*channel);
   }
 
+  void complete_adapters(FlushCompletion completion) const {
+    if (AdapterRoutes* adapters = window.adapters()) adapters->complete(rank, completion);
+  }
+
   void complete_at_origin() const {
+    complete_adapters(FlushCompletion::local);
     for_each([](auto& route) { complete_locally(route); });
   }
 
   /// Every target is told before any is waited for.
   void complete_at_targets(ChannelRequest send_request = &OriginChannel::confirm) const {
+    complete_adapters(FlushCompletion::remote);
     for_each([&](auto& route) { begin_completion(route, send_request); });
     for_each([](auto& route) { end_completion(route); });
   }
@@ -80,6 +81,7 @@ struct Routes {
   /// message. A channel's target applies each access as its frame arrives, and so has to confirm them only if one could
   /// fail there.
   void complete_before_next_message() const {
+    complete_adapters(FlushCompletion::remote);
     for_each([&]<typename Route>(Route& route) {
       if constexpr (std::is_same_v<Route, WorkQueue>) {
         route.hand_over();
@@ -153,10 +155,10 @@ void fence(Window& window, Assertions assertions) {
   allow_only(assertions, no_precede, no_put, no_store, no_succeed);
   window.epochs().fence(!has(assertions, no_succeed));
   // With two ranks, the message of a `message_barrier` follows the accesses down their link. With more, a third rank
-  // could leave the barrier and overtake them.
+  // could leave the barrier and overtake them. So could the next epoch's accesses through an adapter.
   const bool has_third_rank = window.comm().size() > 2;
   const Routes routes{window};
-  has_third_rank ? routes.complete_at_targets() : routes.complete_before_next_message();
+  has_third_rank || window.adapters() ? routes.complete_at_targets() : routes.complete_before_next_message();
   const ExposureEnd end = window.fences++ % 2 == 0 ? ExposureEnd::even_fence : ExposureEnd::odd_fence;
   pass_failures_on(window, end);
   has_third_rank ? coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_fence})

@@ -36,9 +36,7 @@ void unlock(Window& window, int rank);
 void lock_all(Window& window, Assertions assertions);
 void unlock_all(Window& window);
 
-enum class FlushCompletion : bool { local, remote };
-
-/// Flushes the accesses to one target or to all that go through queues and channels.
+/// Flushes the accesses to one target or to all that go through queues, channels and adapters.
 void flush_unmapped(Window& window, std::optional<int> rank, FlushCompletion completion);
 
 /// Like `sync`. But a flush that had nothing to wait for need only poll now and then (rma/fetch-add). Where ranks

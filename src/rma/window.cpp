@@ -66,6 +66,7 @@ void Window::set_regions(std::vector<WindowRegion> regions, HostLock* host_lock)
 }
 
 void Window::close() {
+  adapters_.reset();
   block_.reset();
   WindowTable::instance().remove(*this);
 }

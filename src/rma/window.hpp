@@ -4,6 +4,8 @@
 // is on-node and allows that, or else through an OriginChannel to the target's Server. Likewise the origin acquires the
 // target's WindowLock itself if that is mapped here, and otherwise the Server does so for it.
 //
+// On a fabric whose adapters serve them, most puts and gets to other hosts go through AdapterRoutes instead.
+//
 // A region on a GPU never has a work queue. An origin reaches it with the driver's copies and kernels if it is its own
 // or has an IPC mapping here, and otherwise through the channel. Those accesses and the ones on mapped memory end
 // within their calls. So to keep accumulates in order, an origin need only stay on a channel until that has settled.
@@ -17,6 +19,7 @@
 
 #include "comm/communicator.hpp"
 #include "rma/access_errors.hpp"
+#include "rma/adapter_routes.hpp"
 #include "rma/device_mappings.hpp"
 #include "rma/epochs.hpp"
 #include "rma/host_lock.hpp"
@@ -99,6 +102,10 @@ class Window final : public base::Object, public comm::ErrorSubject {
     return routes_[rank].channel.load(std::memory_order_acquire);
   }
 
+  /// Null unless the window can use a fabric's adapters.
+  [[nodiscard]] AdapterRoutes* adapters() const { return adapters_.get(); }
+  void open_adapters() { adapters_ = AdapterRoutes::open(*comm_, own_, errors_); }
+
   /// Calls `visit` for each queue and each channel that has been used.
   void for_each_route(auto visit) {
     for (std::size_t number = 0; WorkQueue* queue = used(used_queues_, number); ++number) visit(*queue);
@@ -150,6 +157,7 @@ class Window final : public base::Object, public comm::ErrorSubject {
   gpu::Device* device_;  ///< The GPU that has this rank's region, if any.
   DeviceMappings device_mappings_;
   AccessErrors errors_;
+  std::unique_ptr<AdapterRoutes> adapters_;
   Epochs epochs_;
   ExposedMemory memory_;
   Server server_;

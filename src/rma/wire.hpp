@@ -54,6 +54,9 @@ constexpr bool fetches(Opcode opcode) {
   return opcode == Opcode::get || opcode == Opcode::get_accumulate || opcode == Opcode::compare_and_swap;
 }
 
+/// Whether an access is of the kinds that are atomic and ordered.
+constexpr bool is_accumulate(Opcode opcode) { return opcode != Opcode::put && opcode != Opcode::get; }
+
 struct RmaHeader {
   std::uint64_t window = 0;  ///< Part of the window's context, and so the same on every rank.
   std::int32_t sender = 0;   ///< A rank of the window.

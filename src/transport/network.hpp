@@ -13,6 +13,8 @@
 
 namespace starling::transport {
 
+class RmaEndpoint;
+
 class Network {
  public:
   /// A handler may use any link, but must not poll.
@@ -32,6 +34,9 @@ class Network {
   [[nodiscard]] virtual std::string name() const = 0;
 
   virtual Link& link_to(job::Process process) = 0;
+
+  /// Null unless the network's adapters serve one-sided operations by themselves. This needs no lock.
+  [[nodiscard]] virtual RmaEndpoint* rma_endpoint() { return nullptr; }
 
   /// Passes the frames that have arrived to `handle`. Returns true if there were any, if a write ended, or if a full
   /// link may have space again.

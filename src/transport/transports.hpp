@@ -38,6 +38,9 @@ class Transports {
   [[nodiscard]] Network& network_for(job::Process process);
   [[nodiscard]] tcp::Network& inter_job_network();
 
+  /// That of the job's own network, or null.
+  [[nodiscard]] RmaEndpoint* rma_endpoint() { return network_ ? network_->rma_endpoint() : nullptr; }
+
   /// Quiesces both networks. See Network::quiesce.
   bool quiesce();
 

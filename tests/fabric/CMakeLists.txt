@@ -16,6 +16,9 @@ foreach(provider IN LISTS imitated_providers)
   mpi_test(${provider}.point_to_point COMMAND test_mpi --gtest_filter=PointToPoint*:Traffic* RANKS 2 3 ${imitated} SLOW)
   mpi_test(${provider}.datatype COMMAND test_mpi --gtest_filter=Datatype* RANKS 2 ${imitated} SLOW)
   mpi_test(${provider}.collective COMMAND test_mpi --gtest_filter=Collective* RANKS 5 ${imitated} SLOW)
+  if(provider STREQUAL cxi)
+    list(APPEND imitated MPI_TEST_LONGEST=8000) # Each element of a long accumulate may be an atomic of its own.
+  endif()
   mpi_test(${provider}.one_sided COMMAND test_one_sided --gtest_filter=OneSided*-OneSidedScale*:OneSidedThreads* RANKS 3
            ${imitated} SLOW)
   mpi_test(${provider}.threads COMMAND test_one_sided --gtest_filter=OneSidedThreads* RANKS 2 ${imitated} THREADS SLOW)
@@ -60,6 +63,34 @@ mpi_test(registration_under_a_limit COMMAND test_fabric_costs --gtest_filter=*Un
 
 imitate(psm3)
 mpi_test(psm3.short_sends COMMAND test_fabric_costs --gtest_filter=ShortSends.* RANKS 2 ${imitated})
+
+add_executable(test_fabric_windows adapter_access_test.cpp adapter_atomics_test.cpp)
+starling_unity_build(test_fabric_windows)
+target_include_directories(test_fabric_windows PRIVATE stand_in)
+target_link_libraries(test_fabric_windows PRIVATE mpi_models ${CMAKE_DL_LIBS})
+
+set(accesses test_fabric_windows --gtest_filter=AdapterAccess.*:AdapterCosts.*:AdapterFaults.*)
+set(atomics test_fabric_windows --gtest_filter=AdapterAtomics.*)
+set(frames test_fabric_windows --gtest_filter=WithoutAnAdapter.*)
+foreach(provider verbs efa cxi)
+  imitate(${provider})
+  mpi_test(${provider}.adapter COMMAND ${accesses} RANKS 2 ${imitated})
+endforeach()
+mpi_test(cxi.atomics COMMAND ${atomics} RANKS 2 ${imitated})
+# The number is that of FI_ATOMIC_READ.
+mpi_test(cxi.fewer_atomics COMMAND ${atomics} RANKS 3 ${imitated} STAND_IN_REMAPPED_ATOMIC=10 SLOW)
+across_hosts(cxi.adapter test_fabric_windows AdapterAtomics.Are*:AdapterAtomics.Leave*:AdapterAtomics.Follow* SLOW
+             OPTIONS -genv LD_LIBRARY_PATH=${fabric_stand_in_folder} -genv STAND_IN_FABRIC=cxi -genv FI_PROVIDER=cxi)
+imitate(verbs)
+mpi_test(adapter.slow COMMAND test_fabric_windows --gtest_filter=SlowAdapter.* RANKS 2 ${imitated})
+mpi_test(adapter.under_a_limit COMMAND test_fabric_windows --gtest_filter=AdapterUnderALimit.* RANKS 2
+         ${imitated} STAND_IN_LOCKED_KIB=5008)
+mpi_test(adapter.switched_off COMMAND ${frames} RANKS 2 ${imitated} STARLING_FABRIC_RMA=off)
+mpi_test(adapter.fork_safe COMMAND ${frames} RANKS 2 ${imitated} RDMAV_FORK_SAFE=1)
+imitate(efa)
+mpi_test(adapter.emulated COMMAND ${frames} RANKS 2 ${imitated} STAND_IN_EMULATED=write)
+imitate(psm3)
+mpi_test(adapter.absent COMMAND ${frames} RANKS 2 ${imitated})
 
 add_executable(test_many_peers many_peers_test.cpp)
 target_include_directories(test_many_peers PRIVATE stand_in)

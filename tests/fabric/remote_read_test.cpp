@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -25,11 +24,6 @@ Data numbered(int length) {
 
 std::int64_t bytes_read() { return fabric_stand_in::counters().bytes_read; }
 
-/// The stand-in's adapter runs only when it is told to. A real one needs no help.
-void run_any_stand_in() {
-  if (std::getenv("STAND_IN_FABRIC")) fabric_stand_in::run_adapter();
-}
-
 TEST(Overlap, AReceiveCompletesWhileItsSenderStaysOutOfMpi) {
   int sender = ::getpid();
   MPI_Bcast(&sender, 1, MPI_INT, 0, MPI_COMM_WORLD);
@@ -42,7 +36,7 @@ TEST(Overlap, AReceiveCompletesWhileItsSenderStaysOutOfMpi) {
     MPI_Isend(data.data(), long_size, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
     await(
         [&] {
-          run_any_stand_in();
+          fabric_stand_in::run_adapter();
           return std::filesystem::remove(received);
         },
         "the receive to complete");

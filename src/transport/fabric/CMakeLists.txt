@@ -5,7 +5,8 @@ target_sources(starling_transport PRIVATE adapter_distance.cpp memory_check.cpp 
 find_path(LIBFABRIC_INCLUDE_DIR rdma/fabric.h)
 if(LIBFABRIC_INCLUDE_DIR)
   target_sources(starling_transport PRIVATE endpoint.cpp library.cpp link.cpp link_rdma.cpp network.cpp
-                                            offers.cpp packet_pool.cpp registrar.cpp registration_cache.cpp)
+                                            offers.cpp packet_pool.cpp registrar.cpp registration_cache.cpp
+                                            rma_endpoint.cpp)
   target_include_directories(starling_transport SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIR})
   target_link_libraries(starling_transport PRIVATE ${CMAKE_DL_LIBS})
   if(STARLING_TESTS)

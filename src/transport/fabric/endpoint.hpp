@@ -21,7 +21,7 @@ namespace starling::transport::fabric {
 
 class Link;
 
-enum class OperationKind : std::uint8_t { receive, send, write, read };
+enum class OperationKind : std::uint8_t { receive, send, write, read, one_sided };
 
 /// The context of a posted operation, which its completion points to. It must not move until then, and the provider may
 /// use the fi_context2 meanwhile.
@@ -59,6 +59,11 @@ class Endpoint {
   [[nodiscard]] std::size_t largest_injection() const { return info_->tx_attr->inject_size; }
   [[nodiscard]] std::size_t largest_transfer() const { return info_->ep_attr->max_msg_size; }
   [[nodiscard]] bool reaches_device_memory() const { return (info_->caps & FI_HMEM) != 0; }
+  [[nodiscard]] bool has_atomics() const { return (info_->caps & FI_ATOMIC) != 0 && (info_->mode & FI_ASYNC_IOV) == 0; }
+
+  // These are for RmaEndpoint.
+  [[nodiscard]] fid_ep& handle() const { return *endpoint_; }
+  [[nodiscard]] fid_domain& domain_handle() const { return *domain_; }
 
   [[nodiscard]] std::optional<IpAddress> ip_address() const;
   void get_address(std::span<std::byte> address) const;

@@ -42,7 +42,7 @@ std::optional<std::chrono::seconds> read_connect_timeout() {
 Link::Link(LinkContext& context, job::Process process)
     : transport::Link({.eager = largest_payload, .fragment = largest_payload}), context_(context), process_(process) {}
 
-std::byte* Link::reserve(std::uint32_t /*size*/) {
+void Link::connect() {
   if (lost_) {
     report("it had left before this message was sent");
   } else if (!answer_checked_at_) {
@@ -50,6 +50,10 @@ std::byte* Link::reserve(std::uint32_t /*size*/) {
     post_packets();
     check_for_answer();
   }
+}
+
+std::byte* Link::reserve(std::uint32_t /*size*/) {
+  connect();
   const bool has_room = !lost_ && is_open() && unconfirmed_ < send_window && unposted_ == 0 && take_buffer();
   return has_room ? &buffer_->bytes[sizeof(PacketPrefix)] : nullptr;
 }

@@ -22,6 +22,7 @@
 #include "job/job.hpp"
 #include "transport/fabric/memory_check.hpp"
 #include "transport/fabric/packet_pool.hpp"
+#include "transport/fabric/region_registration.hpp"
 #include "transport/fabric/registration_cache.hpp"
 #include "transport/fabric/reorder_buffer.hpp"
 
@@ -33,12 +34,7 @@ std::optional<std::chrono::seconds> read_connect_timeout();
 struct PinningLimits {
   std::size_t cached_bytes = 0;
   std::size_t readable_bytes = 0;
-};
-
-/// What may still be registered for peers to read. It is bounded, since a send may wait for its receive for any time.
-struct ReadableAllowance {
-  std::size_t bytes;
-  int regions = 256;
+  std::size_t exposed_bytes = 0;  ///< Of windows.
 };
 
 /// The state that all the links of one network share.
@@ -52,7 +48,7 @@ struct LinkContext {
   int rank;
   Endpoint endpoint;
   RegistrationCache registrations;
-  ReadableAllowance readable;
+  PinningAllowance readable;  ///< For the sends that peers may read.
   PacketPool send_buffers{endpoint, OperationKind::send};
   std::vector<NetworkInterface> interfaces = list_interfaces();
   MemoryCheck memory_check;
@@ -82,6 +78,13 @@ class Link final : public transport::Link {
                          WriteObserver& observer) override;
   [[nodiscard]] std::unique_ptr<MemoryRegistration> register_for_reading(std::span<const std::byte> memory) override;
   void read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) override;
+
+  /// Begins the handshake, unless this end has already.
+  void connect();
+  /// Empty until the handshake has shown that the address leads to the peer.
+  [[nodiscard]] std::optional<fi_addr_t> open_address() const {
+    return is_open() ? std::optional(address_) : std::nullopt;
+  }
 
   void receive(const Packet& packet, Network::Handler handle);
 

@@ -13,33 +13,6 @@ constexpr int concurrent_rdma = 4;
 /// 2 GiB.
 constexpr std::size_t largest_piece = 1 << 30;
 
-class RegionRegistration : public MemoryRegistration {
- public:
-  RegionRegistration(const std::byte* start, std::shared_ptr<MemoryRegion> region)
-      : MemoryRegistration(region->name_of(start)), region_(std::move(region)) {}
-
- private:
-  std::shared_ptr<MemoryRegion> region_;
-};
-
-class ReadableRegistration final : public RegionRegistration {
- public:
-  ReadableRegistration(std::span<const std::byte> memory, std::shared_ptr<MemoryRegion> region,
-                       ReadableAllowance& allowance)
-      : RegionRegistration(memory.data(), std::move(region)), size_(memory.size()), allowance_(allowance) {
-    allowance_.bytes -= size_;
-    --allowance_.regions;
-  }
-  ~ReadableRegistration() override {
-    allowance_.bytes += size_;
-    ++allowance_.regions;
-  }
-
- private:
-  std::size_t size_;
-  ReadableAllowance& allowance_;
-};
-
 }  // namespace
 
 std::unique_ptr<MemoryRegistration> Link::register_memory(std::span<std::byte> memory) {
@@ -88,14 +61,14 @@ void Link::start_write(std::span<const std::byte> from, gpu::Device* device, Rem
 
 /// A provider that pins no memory serves a read in the sender's software, and so would gain nothing over a write.
 std::unique_ptr<MemoryRegistration> Link::register_for_reading(std::span<const std::byte> memory) {
-  ReadableAllowance& allowance = context_.readable;
-  if (!context_.endpoint.registrar().pins_memory() || allowance.regions == 0 || memory.size() > allowance.bytes) {
+  PinningAllowance& allowance = context_.readable;
+  if (!context_.endpoint.registrar().pins_memory() || !allowance.allows(memory.size())) {
     return nullptr;
   }
   // The receiver may still ask for a write, which then finds this region in the cache.
   std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_READ | FI_WRITE, nullptr);
   gave_out_keys_ = true;
-  return region ? std::make_unique<ReadableRegistration>(memory, std::move(region), allowance) : nullptr;
+  return region ? std::make_unique<CountedRegistration>(memory, std::move(region), allowance) : nullptr;
 }
 
 void Link::read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) {

@@ -7,6 +7,7 @@
 #include "transport/fabric/link_table.hpp"
 #include "transport/fabric/offers.hpp"
 #include "transport/fabric/open.hpp"
+#include "transport/fabric/rma_endpoint.hpp"
 #include "transport/fallback.hpp"
 
 namespace starling::transport::fabric {
@@ -34,6 +35,7 @@ class Network final : public transport::Network {
 
   [[nodiscard]] std::string name() const override { return base::format("fabric ({})", describe(context_.endpoint)); }
   Link& link_to(job::Process process) override { return links_[process]; }
+  transport::RmaEndpoint* rma_endpoint() override { return rma_.is_usable() ? &rma_ : nullptr; }
   bool poll(Handler handle) override;
   std::optional<Sleep> prepare_to_sleep() override;
   bool quiesce() override;
@@ -54,6 +56,7 @@ class Network final : public transport::Network {
   Card card_;
   Authenticator authenticator_;
   LinkTable links_;
+  RmaEndpoint rma_;
   std::vector<Link*> resuming_;
   std::chrono::microseconds polling_interval_;
 
@@ -73,6 +76,7 @@ Network::Network(const job::Job& job, Owned<fi_info> offer, PinningLimits limits
             .reaches_device_memory = context_.endpoint.reaches_device_memory()},
       authenticator_(card_.secret, job.size),
       links_(context_, job.size),
+      rma_(context_, links_, limits.exposed_bytes),
       polling_interval_(job.oversubscribed ? retry_pause : short_polling_interval) {
   context_.endpoint.provider().copy(card_.provider.data(), card_.provider.size());
   ::gethostname(card_.host.data(), card_.host.size());  // A truncated name will do.
@@ -110,6 +114,8 @@ void Network::complete(const CompletionEntry& completion, Handler handle) {
     for (Link& link : links_) link.check_send_buffers();
     // In a job that tolerates failures, the launcher will say who has gone.
     if (!context_.quiescing && !job::tolerates_failures()) report_failed_injection(completion.error);
+  } else if (operation->kind == OperationKind::one_sided) {
+    rma_.complete(*operation, completion.error);
   } else if (operation->kind != OperationKind::receive) {
     operation->link->complete(*operation, completion.error);
   } else {
@@ -136,7 +142,7 @@ void Network::report_failed_injection(int error) {
 }
 
 bool Network::resume_links() {
-  bool any = false;
+  bool any = rma_.is_stalled() && rma_.resume();
   resuming_.swap(context_.stalled);
   for (Link* link : resuming_) any |= link->resume();
   resuming_.clear();
@@ -148,7 +154,8 @@ std::optional<Network::Sleep> Network::prepare_to_sleep() {
   resumed_ |= resume_links();
   if (unhandled_completions_ > 0 || resumed_ || is_time_to_quiesce()) return std::nullopt;
   std::optional<Sleep> sleep = context_.endpoint.prepare_to_sleep(polling_interval_);
-  if (sleep && !sleep->limit && (!context_.stalled.empty() || receive_buffers_.spare() > 0 || context_.quiescing)) {
+  if (sleep && !sleep->limit &&
+      (!context_.stalled.empty() || rma_.is_stalled() || receive_buffers_.spare() > 0 || context_.quiescing)) {
     sleep->limit = retry_pause;
   }
   return sleep;
@@ -174,7 +181,9 @@ std::optional<job::Process> Network::silent_peer() {
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements) {
   const int ranks_on_host = job.hosts.neighbours(job::Process{job.rank})->size();
   const std::size_t pinnable = pinnable_host_bytes(ranks_on_host);
-  const PinningLimits limits{.cached_bytes = may_cache_host_memory() ? pinnable : 0, .readable_bytes = pinnable};
+  const PinningLimits limits{.cached_bytes = may_cache_host_memory() ? pinnable : 0,
+                             .readable_bytes = pinnable,
+                             .exposed_bytes = exposable_host_bytes(ranks_on_host)};
   std::unique_ptr<Network> network;
   std::string failure;
   try {

@@ -35,6 +35,16 @@ Owned<fi_info> make_hints(FabricRequirements requirements) {
   return hints;
 }
 
+/// The offers that have further capabilities, or null.
+Owned<fi_info> offers_with(std::uint64_t capabilities, FabricRequirements requirements) {
+  const Owned<fi_info> hints = make_hints(requirements);
+  hints->caps |= capabilities;
+  if ((capabilities & FI_HMEM) != 0) hints->domain_attr->mr_mode |= FI_MR_HMEM;
+  fi_info* first = nullptr;
+  const int result = library().get_info(library().interface_version, nullptr, nullptr, 0, hints.get(), &first);
+  return Owned<fi_info>(result == 0 ? first : nullptr);
+}
+
 /// The offers that have FI_HMEM, or null. Call this only after libfabric has started.
 ///
 /// Whether the program will use a GPU is not known yet, since most load the driver after MPI_Init. But a libfabric that
@@ -42,12 +52,7 @@ Owned<fi_info> make_hints(FabricRequirements requirements) {
 /// FI_HMEM could only slow host buffers down.
 Owned<fi_info> offers_for_devices(FabricRequirements requirements) {
   if (!gpu::loaded_driver(gpu::Vendor::cuda)) return nullptr;
-  const Owned<fi_info> hints = make_hints(requirements);
-  hints->caps |= FI_HMEM;
-  hints->domain_attr->mr_mode |= FI_MR_HMEM;
-  fi_info* first = nullptr;
-  const int result = library().get_info(library().interface_version, nullptr, nullptr, 0, hints.get(), &first);
-  return Owned<fi_info>(result == 0 ? first : nullptr);
+  return offers_with(FI_HMEM, requirements);
 }
 
 /// With FI_HMEM these providers register their own buffers through the CUDA runtime. On a thread that has no context,
@@ -59,18 +64,35 @@ bool would_make_a_context(std::string_view provider) {
   return calls_runtime && driver && !gpu::cuda::has_current_context(*driver);
 }
 
-/// The same provider, domain and address with FI_HMEM, or null. So GPUs never change which network a rank uses.
-const fi_info* equivalent_for_devices(const fi_info& offer, const fi_info* for_devices) {
+/// The offer in a list that has the same provider, domain and address, and these capabilities. Null if there is none.
+const fi_info* equivalent_in(const fi_info* list, const fi_info& offer, std::uint64_t capabilities) {
   const std::string_view provider = offer.fabric_attr->prov_name;
-  if (is_software(provider) || (!fabric_hmem_setting.read() && would_make_a_context(provider))) return nullptr;
-  for (const fi_info* other = for_devices; other; other = other->next) {
-    if ((other->caps & FI_HMEM) != 0 && other->fabric_attr->prov_name == provider &&
+  for (const fi_info* other = list; other; other = other->next) {
+    if ((other->caps & capabilities) == capabilities && other->fabric_attr->prov_name == provider &&
         std::strcmp(other->domain_attr->name, offer.domain_attr->name) == 0 &&
         ip_address_of(*other) == ip_address_of(offer)) {
       return other;
     }
   }
   return nullptr;
+}
+
+/// The same offer with FI_HMEM, or null. So GPUs never change which network a rank uses.
+const fi_info* equivalent_for_devices(const fi_info& offer, const fi_info* for_devices) {
+  const std::string_view provider = offer.fabric_attr->prov_name;
+  if (is_software(provider) || (!fabric_hmem_setting.read() && would_make_a_context(provider))) return nullptr;
+  return equivalent_in(for_devices, offer, FI_HMEM);
+}
+
+/// A copy of the offer, with FI_ATOMIC if its adapter has atomics. Only cxi's has: the other providers' reliable
+/// datagram endpoints send them to the target's software, and ofi_rxm gives up some ordering if it is asked for them.
+Owned<fi_info> with_any_atomics(const fi_info& offer, FabricRequirements requirements) {
+  if (offer.fabric_attr->prov_name != std::string_view("cxi") || fabric_rma_setting.read())
+    return duplicate_info(&offer);
+  const std::uint64_t capabilities = FI_ATOMIC | FI_LOCAL_COMM | (offer.caps & FI_HMEM);
+  const Owned<fi_info> all = offers_with(capabilities, requirements);
+  const fi_info* equivalent = equivalent_in(all.get(), offer, capabilities);
+  return duplicate_info(equivalent ? equivalent : &offer);
 }
 
 ProviderInfo describe_offer(const fi_info& offer) {
@@ -116,7 +138,7 @@ std::string open_best_offer(const job::Job& job, FabricRequirements requirements
   for (const std::size_t index : ranked) {
     for (const fi_info* offer : {equivalent_for_devices(*offers[index], for_devices.get()), offers[index]}) {
       if (!offer) continue;
-      Owned<fi_info> copy = duplicate_info(offer);
+      Owned<fi_info> copy = with_any_atomics(*offer, requirements);
       // The hint only selected providers that support it. Each operation has its own flags.
       copy->tx_attr->op_flags = 0;
       try {

@@ -29,6 +29,11 @@ inline const base::Setting<bool, 2> fabric_hmem_setting{
     "With `on`, a fabric's adapter reaches GPU memory directly even if its provider then makes a context on the first "
     "GPU, as `verbs` does for a rank that has none when it initialises MPI."};
 
+inline const base::Setting<bool, 2> fabric_rma_setting{
+    "STARLING_FABRIC_RMA",
+    {"auto", "off"},
+    "With `off`, a rank registers no window with a fabric's adapter, and sends its one-sided accesses as frames."};
+
 /// Loads libfabric, opens an endpoint and publishes this rank's card. If it throws UnavailableError, nothing has been
 /// published.
 std::unique_ptr<transport::Network> open(const job::Job& job, FabricRequirements requirements);

@@ -24,6 +24,18 @@ bool children_lack_registered_pages() {
          std::ranges::any_of(names, [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
+std::size_t lockable_bytes() {
+  rlimit locked{};
+  ::getrlimit(RLIMIT_MEMLOCK, &locked);
+  return locked.rlim_cur;
+}
+
+/// A resource manager usually puts all of a job's ranks on a host under one limit.
+std::size_t share_of_memory(int ranks_on_host) {
+  const auto installed = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  return std::min<std::size_t>(installed, job::own_memory_limit().value_or(installed)) / ranks_on_host;
+}
+
 }  // namespace
 
 RegistrationCache::RegistrationCache(Registrar registrar, std::size_t most_host_bytes)
@@ -130,15 +142,13 @@ void RegistrationCache::drop_changed() {
 }
 
 std::size_t pinnable_host_bytes(int ranks_on_host) {
-  // The cache and the sends that wait to be read may each take this much. The rest of the limit is for Starling's
-  // buffers, and for those that a provider pins as it connects.
-  constexpr std::size_t share = 4;
-  rlimit locked{};
-  ::getrlimit(RLIMIT_MEMLOCK, &locked);
-  const auto installed = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
-  // A resource manager usually puts all of a job's ranks on a host under one limit.
-  const auto memory = std::min<std::size_t>(installed, job::own_memory_limit().value_or(installed));
-  return std::min<std::size_t>(locked.rlim_cur, memory / ranks_on_host) / share;
+  // The cache and the sends that wait to be read may each take this much. The rest of the limit is for windows, for
+  // Starling's buffers, and for those that a provider pins as it connects.
+  return std::min(lockable_bytes(), share_of_memory(ranks_on_host)) / 4;
+}
+
+std::size_t exposable_host_bytes(int ranks_on_host) {
+  return children_lack_registered_pages() ? 0 : std::min(lockable_bytes() / 4, share_of_memory(ranks_on_host) / 2);
 }
 
 bool may_cache_host_memory() {

@@ -70,6 +70,9 @@ class RegistrationCache {
 /// How much of users' host memory one of the host's ranks may keep pinned while no data moves.
 std::size_t pinnable_host_bytes(int ranks_on_host);
 
+/// The same for its windows, in all. It is zero if a forked child would lack their pages.
+std::size_t exposable_host_bytes(int ranks_on_host);
+
 /// False if libfabric's own cache may be in use, if the user has switched that off, or if a forked child would lack the
 /// cached pages. Call this before a ProviderEnvironment exists.
 bool may_cache_host_memory();

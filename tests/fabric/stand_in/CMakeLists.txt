@@ -1,6 +1,7 @@
 find_library(LIBFABRIC_LIBRARY NAMES libfabric.so.1 fabric REQUIRED)
 
-add_library(fabric_stand_in SHARED domain.cpp endpoint.cpp offers.cpp provider.cpp region.cpp wire.cpp)
+add_library(fabric_stand_in SHARED atomics.cpp domain.cpp endpoint.cpp offers.cpp provider.cpp region.cpp responder.cpp
+                                   wire.cpp)
 starling_unity_build(fabric_stand_in)
 set_target_properties(fabric_stand_in PROPERTIES OUTPUT_NAME fabric SUFFIX .so.1
                                                  LIBRARY_OUTPUT_DIRECTORY ${fabric_stand_in_folder})

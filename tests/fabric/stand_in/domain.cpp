@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "atomics.hpp"
 #include "endpoint.hpp"
 #include "region.hpp"
 
@@ -147,6 +148,7 @@ Domain::Domain(const fi_info& info)
     table.av_open = open_address_vector;
     table.cq_open = open_queue;
     table.endpoint = open_endpoint;
+    table.query_atomic = query_atomic;
   });
   mr = table_of<fi_ops_mr>([](fi_ops_mr& table) { table.regattr = register_region; });
 }

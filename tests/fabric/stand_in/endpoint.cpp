@@ -1,6 +1,6 @@
 // A message is one packet on the wire. A write is three: a request, which the target checks against its regions, the
-// data, and the target's reply. A read is a request and the data. So the target's rules are enforced where a real
-// adapter enforces them.
+// data, and the target's reply. A read or an atomic is a request and the data. So the target's rules are enforced where
+// a real adapter enforces them.
 #include "endpoint.hpp"
 
 #include <rdma/fi_cm.h>
@@ -13,22 +13,19 @@
 #include <set>
 #include <utility>
 
-#include "region.hpp"
+#include "responder.hpp"
 
 namespace fabric_stand_in {
 namespace {
 
 constexpr Wire::Tag message_tag = 0;
-constexpr Wire::Tag request_tag = 1;
-
-struct RmaRequest {
-  sockaddr_in origin;
-  Wire::Tag data_tag;  ///< The reply has the next tag.
-  fi_rma_iov target;
-  std::uint64_t access;  ///< FI_REMOTE_WRITE or FI_REMOTE_READ.
-};
 
 Wire* enabled_wire = nullptr;
+
+Fault next_fault = Fault::refusal;
+int faults_left = 0;
+
+bool takes_fault(Fault fault) { return next_fault == fault && faults_left > 0 && faults_left-- > 0; }
 
 /// What the provider holds of an operation, from when it is posted until its completion is read.
 struct Operation {
@@ -74,6 +71,24 @@ class Endpoint : public fid_ep, public Child {
         return of(&self->fid).read(*message);
       };
     });
+    ops = table_of<fi_ops_ep>([](fi_ops_ep& table) {
+      table.getopt = [](struct fid* self, int level, int option, void* value, std::size_t* size) {
+        return level == FI_OPT_ENDPOINT ? of(self).get_option(option, value, *size) : -FI_ENOPROTOOPT;
+      };
+    });
+    if ((domain.capabilities & FI_ATOMIC) == 0) return;
+    atomic = table_of<fi_ops_atomic>([](fi_ops_atomic& table) {
+      table.readwritemsg = [](fid_ep* self, const fi_msg_atomic* message, fi_ioc* result, void** descriptor,
+                              std::size_t results, std::uint64_t flags) {
+        return of(&self->fid).update(*message, {}, nullptr, {result, results}, descriptor, flags);
+      };
+      table.compwritemsg = [](fid_ep* self, const fi_msg_atomic* message, const fi_ioc* expected,
+                              void** expected_descriptor, std::size_t count, fi_ioc* result, void** descriptor,
+                              std::size_t results, std::uint64_t flags) {
+        return of(&self->fid)
+            .update(*message, {expected, count}, expected_descriptor, {result, results}, descriptor, flags);
+      };
+    });
   }
 
  private:
@@ -92,7 +107,7 @@ class Endpoint : public fid_ep, public Child {
     register_own_buffers(domain);
     enabled_ = true;
     enabled_wire = &domain.wire;
-    await_rma_request();
+    responder_.await_request();
     return 0;
   }
 
@@ -109,6 +124,15 @@ class Endpoint : public fid_ep, public Child {
     provider_.name.copy(address.provider.data(), address.provider.size() - 1);
     if (std::exchange(size, sizeof address) < sizeof address) return -FI_ETOOSMALL;
     std::memcpy(name, &address, sizeof address);
+    return 0;
+  }
+
+  /// efa has FI_OPT_EFA_EMULATED_READ, _WRITE and _ATOMICS (prov/efa/src/rdm/efa_rdm_ep_fiops.c).
+  int get_option(int option, void* value, std::size_t& size) const {
+    const int which = option + (0xefa << 16);
+    if (provider_.name != "efa" || fi_version() < FI_VERSION(1, 18) || which < 1 || which > 3) return -FI_ENOPROTOOPT;
+    if (std::exchange(size, sizeof(bool)) < sizeof(bool)) return -FI_ETOOSMALL;
+    *static_cast<bool*>(value) = which == 3 || is_listed(which == 1 ? "read" : "write", variable("STAND_IN_EMULATED"));
     return 0;
   }
 
@@ -219,84 +243,82 @@ class Endpoint : public fid_ep, public Child {
     };
   }
 
-  ssize_t read(const fi_msg_rma& message) {
-    if ((domain.capabilities & FI_READ) == 0) misuse("an endpoint without FI_READ was asked to read");
-    if (message.iov_count != 1 || message.rma_iov_count != 1) misuse("a read has one piece here");
+  /// Posts a write, a read or an atomic. `access` is what it does to the local buffer: FI_WRITE or FI_READ.
+  ssize_t transfer(const fi_msg_rma& message, std::uint64_t access, const std::optional<Atomic>& update = {}) {
+    if ((domain.capabilities & access) == 0) misuse("an endpoint lacks FI_READ or FI_WRITE, and was asked for it");
+    if (message.iov_count != 1 || message.rma_iov_count != 1) misuse("a write or a read has one piece here");
     const iovec& buffer = *message.msg_iov;
-    if (buffer.iov_len != message.rma_iov->len) misuse("the two sides of a read differ in size");
+    if (buffer.iov_len != message.rma_iov->len) misuse("the two sides of a write or a read differ in size");
     if (const ssize_t refusal = admit(buffer.iov_len, provider_.max_message_size, sends_, provider_.send_queue_size);
         refusal != 0) {
       return refusal;
     }
-    const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, FI_READ);
-    const auto operation = begin(message.context, memory, sends_, &buffer);
-    const auto request = std::make_shared<RmaRequest>(
-        RmaRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov, FI_REMOTE_READ});
-    const Wire::Done step = after_packets(2, operation, request);
-    if (!domain.wire.send(std::as_bytes(std::span(request.get(), 1)), wire_peer(message.addr), request_tag, 0,
-                          when_busy(), step)) {
-      end(operation);
-      return -FI_EAGAIN;
+    if (takes_fault(Fault::full_queue)) return -FI_EAGAIN;
+    if (takes_fault(Fault::refusal)) return -FI_EINVAL;
+    const bool writes = access == FI_WRITE;
+    const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, access);
+    const auto operation = begin(message.context, memory, sends_, update ? nullptr : &buffer);
+    if (takes_fault(Fault::failed_completion)) {
+      completion_of(operation)(0, FI_EIO);
+      return 0;
     }
-    domain.wire.receive(memory.bytes, request->data_tag, step);
-    library().counters.bytes_read += std::ssize(memory.bytes);
-    return 0;
-  }
 
-  ssize_t write(const fi_msg_rma& message, std::uint64_t flags) {
-    if (message.iov_count != 1 || message.rma_iov_count != 1 || (flags & FI_DELIVERY_COMPLETE) == 0) {
-      misuse("a write has one piece here, and completes on delivery");
-    }
-    const iovec& buffer = *message.msg_iov;
-    if (buffer.iov_len != message.rma_iov->len) misuse("the two sides of a write differ in size");
-    if (const ssize_t refusal = admit(buffer.iov_len, provider_.max_message_size, sends_, provider_.send_queue_size);
-        refusal != 0) {
-      return refusal;
-    }
-    const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, FI_WRITE);
-    const auto operation = begin(message.context, memory, sends_, &buffer);
-    const auto request = std::make_shared<RmaRequest>(
-        RmaRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov, FI_REMOTE_WRITE});
-
-    const Wire::Done step = after_packets(3, operation, request);
+    const auto request =
+        std::make_shared<RmaRequest>(RmaRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov,
+                                                writes || update ? FI_REMOTE_WRITE : FI_REMOTE_READ, update});
+    const Wire::Done step = after_packets(writes ? 3 : 2, operation, request);
     const fi_addr_t peer = wire_peer(message.addr);
     if (!domain.wire.send(std::as_bytes(std::span(request.get(), 1)), peer, request_tag, 0, when_busy(), step)) {
       end(operation);
       return -FI_EAGAIN;
     }
-    domain.wire.send(memory.bytes, peer, request->data_tag, 0, Wire::WhenBusy::queue, step);
-    domain.wire.receive({}, request->data_tag + 1, step);
+    if (writes) domain.wire.send(memory.bytes, peer, request->data_tag, 0, Wire::WhenBusy::queue, step);
+    domain.wire.receive(writes ? std::span<std::byte>() : memory.bytes, request->data_tag + (writes ? 1 : 0), step);
+
     Counters& counters = library().counters;
-    counters.bytes_written += std::ssize(memory.bytes);
-    if (memory.on_device) counters.bytes_written_from_device += std::ssize(memory.bytes);
+    ++(update ? counters.atomics : writes ? counters.writes : counters.reads);
+    if (!update) (writes ? counters.bytes_written : counters.bytes_read) += std::ssize(memory.bytes);
+    if (writes && memory.on_device) counters.bytes_written_from_device += std::ssize(memory.bytes);
     return 0;
   }
 
-  void await_rma_request() {
-    domain.wire.receive(std::as_writable_bytes(std::span(&request_, 1)), request_tag, [this](std::size_t, int error) {
-      if (error == 0) serve(request_);
-      await_rma_request();
-    });
+  ssize_t read(const fi_msg_rma& message) { return transfer(message, FI_READ); }
+
+  ssize_t write(const fi_msg_rma& message, std::uint64_t flags) {
+    if ((flags & FI_DELIVERY_COMPLETE) == 0) misuse("a write completes on delivery here");
+    return transfer(message, FI_WRITE);
   }
 
-  void serve(const RmaRequest& request) {
-    const Access memory =
-        access_remotely(domain, request.target.key, request.target.addr, request.target.len, request.access);
-    if (request.access == FI_REMOTE_READ) {
-      // The reader's next message can overtake the wire's own completion, so the wire must not hold the region.
-      const auto copy = std::make_shared<std::vector<std::byte>>(memory.bytes.begin(), memory.bytes.end());
-      memory.release();
-      domain.wire.send(*copy, domain.wire.peer_at(request.origin), request.data_tag, 0, Wire::WhenBusy::queue,
-                       [copy](std::size_t, int) {});
-      return;
+  [[nodiscard]] Word load(const fi_ioc& element, std::size_t size, void** descriptor) const {
+    const Access memory = access_locally(domain, {element.addr, size}, descriptor ? *descriptor : nullptr, FI_WRITE);
+    Word word{};
+    std::ranges::copy(memory.bytes, word.begin());
+    memory.release();
+    return word;
+  }
+
+  /// `expected` is empty unless the atomic compares.
+  ssize_t update(const fi_msg_atomic& message, std::span<const fi_ioc> expected, void** expected_descriptor,
+                 std::span<const fi_ioc> result, void** result_descriptor, std::uint64_t flags) {
+    if ((flags & FI_DELIVERY_COMPLETE) == 0) misuse("an atomic completes on delivery here");
+    const auto is_one_element = [](auto vector) { return vector.size() == 1 && vector[0].count == 1; };
+    const bool has_operand = message.op != FI_ATOMIC_READ;
+    if (!is_one_element(result) || !is_one_element(std::span(message.rma_iov, message.rma_iov_count)) ||
+        (has_operand && !is_one_element(std::span(message.msg_iov, message.iov_count))) ||
+        (!expected.empty() && !is_one_element(expected))) {
+      return -FI_EINVAL;
     }
-    domain.wire.receive(memory.bytes, request.data_tag, [this, memory, request](std::size_t /*size*/, int error) {
-      memory.release();
-      if (error != 0) return;
-      if (memory.on_device) library().counters.bytes_received_on_device += std::ssize(memory.bytes);
-      domain.wire.send({}, domain.wire.peer_at(request.origin), request.data_tag + 1, 0, Wire::WhenBusy::queue,
-                       [](std::size_t, int) {});
-    });
+    fi_atomic_attr attributes{};
+    const std::uint64_t form = expected.empty() ? FI_FETCH_ATOMIC : FI_COMPARE_ATOMIC;
+    if (const int error = query_atomic(&domain, message.datatype, message.op, &attributes, form); error != 0)
+      return error;
+
+    const Atomic request{message.datatype, message.op,
+                         has_operand ? load(*message.msg_iov, attributes.size, message.desc) : Word{},
+                         expected.empty() ? Word{} : load(expected[0], attributes.size, expected_descriptor)};
+    const iovec fetched{result[0].addr, attributes.size};
+    const fi_rma_iov target{message.rma_iov->addr, attributes.size, message.rma_iov->key};
+    return transfer({&fetched, result_descriptor, 1, message.addr, &target, 1, message.context, 0}, FI_READ, request);
   }
 
   static constexpr std::byte scribble{0xc5};
@@ -308,7 +330,7 @@ class Endpoint : public fid_ep, public Child {
   std::size_t sends_ = 0;
   std::size_t receives_ = 0;
   std::set<std::shared_ptr<Operation>> operations_;
-  RmaRequest request_{};
+  Responder responder_{domain};
   Wire::Tag next_tag_ = Wire::Tag{std::random_device()() | 1U} << 30;  ///< No two processes' requests have the same.
 };
 
@@ -316,6 +338,11 @@ class Endpoint : public fid_ep, public Child {
 
 STAND_IN_EXPORT void stand_in_run_adapter() {
   if (enabled_wire) enabled_wire->poll();
+}
+
+STAND_IN_EXPORT void stand_in_inject_faults(Fault fault, int count) {
+  next_fault = fault;
+  faults_left = count;
 }
 
 int open_endpoint(fid_domain* domain, fi_info* /*info*/, fid_ep** made, void* /*context*/) {

@@ -10,6 +10,8 @@
 //   STAND_IN_ADAPTERS=N           how many devices each provider finds; the default is 1
 //   STAND_IN_BROKEN=LIST          the providers and devices whose domains fail to open
 //   STAND_IN_LOCKED_KIB=N         what `ulimit -l` is taken to be; the default is no limit
+//   STAND_IN_EMULATED=LIST        what efa says that its device lacks: read, write
+//   STAND_IN_REMAPPED_ATOMIC=N    the fi_op that cxi's driver has given up for atomics over PCIe
 //   STAND_IN_CUT_OFF=silently     no packet leaves, and nothing says so
 //   STAND_IN_CUT_OFF=with_errors  no packet leaves, and each send completes with an error
 #pragma once
@@ -17,6 +19,7 @@
 #include <dlfcn.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
@@ -35,7 +38,16 @@ struct Counters {
   std::int64_t bytes_written = 0;
   std::int64_t bytes_written_from_device = 0;
   std::int64_t bytes_received_on_device = 0;  ///< By other processes' writes.
+  std::int64_t writes = 0;
+  std::int64_t reads = 0;
+  std::int64_t atomics = 0;
 };
+
+/// What can go wrong with a write, a read or an atomic. None of these touches the target.
+enum class Fault : std::uint8_t { full_queue, refusal, failed_completion };
+
+/// Some tests also run on the real library.
+inline bool is_in_use() { return std::getenv("STAND_IN_FABRIC") != nullptr; }
 
 template <typename Function>
 Function* find(const char* name) {
@@ -54,8 +66,14 @@ inline void note_new_pages(const void* address, std::size_t size) {
 }
 
 /// Does for a moment what a real adapter does all the time: it serves other processes' reads and writes. The
-/// application learns nothing until it reads its completions.
-inline void run_adapter() { find<void()>("stand_in_run_adapter")(); }
+/// application learns nothing until it reads its completions. With the real library this does nothing.
+inline void run_adapter() {
+  static auto* const run = is_in_use() ? find<void()>("stand_in_run_adapter") : nullptr;
+  if (run) run();
+}
+
+/// Has this process's next attempts at writes, reads and atomics go wrong.
+inline void inject_faults(Fault fault, int count) { find<void(Fault, int)>("stand_in_inject_faults")(fault, count); }
 
 /// The provider and the device of the latest domain, such as "verbs mlx5_0".
 inline std::string device() { return find<const char*()>("stand_in_device")(); }

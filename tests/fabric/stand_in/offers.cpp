@@ -77,7 +77,8 @@ bool offers_hmem(const Provider& provider, const fi_info& hints) {
 
 bool meets(const Provider& provider, const fi_info& hints) {
   const int mr_mode = hints.domain_attr->mr_mode;
-  return (hints.caps & ~offered_capabilities) == 0 && (provider.mode & ~hints.mode) == 0 &&
+  const std::uint64_t capabilities = offered_capabilities | (provider.has_atomics ? FI_ATOMIC : 0);
+  return (hints.caps & ~capabilities) == 0 && (provider.mode & ~hints.mode) == 0 &&
          (provider.mr_mode & ~mr_mode) == 0 && hints.ep_attr->type == FI_EP_RDM &&
          ((hints.tx_attr->msg_order | hints.rx_attr->msg_order) & ~FI_ORDER_SAS) == 0 &&
          hints.tx_attr->inject_size <= provider.inject_size && hints.tx_attr->size <= provider.send_queue_size &&

@@ -71,6 +71,7 @@ constexpr std::array all_providers{
              .receive_queue_size = 1024,
              .max_message_size = 0xffff'ffff,
              .completes_out_of_order = true,
+             .has_atomics = true,
              .needs_mr_hmem = false,
              .registers_buffers_with_cuda = true,
              .host_register_off_switch = "FI_CXI_DISABLE_HOST_REGISTER"},

@@ -44,6 +44,7 @@ struct Provider {
   bool connects = false;  ///< It answers -FI_EAGAIN until it has a connection. Others take the operation and queue it.
   bool has_queue_for_each_peer = false;  ///< It pins receive buffers for each, unless FI_OFI_RXM_USE_SRX is set.
   bool completes_out_of_order = false;
+  bool has_atomics = false;  ///< In its adapter. Those that a provider does in software are not imitated.
   WaitDescriptor wait_descriptor = WaitDescriptor::works;
 
   bool needs_mr_hmem = true;          ///< FI_HMEM comes with FI_MR_HMEM.

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "provider.hpp"
 
@@ -161,6 +162,7 @@ void Wire::finish(Transfer& transfer, std::size_t size, int error) {
 }
 
 void Wire::poll() {
+  for (auto due = std::exchange(deferred_, {}); !due.empty(); due.pop_back()) due.back()();
   for (auto& [peer, waiting] : unposted_) {
     while (!waiting.empty() && try_to_post(*waiting.front())) waiting.pop_front();
   }
@@ -185,7 +187,7 @@ int Wire::wait_descriptor() const {
 
 bool Wire::may_sleep() {
   fid* queue = &queue_->fid;
-  return unposted_.empty() && failed_.empty() && fi_trywait(fabric_, &queue, 1) == 0;
+  return unposted_.empty() && failed_.empty() && deferred_.empty() && fi_trywait(fabric_, &queue, 1) == 0;
 }
 
 }  // namespace fabric_stand_in

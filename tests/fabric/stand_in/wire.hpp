@@ -11,6 +11,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <vector>
 
 namespace fabric_stand_in {
 
@@ -41,6 +42,9 @@ class Wire {
   void receive(std::span<std::byte> buffer, Tag tag, Done done);
   void poll();
 
+  /// The next poll runs what has been deferred, last first.
+  void defer(std::function<void()> work) { deferred_.push_back(std::move(work)); }
+
   [[nodiscard]] int wait_descriptor() const;
   [[nodiscard]] bool may_sleep();
 
@@ -67,6 +71,7 @@ class Wire {
   std::map<fi_addr_t, std::deque<Transfer*>> unposted_;  ///< In order for each peer. Receives are FI_ADDR_UNSPEC's.
   std::deque<Transfer*> failed_;
   std::set<fi_addr_t> disconnected_;
+  std::vector<std::function<void()>> deferred_;
 };
 
 }  // namespace fabric_stand_in

@@ -124,7 +124,7 @@ TEST(OneSidedContention, SwapsLoseNoValue) {
 
 /// This fails if an implementation uses the processor's atomics for one element and a lock for many.
 void expect_mutually_atomic_sums(MPI_Info hints) {
-  constexpr int length = 20'000;
+  const int length = shortened(160'000) / int{sizeof(double)};
   const std::vector<double> ones(length, 1);
   std::vector<double> fetched(length);
   MPI_Datatype evens;
