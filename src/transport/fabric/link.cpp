@@ -287,6 +287,8 @@ void Link::check_for_answer() {
 
 bool Link::resume() {
   stalled_ = false;
+  // Nobody else abandons the link to a peer that has sent only a hello, and has then finalised.
+  if (!is_open() && job::has_ended(process_)) abandon();
   check_for_answer();
   const bool posted = post_packets();
   return post_rdma() || posted;

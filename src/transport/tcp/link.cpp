@@ -140,7 +140,10 @@ bool Link::receive() {
     end_connection();
   } else if (result.bytes > 0) {
     context_.last_active = this;
+    decoding_ = true;
     decoder_.consume(result.bytes, context_.handler);
+    decoding_ = false;
+    if (abandoned_) abandon();
     if (decoder_.in_burst() && has_socket()) acknowledge_now(socket_.get());
     if (decoder_.finished()) close();
   }
@@ -176,7 +179,9 @@ void Link::end_connection() {
 }
 
 void Link::abandon() {
-  lost_ = true;
+  lost_ = abandoned_ = true;
+  // A frame's handler is reading the decoder's buffer, so `receive` calls this again afterwards.
+  if (decoding_) return;
   end_connection();
   decoder_.free_buffer();
   for (const std::unique_ptr<Acceptor>& acceptor : context_.acceptors) {

@@ -83,7 +83,9 @@ class Link final : public transport::Link, private Watcher, private Connector::O
   LinkContext& context_;
   job::Process process_;
   State state_ = State::idle;
-  bool lost_ = false;     ///< The link makes and accepts no further connection.
+  bool lost_ = false;  ///< The link makes and accepts no further connection.
+  bool abandoned_ = false;
+  bool decoding_ = false;
   bool blocked_ = false;  ///< The socket's buffer is full, and the encoder has more to send.
   bool sent_end_of_stream_ = false;
   int pushes_ = 0;  ///< Since the last poll began. The count stops once frames are being coalesced.

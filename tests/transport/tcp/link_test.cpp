@@ -142,6 +142,26 @@ TEST(TcpLink, AnAbandonedPeerIsNotWaitedForEvenHalfwayThroughItsHandshake) {
   EXPECT_TRUE(server.network.drop(client.process));
 }
 
+TEST(TcpLink, AHandlerMayAbandonTheSenderOfItsFrame) {
+  Side client(21);
+  static Side server(22);
+  Link& link = open_link(client, server);
+  std::ranges::fill_n(link.reserve(64), 64, std::byte{7});
+  link.commit(1, {}, 64);
+  link.push();
+  frames_received = {};
+  const auto deadline = base::Clock::now() + std::chrono::seconds(60);
+  while (frames_received[0] == 0) {
+    ASSERT_LT(base::Clock::now(), deadline);
+    server.network.poll([](const Frame& frame) {
+      server.network.link_to(frame.sender).abandon();
+      EXPECT_EQ(std::ranges::count(frame.payload, std::byte{7}), 64);
+      count_frame(frame);
+    });
+  }
+  EXPECT_TRUE(server.network.quiesce());
+}
+
 TEST(TcpLink, AnAbandonedPeerCannotConnect) {
   Side client(9);
   Side server(10);
