@@ -37,6 +37,13 @@ struct PinningLimits {
   std::size_t exposed_bytes = 0;  ///< Of windows.
 };
 
+/// A buffer that a peer has been invited to write. It is in use for as long as the region is.
+struct WriteTarget {
+  std::span<const std::byte> memory;
+  job::Process writer;
+  std::weak_ptr<MemoryRegion> region;
+};
+
 /// The state that all the links of one network share.
 struct LinkContext {
   LinkContext(const job::Job& job, Owned<fi_info> offer, PinningLimits limits)
@@ -52,7 +59,8 @@ struct LinkContext {
   PacketPool send_buffers{endpoint, OperationKind::send};
   std::vector<NetworkInterface> interfaces = list_interfaces();
   MemoryCheck memory_check;
-  std::vector<Link*> stalled;  ///< The links that have something to post and must retry.
+  std::vector<WriteTarget> unchecked_targets;  ///< See Network::check_targets.
+  std::vector<Link*> stalled;                  ///< The links that have something to post and must retry.
   bool quiescing = false;
   const bool allows_rdma = endpoint.can_disconnect() || !job::tolerates_failures();
   std::optional<std::chrono::seconds> connect_timeout = read_connect_timeout();

@@ -16,10 +16,6 @@ constexpr std::size_t largest_piece = 1 << 30;
 }  // namespace
 
 std::unique_ptr<MemoryRegistration> Link::register_memory(std::span<std::byte> memory) {
-  // A software provider reports a failed write only to the sender, so the receiver has to check its buffer first.
-  if (is_software(context_.endpoint.provider()) && !context_.memory_check.allows(BufferAccess::write, memory)) {
-    report_bad_buffer(BufferAccess::write, memory, process_);
-  }
   return register_target(memory, nullptr);
 }
 
@@ -34,6 +30,7 @@ std::unique_ptr<MemoryRegistration> Link::register_device_memory(std::span<std::
 
 std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> memory, gpu::Device* device) {
   std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_WRITE, device);
+  if (is_software(context_.endpoint.provider())) context_.unchecked_targets.push_back({memory, process_, region});
   gave_out_keys_ = true;
   return region ? std::make_unique<RegionRegistration>(memory.data(), std::move(region)) : nullptr;
 }

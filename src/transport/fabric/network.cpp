@@ -45,6 +45,7 @@ class Network final : public transport::Network {
   void complete(const CompletionEntry& completion, Handler handle);
   [[noreturn]] void report_failed_injection(int error);
   void post_receives();
+  void check_targets();
   bool resume_links();
   void read_completions();
   [[nodiscard]] bool is_time_to_quiesce() const {
@@ -93,7 +94,20 @@ void Network::post_receives() {
   }
 }
 
+/// A software provider reports a failed write only to the sender, so the receiver has to check its buffer before the
+/// provider makes progress. By now the CTS has left, so the check takes no time from the transfer
+/// (fabric/pingpong-1MiB).
+void Network::check_targets() {
+  for (const WriteTarget& target : context_.unchecked_targets) {
+    if (!target.region.expired() && !context_.memory_check.allows(BufferAccess::write, target.memory)) {
+      report_bad_buffer(BufferAccess::write, target.memory, target.writer);
+    }
+  }
+  context_.unchecked_targets.clear();
+}
+
 void Network::read_completions() {
+  check_targets();
   // Receive buffers are reposted here and not after each packet, so that reposting does not delay a reply.
   post_receives();
   context_.registrations.release_freed();
