@@ -1,6 +1,9 @@
 add_executable(collective_write collective_write.c)
 target_link_libraries(collective_write PRIVATE mpi_abi)
 
+add_executable(recovery recovery.c)
+target_link_libraries(recovery PRIVATE mpi_abi)
+
 add_executable(instructions instructions.c)
 target_link_libraries(instructions PRIVATE mpi_abi)
 
