@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 
-from hosts import wait_until
+from hosts import DEADLINE, wait_until
 from jobs import Job, on_hosts, run_tests, status_of
 
 
@@ -14,6 +14,12 @@ def test_a_deadlock_through_a_chain_of_daemons(cluster):
         1, "deadlock", "ranks 0-5 (each as r): in MPI_Recv at hangs.c:"
     )
     Job(cluster, "mpiexec -host n2,n3 hangs wrong_tag").ends(1, "unreceived: a message from rank 0 with tag 8")
+
+
+def test_a_deadlock_after_a_death(cluster):
+    job = Job(cluster, "mpiexec --with-ft ulfm --fan-out 1 -host n1,n2,n3:2 hangs bereaved")
+    assert job.process.wait(DEADLINE) == 1, job.errors
+    assert "deadlock: every rank is waiting" in job.errors and "Rank 1 died earlier" in job.errors, job.errors
 
 
 @on_hosts(2)

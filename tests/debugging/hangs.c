@@ -229,6 +229,25 @@ static void crash(void) {
   if (rank == 1) raise(SIGKILL);
 }
 
+/* Rank 1 dies with messages unread. Rank 0 meets the error, and the others wait for rank 0. If the variant names a
+   file, rank 0 answers them once that appears, and otherwise it waits for one of them. */
+static void bereaved(void) {
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  if (rank == 1) {
+    receive(0, 0);
+    raise(SIGKILL);
+  }
+  for (int count = 0; count < 2; ++count) MPI_Send(&value, 1, MPI_INT, 1, 0, WORLD);
+  if (rank > 0) {
+    receive(0, 0);
+    return;
+  }
+  receive(1, 0);
+  if (is("")) receive(2, 0);
+  await_file();
+  for (int other = 2; other < size; ++other) MPI_Send(&value, 1, MPI_INT, other, 0, WORLD);
+}
+
 int main(int argc, char** argv) {
   const struct Scenario scenarios[] = {SCENARIO(ring),
                                        SCENARIO(wrong_tag),
@@ -258,6 +277,7 @@ int main(int argc, char** argv) {
                                        SCENARIO(long_message),
                                        SCENARIO(variety),
                                        SCENARIO(crash),
+                                       SCENARIO(bereaved),
                                        {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }

@@ -237,4 +237,17 @@ def test_a_death_names_the_host(_):
     expect(errors_of("mpiexec -n 2 hangs crash", 137), f"rank 1 on {socket.gethostname()} was killed by signal 9")
 
 
+def test_a_deadlock_after_a_death_names_the_dead_and_the_cure(_):
+    errors = errors_of("mpiexec --with-ft ulfm -n 4 hangs bereaved", 1)
+    expect(errors, DEADLOCK, "  rank 1: dead\n", f"ranks 2-3: {RECEIVE}", "Rank 1 died earlier", "MPIX_Comm_revoke")
+
+
+def test_a_job_that_is_recovering_is_left_alone(folder):
+    job = start(f"mpiexec --with-ft ulfm -n 4 hangs bereaved {folder}/go")
+    wait_for_status(job, "rank 1: dead\n", f"ranks 2-3: {RECEIVE}")
+    expect_to_stay_alive(job)
+    (folder / "go").touch()
+    assert finish(job, 0)[1].count("\n") == 1
+
+
 run_tests(globals())
