@@ -37,6 +37,9 @@ endforeach()
 
 if(LIBFABRIC_INCLUDE_DIR)
   cluster_test(fabric fabric_test.py ${PROJECT_BINARY_DIR})
+  cluster_test(surviving_on_a_fabric surviving_test.py ${PROJECT_BINARY_DIR} the_rest_finish)
+  set_tests_properties(cluster.surviving_on_a_fabric PROPERTIES ENVIRONMENT
+                                                                "STARLING_TRANSPORT=fabric;FI_PROVIDER=tcp\\;ofi_rxm")
   cluster_test(doctor_fabric doctor_fabric_test.py ${PROJECT_BINARY_DIR})
   across_hosts(fabric test_mpi -Scale* SLOW OPTIONS ${fabric})
   cluster_test(fabric_at_a_shared_address hosts.py -- $<TARGET_FILE:mpiexec> -host n1,n2 ${fabric}

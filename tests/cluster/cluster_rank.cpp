@@ -1,4 +1,5 @@
 // An MPI program for the tests across hosts: `cluster_rank SCENARIO`. Each begins with a message round the ring.
+#include <mpi-ext.h>
 #include <mpi.h>
 #include <unistd.h>
 
@@ -39,6 +40,33 @@ void chatter() {
   }
 }
 
+/// Runs long sums until a file called "stop" exists, and shrinks after each failure. Returns false if a sum is wrong.
+bool outlive_the_others() {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  for (bool right = true;;) {
+    ::usleep(10'000);
+    MPI_Comm_size(comm, &size);
+    std::vector<int> ones(100'000, 1);
+    const bool summed = MPI_Allreduce(MPI_IN_PLACE, ones.data(), 100'000, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS;
+    right &= !summed || std::ranges::count(ones, size) == std::ssize(ones);
+    if (!summed) MPIX_Comm_revoke(comm);
+
+    constexpr int succeeded = 1;
+    constexpr int stop = 2;
+    int flags = (summed ? succeeded : 0) | (::access("stop", F_OK) == 0 ? stop : 0);
+    if (MPIX_Comm_agree(comm, &flags) != MPI_SUCCESS || (flags & succeeded) == 0) {
+      MPI_Comm broken = comm;
+      MPIX_Comm_shrink(broken, &comm);
+      MPI_Comm_free(&broken);
+    } else if ((flags & stop) != 0) {
+      std::printf("%d of %d\n", rank, size);
+      return right;
+    }
+  }
+}
+
 /// The message is far more than the sockets hold, and the receiver stops itself once it has sent the CTS.
 bool send_to_a_stopped_rank() {
   std::vector<char> message(64 << 20, rank == 0 ? 'x' : '-');
@@ -64,6 +92,7 @@ int main(int argc, char** argv) {
   if (scenario == "rest") MPI_Barrier(MPI_COMM_WORLD);
   say_ready();
   if (scenario == "chatter") chatter();
+  if (scenario == "survive") right &= outlive_the_others();
   if (scenario == "stop-receiver") right &= send_to_a_stopped_rank();
   if (scenario == "rest") ::sleep(600);
   MPI_Finalize();

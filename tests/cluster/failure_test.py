@@ -117,6 +117,13 @@ def test_silence_on_the_link_that_only_ranks_use(cluster):
     job.ends(1, "lost rank", "on n3")
 
 
+def test_silence_between_living_ranks_ends_even_a_tolerant_job(cluster):
+    job = Job(cluster, "mpiexec --with-ft ulfm -host n1,n2 cluster_rank survive", STARLING_INTERFACE="eth1")
+    job.ranks(2)
+    cluster.cut("n2", "eth1")
+    job.ends(1, "although both are alive")
+
+
 def test_silence_of_a_whole_host_in_the_middle_of_the_tree(cluster):
     job, _ = chattering(cluster, "--fan-out 1")
     cluster.cut("n2", "eth0")

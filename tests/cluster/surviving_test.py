@@ -5,7 +5,7 @@ import signal
 import time
 
 from hosts import DEADLINE, wait_until
-from jobs import Job, remains, run_tests, status_of
+from jobs import Job, on_hosts, remains, run_tests, status_of
 
 CHAIN = "--with-ft ulfm --fan-out 1"
 READY = "'system=echo ready $STARLING_RANK $(hostname) $PPID'"
@@ -33,6 +33,21 @@ def reports(job):
 
 def said(job):
     return [line for line in job.output.splitlines() if not line.startswith("ready")]
+
+
+@on_hosts(5)
+def test_the_rest_finish_without_two_hosts(cluster):
+    """n2 and n4 each have a daemon below them."""
+    job = Job(cluster, f"mpiexec {CHAIN} -host n1,n2:2,n3,n4,n5:2 cluster_rank survive")
+    ranks = job.ranks(7)
+    cut_off(cluster, "n2")
+    os.kill(daemon_of(ranks[4]), signal.SIGKILL)
+    (job.folder / "stop").touch()
+    found = reports(job)
+    assert len(found) == 2 and "rank 4 died with host n4" in found[0] and "ranks 1-2 died with host n2" in found[1], (
+        found
+    )
+    assert sorted(said(job)) == ["0 of 4", "3 of 4", "5 of 4", "6 of 4"]
 
 
 def test_a_notice_reaches_every_host(cluster):

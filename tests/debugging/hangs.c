@@ -233,6 +233,7 @@ static void crash(void) {
    file, rank 0 answers them once that appears, and otherwise it waits for one of them. */
 static void bereaved(void) {
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  ready();
   if (rank == 1) {
     receive(0, 0);
     raise(SIGKILL);

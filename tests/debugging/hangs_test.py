@@ -244,8 +244,9 @@ def test_a_deadlock_after_a_death_names_the_dead_and_the_cure(_):
 
 def test_a_job_that_is_recovering_is_left_alone(folder):
     job = start(f"mpiexec --with-ft ulfm -n 4 hangs bereaved {folder}/go")
+    processes_of(job, 4)
     wait_for_status(job, "rank 1: dead\n", f"ranks 2-3: {RECEIVE}")
-    expect_to_stay_alive(job)
+    time.sleep(QUIET_SECONDS)
     (folder / "go").touch()
     assert finish(job, 0)[1].count("\n") == 1
 
