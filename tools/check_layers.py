@@ -36,7 +36,7 @@ BELOW = {
 # The subfolders of these folders are layers too, from the bottom up. "" stands for the files of the folder itself.
 SUBLEVELS = {
     "coll": ("", "shm", "algorithms", "sequence"),
-    "launcher": ("events", "options", "placement", "abi", "stdio", "schedulers", "daemons", "diagnosis", ""),
+    "launcher": ("events", "options", "placement", "abi", "stdio", "schedulers", "daemons", "family", "diagnosis", ""),
 }
 
 SOURCE_SUFFIXES = {".c", ".cpp", ".h", ".hpp"}

@@ -7,8 +7,10 @@
 #include "coll/sequence/forms.hpp"
 #include "comm/connected_processes.hpp"
 #include "comm/internal_context.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 #include "job/network_namespace.hpp"
+#include "pt2pt/drain.hpp"
 #include "recovery/operations.hpp"
 
 namespace starling::comm {
@@ -97,6 +99,14 @@ Ref<const Group> exchange_addresses(LeaderLink& link, const IntercommParameters&
   return comm::group_from_addresses(theirs);
 }
 
+/// No launcher tells of deaths outside the family. Only a broken link does, and no other rank can be relied on to have
+/// one.
+void watch_unrelated(const Group& remote) {
+  for (const job::Process member : members_of(remote)) {
+    if (job::is_unrelated(member)) pt2pt::open_link(member);
+  }
+}
+
 /// No process returns until every process has registered the addresses of the other group. The last barrier opens a
 /// connection between the jobs. If either job fails, the other learns of it by losing that connection.
 void await_both_groups(LeaderLink& link, const Communicator& result) {
@@ -109,6 +119,7 @@ void await_both_groups(LeaderLink& link, const Communicator& result) {
     if (link.finished()) recovery::revoke(*both);  // The remote group has gone on to the barrier.
     throw;
   }
+  if (job::tolerates_failures()) watch_unrelated(result.peer_group());
   // A revocation may have stopped some processes short of this barrier, and only some of the others can see it.
   const Ref<request::Request> barrier = coll::start<coll::barrier>(*both);
   progress::wait_until([&] { return barrier->complete() || link.revoked(); });

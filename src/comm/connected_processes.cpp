@@ -13,7 +13,7 @@ job::ProcessAddress own_address(bool everywhere) {
   transport::Transports& transports = progress::engine().transports();
   const job::Process self{job::current().rank};
   job::ProcessAddress address{job::name_of(self), job::network_namespace_id(), transports.hosts().host_of(self),
-                              sizeof(transport::tcp::Card)};
+                              sizeof(transport::tcp::Card), job::current().family};
   const base::Lock lock(transports.network_mutex());
   const transport::tcp::Card card = transports.inter_job_network().card(everywhere);
   std::memcpy(address.card.data(), &card, sizeof card);

@@ -1,6 +1,6 @@
 starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp control_keys.cpp control_socket.cpp
                cpus.cpp failures.cpp group.cpp host_map.cpp installation.cpp job.cpp mpiexec.cpp network_namespace.cpp
-               notice_log.cpp output.cpp protocol.cpp rank_report.cpp slurm_network.cpp starter.cpp stray_variables.cpp
+               notice_log.cpp output.cpp protocol.cpp rank_report.cpp slurm_network.cpp spawn_request.cpp starter.cpp stray_variables.cpp
                stream_cipher.cpp USES base)
 
 target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})

@@ -37,6 +37,7 @@ struct ProcessAddress {
   std::uint64_t network_namespace = 0;  ///< See network_namespace.hpp.
   std::int32_t host = 0;                ///< The number of its host within its own job.
   std::uint32_t card_size = 0;
+  std::uint64_t family = 0;  ///< See Job.
   std::array<std::byte, largest_card> card{};
 };
 

@@ -117,6 +117,11 @@ std::optional<Process> find_process(ProcessName name) {
   return Process{static_cast<int>(name.rank)};
 }
 
+bool is_unrelated(Process process) {
+  if (!is_connected_process(process)) return false;
+  return current().family == 0 || connected_process_address(process).family != current().family;
+}
+
 void publish(std::span<const std::byte> card) { launcher().publish(card); }
 
 std::vector<std::byte> look_up(Process process) {

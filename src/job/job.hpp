@@ -29,7 +29,9 @@ struct Job {
   base::Descriptor memory;  ///< An anonymous file that every rank on this host holds. It starts empty.
 
   bool spawned = false;  ///< Whether MPI_Comm_spawn started the job.
-  pid_t launcher = 0;    ///< Starling's mpiexec or daemon on this host, if there is one.
+  /// A job that tolerates failures shares this, and its notices, with the jobs that it spawns. Otherwise it is zero.
+  std::uint64_t family = 0;
+  pid_t launcher = 0;  ///< Starling's mpiexec or daemon on this host, if there is one.
 };
 
 /// Joins the job on the first call, which waits for the other ranks only under a launcher that is not Starling's.
@@ -40,6 +42,9 @@ ProcessName name_of(Process process);
 
 /// Returns nothing unless the name is that of a rank of this job or of a connected process.
 std::optional<Process> find_process(ProcessName name);
+
+/// Whether the process belongs to another job, and one that is outside this job's family.
+bool is_unrelated(Process process);
 
 /// Publishes the card that tells the job, and nobody else, how to reach this rank. Either every rank calls it once or
 /// none does. It may wait for the other ranks.

@@ -10,11 +10,13 @@
 
 #include "base/channel.hpp"
 #include "base/error.hpp"
+#include "base/mapping.hpp"
 #include "job/ancestry.hpp"
 #include "job/environment.hpp"
 #include "job/launcher.hpp"
 #include "job/membership.hpp"
 #include "job/protocol.hpp"
+#include "job/spawn_request.hpp"
 
 namespace starling::job {
 namespace {
@@ -125,6 +127,7 @@ bool claim_rank(std::string_view socket_name, Job& job) {
          .oversubscribed = reply.oversubscribed != 0,
          .memory = std::move(files[0]),
          .spawned = reply.spawned != 0,
+         .family = reply.family,
          .launcher = *launcher_process};
   return true;
 }
@@ -186,10 +189,24 @@ void report_finding(std::string_view key, std::string_view explanation) {
 void report_unreachable(Process process, std::string_view cause) {
   if (!membership().mpiexec.notices) return;
   const ProcessName name = name_of(process);
-  const UnreachableProcess unreachable{name.job, name.rank};
+  const UnreachableProcess unreachable{name.job, name.rank, is_unrelated(process) ? 1U : 0U};
   send_to_mpiexec(RankMessage::Kind::unreachable,
                   std::string(reinterpret_cast<const char*>(&unreachable), sizeof unreachable).append(cause));
 }
+
+void request_spawn(const SpawnRequest& request) {
+  const std::string bytes = request.encode();
+  if (bytes.size() > largest_spawn_request) {
+    fail(ErrorClass::spawn, "the arguments and the environment take more than {} MiB", largest_spawn_request >> 20);
+  }
+  const base::Descriptor file = base::make_memory_file("starling-spawn");
+  bytes.copy(static_cast<char*>(base::Mapping(file, bytes.size()).address()), bytes.size());
+  const RankMessage message{.kind = RankMessage::Kind::spawn, .value = static_cast<std::int32_t>(bytes.size())};
+  const std::optional<Channel>& channel = connection();
+  if (!channel || !channel->send(message, Channel::Wait::yes, {&file, 1})) fail(ErrorClass::spawn, "mpiexec has gone");
+}
+
+void cancel_spawn(std::uint64_t job) { send_to_mpiexec(RankMessage::Kind::cancel_spawn, std::to_string(job)); }
 
 void report_checked() {
   if (send_to_mpiexec({.kind = RankMessage::Kind::checked}) || (own_findings == 0 && current().rank != 0)) return;

@@ -52,9 +52,11 @@ struct RankMessage {
     rank_state,
     finding,
     checked,
-    // These two are sent only in a job that tolerates failures.
+    // These are sent only in a job that tolerates failures.
     leaving,  ///< The process is exiting in good order.
-    unreachable
+    unreachable,
+    spawn,        ///< A file that holds a SpawnRequest is attached. `value` is its size.
+    cancel_spawn  ///< The bytes are a job's id, as text.
   };
 
   /// This must change whenever this file's structures do.
@@ -74,12 +76,15 @@ static_assert(sizeof(RankMessage) == 2048);
 struct UnreachableProcess {
   LittleEndian<std::uint64_t> job = 0;
   LittleEndian<std::int64_t> rank = 0;
+  LittleEndian<std::uint64_t> unrelated =
+      0;  ///< Whether it is outside the family, so that no launcher will tell of it.
 };
 
 /// The reply to a claim. Unless the rank is taken, two files are attached: the host's shared memory, and the runs of
 /// the job's HostMap.
 struct ClaimReply {
   LittleEndian<std::uint64_t> id = 0;
+  LittleEndian<std::uint64_t> family = 0;
   LittleEndian<std::int32_t> size = 0;
   LittleEndian<std::int32_t> application = 0;
   LittleEndian<std::uint32_t> runs = 0;
@@ -89,7 +94,7 @@ struct ClaimReply {
   /// If this is set, the next message is a `notice` with the file of the host's NoticeLog attached.
   LittleEndian<std::uint8_t> tolerates_failures = 0;
 };
-static_assert(sizeof(ClaimReply) == 24);
+static_assert(sizeof(ClaimReply) == 32);
 
 /// A message from mpiexec to a rank whose claim has been granted.
 struct MpiexecMessage {

@@ -5,8 +5,8 @@ find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 
-# Includes go one way. From the bottom up: events, options, placement, abi, stdio, schedulers, daemons, diagnosis, and
-# this folder.
+# Includes go one way. From the bottom up: events, options, placement, abi, stdio, schedulers, daemons, family,
+# diagnosis, and this folder.
 starling_layer(launcher COLD EXCEPT main.cpp USES job)
 target_include_directories(starling_launcher SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR} ${JSON_INCLUDE_DIR})
 target_link_libraries(starling_launcher PRIVATE ${HWLOC_LIBRARY} Threads::Threads)

@@ -20,6 +20,7 @@
 #include "launcher/diagnosis/status_server.hpp"
 #include "launcher/events/notice_message.hpp"
 #include "launcher/events/signals.hpp"
+#include "launcher/family/family.hpp"
 #include "launcher/stdio/input_relay.hpp"
 #include "launcher/stdio/output_stream.hpp"
 
@@ -40,7 +41,8 @@ constexpr int timeout_exit_code = 124;
 
 class LaunchLoop {
  public:
-  LaunchLoop(const JobDescription& description, const job::InheritedState& inherited_state, Clock::time_point started);
+  LaunchLoop(const JobDescription& description, const job::InheritedState& inherited_state, Clock::time_point started,
+             Relatives* relatives);
 
   FailureTracker::Outcome run();
   [[nodiscard]] bool any_host_lost() const { return monitor_ && monitor_->any_lost(); }
@@ -68,7 +70,9 @@ class LaunchLoop {
   void interrupt(int signal, int signal_for_ranks, bool typed);
   void terminate(int signal, bool typed);
   void print_report();
-  void print_line(std::string_view text) { streams_.back().print_line(base::format("starling: {}", text)); }
+  void print_line(std::string_view text) {
+    streams_.back().print_line(base::format("starling: {}{}", relatives_ ? relatives_->label() : "", text));
+  }
 
   const Plan& plan_;
   const RankMap& rank_map_;
@@ -82,7 +86,8 @@ class LaunchLoop {
   std::optional<NoticePublisher> notices_;  ///< There is one if the job tolerates failures.
   TreeNode tree_;
   std::unique_ptr<HostMonitor> monitor_;  ///< There is one if the job tolerates failures and has daemons.
-  Subtree& root_ = monitor_ ? static_cast<Subtree&>(*monitor_) : tree_;
+  Relatives* relatives_;                  ///< It is null unless the job tolerates failures.
+  HostsAndRelatives root_{monitor_ ? static_cast<Subtree&>(*monitor_) : tree_, relatives_};
   StatusServer status_server_;
   std::vector<int> ranks_by_host_;
   std::map<int, std::string> machines_;  ///< The identity of each prepared host's machine.
@@ -99,7 +104,7 @@ class LaunchLoop {
 };
 
 LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedState& inherited_state,
-                       Clock::time_point started)
+                       Clock::time_point started, Relatives* relatives)
     : plan_(description.plan),
       rank_map_(description.rank_map),
       signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
@@ -110,6 +115,7 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
       monitor_(plan_.tolerates_failures() && !rank_map_.is_local()
                    ? std::make_unique<HostMonitor>(description, tree_, inherited_state)
                    : nullptr),
+      relatives_(relatives),
       ranks_by_host_(rank_map_.hosts.size()),
       input_(description.input_socket),
       started_(started) {
@@ -236,7 +242,17 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::claimed:
     case Kind::ended:
     case Kind::unreachable:
+    case Kind::spawn:
+    case Kind::cancel_spawn:
+    case Kind::notices:
       return;
+    // These three come from the relatives.
+    case Kind::finished:
+      return failures_.relative_survived(message.value);
+    case Kind::signal:
+      return root_.send_down(message);
+    case Kind::terminate:
+      return interrupt(message.value, message.value, message.detail != 0);
     case Kind::disconnected:
       if (notices_) serve_signals();
       return failures_.disconnected(rank);
@@ -261,7 +277,11 @@ void LaunchLoop::handle_tolerant(NoticePublisher& notices, const TreeMessage& me
   } else if (message.kind == Kind::unreachable) {
     std::string_view bytes = message.bytes;
     const job::ProcessName about = take_name(bytes);
+    // No launcher can vouch for an unrelated process. Every rank shuts it out once it has the notice.
+    if (message.detail != 0) notices.publish({about, job::Fate::failed});
     notices.complain({process, about, std::string(bytes)}, clock_.now());
+  } else if (message.kind == Kind::notices) {
+    for (const job::Notice& notice : notices_in(message)) notices.publish(notice);
   }
   detector_.set_notice_count(notices.log().count());
 }
@@ -379,7 +399,8 @@ void LaunchLoop::check_streams() {
 
 void LaunchLoop::advance() {
   if (interrupted_ && root_.finished() && !output_abandoned_) output_abandoned_ = Clock::now() + grace_period;
-  if (stage_ < Stage::grace && failures_.over()) {
+  if (stage_ < Stage::grace && (failures_.aborting() || (failures_.over() && !root_.relatives_running()))) {
+    if (relatives_ && failures_.aborting()) relatives_->job_failed(failures_.outcome().exit_code);
     stage_ = Stage::grace;
     stage_ends_ = Clock::now() + grace_period;
   }
@@ -421,7 +442,7 @@ void LaunchLoop::print_report() {
 }
 
 FailureTracker::Outcome launch_in_job_step(JobDescription& description, const job::InheritedState& inherited_state,
-                                           Clock::time_point started) {
+                                           Clock::time_point started, Relatives* relatives) {
   const auto print = [](std::string_view text) { std::fputs(base::format("starling: {}\n", text).c_str(), stderr); };
   const std::optional<std::chrono::milliseconds> timeout = description.plan.timeout;
   const bool times_out = timeout && *timeout < login_limit;
@@ -433,7 +454,7 @@ FailureTracker::Outcome launch_in_job_step(JobDescription& description, const jo
     return {.exit_code = timed_out ? timeout_exit_code : 1};
   }
   description.invitations = step.invitations();
-  std::optional<LaunchLoop> loop(std::in_place, description, inherited_state, started);
+  std::optional<LaunchLoop> loop(std::in_place, description, inherited_state, started, relatives);
   const FailureTracker::Outcome outcome = loop->run();
   const bool succeeded = outcome.exit_code == 0 && outcome.signal == 0 && !loop->any_host_lost();
   loop.reset();
@@ -445,10 +466,14 @@ FailureTracker::Outcome launch_in_job_step(JobDescription& description, const jo
 
 }  // namespace
 
-FailureTracker::Outcome launch(JobDescription description, const job::InheritedState& inherited_state) {
+FailureTracker::Outcome launch(JobDescription description, const job::InheritedState& inherited_state,
+                               Relatives* relatives) {
+  std::optional<Family> family;
+  if (description.plan.tolerates_failures() && !relatives) relatives = &family.emplace(description, inherited_state);
   const Clock::time_point started = Clock::now();
-  if (description.scheduler == Scheduler::slurm) return launch_in_job_step(description, inherited_state, started);
-  return LaunchLoop(description, inherited_state, started).run();
+  if (description.scheduler == Scheduler::slurm)
+    return launch_in_job_step(description, inherited_state, started, relatives);
+  return LaunchLoop(description, inherited_state, started, relatives).run();
 }
 
 }  // namespace starling::launcher

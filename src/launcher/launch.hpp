@@ -7,10 +7,13 @@
 
 #include "launcher/daemons/job_description.hpp"
 #include "launcher/diagnosis/failure_tracker.hpp"
+#include "launcher/family/relatives.hpp"
 
 namespace starling::launcher {
 
 /// Returns when nothing of the job is left and its output is written. It takes over the process's signals permanently.
-FailureTracker::Outcome launch(JobDescription description, const job::InheritedState& inherited_state);
+/// `relatives` is given only for a job that the first mpiexec of a family has spawned.
+FailureTracker::Outcome launch(JobDescription description, const job::InheritedState& inherited_state,
+                               Relatives* relatives = nullptr);
 
 }  // namespace starling::launcher

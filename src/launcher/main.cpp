@@ -11,6 +11,7 @@
 #include "launcher/daemons/daemon.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/events/signals.hpp"
+#include "launcher/family/first_mpiexec.hpp"
 #include "launcher/launch.hpp"
 #include "launcher/options/command_line.hpp"
 
@@ -31,6 +32,13 @@ void occupy_standard_streams() {
   }
 }
 
+int run_spawned_job(const job::InheritedState& inherited_state) {
+  FirstMpiexec first;
+  const FailureTracker::Outcome outcome = launch(first.description(), inherited_state, &first);
+  first.leave(outcome.any_survivor && outcome.signal == 0 ? std::optional(outcome.exit_code) : std::nullopt);
+  return outcome.exit_code;
+}
+
 int run(const std::vector<std::string_view>& words) {
   occupy_standard_streams();
   if (!words.empty() && words.front() == daemon_option) return run_daemon(std::span(words).subspan(1));
@@ -38,6 +46,7 @@ int run(const std::vector<std::string_view>& words) {
   const job::InheritedState inherited_state = job::InheritedState::of_this_process();
   // These are meant for the ranks. They must not end mpiexec while it waits for a scheduler, before there are any.
   block_signals(std::array{SIGUSR1, SIGUSR2});
+  if (words.size() == 1 && words.front() == spawned_job_option) return run_spawned_job(inherited_state);
 
   CommandLine line;
   JobDescription description;

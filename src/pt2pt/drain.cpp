@@ -16,6 +16,15 @@ void wait_until_no_peer(auto is_busy) {
 
 bool has_matched_receives(Peer& peer) { return !peer.transfers().receives().empty(); }
 
+/// Returns false if the peer has ended.
+bool ping(Peer& peer) {
+  const auto lock = peer.lock();
+  if (peer.abandoned()) return false;
+  peer.transfers().ping_sent();
+  peer.outgoing().send_control(FrameKind::ping, {});
+  return true;
+}
+
 }  // namespace
 
 void finish_sends(Recipients recipients) {
@@ -57,12 +66,7 @@ void await_delivery(const job::Group& processes) {
   std::vector<Peer*> pinged;
   for (int rank = 0; rank < processes.size(); ++rank) {
     Peer* peer = engine().peers().find(processes[rank]);
-    if (!peer) continue;
-    const auto lock = peer->lock();
-    if (peer->abandoned()) continue;
-    peer->transfers().ping_sent();
-    peer->outgoing().send_control(FrameKind::ping, {});
-    pinged.push_back(peer);
+    if (peer && ping(*peer)) pinged.push_back(peer);
   }
   for (Peer* peer : pinged) {
     progress::wait_until([peer] {
@@ -71,5 +75,7 @@ void await_delivery(const job::Group& processes) {
     });
   }
 }
+
+void open_link(job::Process process) { ping(engine().peers()[process]); }
 
 }  // namespace starling::pt2pt

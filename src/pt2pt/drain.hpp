@@ -34,4 +34,7 @@ void finish_cancellations();
 /// Waits until these processes have handled every frame that was sent to them. They must be inside MPI for that.
 void await_delivery(const job::Group& processes);
 
+/// Opens the link to a process, so that its loss will be noticed. It does not wait.
+void open_link(job::Process process);
+
 }  // namespace starling::pt2pt

@@ -38,7 +38,7 @@ std::shared_ptr<Port> find_port(std::string_view name) {
   return found->second;
 }
 
-OptionalDeadline connect_deadline(const comm::Info* hints) {
+std::optional<base::Clock::time_point> connect_deadline(const comm::Info* hints) {
   const auto hint = comm::find_hint(hints, "timeout");
   if (hint && !is_timeout(*hint)) {
     fail(ErrorClass::info_value, "timeout is \"{}\", but it must be a number of seconds", *hint);
@@ -69,7 +69,8 @@ Ref<Communicator> accept(Communicator& local, int root, const std::function<Port
   return connect_groups(local, root, [&] {
     const std::shared_ptr<Port> port = find_port(arguments().name);
     Ref<Communicator> roots;
-    while (!roots) roots = handshake_over(port->accept_client(std::nullopt).get());  // A client may have timed out.
+    const WaitLimit limit{.group = &local};
+    while (!roots) roots = handshake_over(port->accept_client(limit).get(), limit);  // A client may have timed out.
     return roots;
   });
 }
@@ -77,11 +78,11 @@ Ref<Communicator> accept(Communicator& local, int root, const std::function<Port
 Ref<Communicator> connect(Communicator& local, int root, const std::function<PortArguments()>& arguments) {
   return connect_groups(local, root, [&] {
     const auto [name, hints] = arguments();
-    const OptionalDeadline deadline = connect_deadline(hints);
-    if (const base::Descriptor socket = connect_to_port(name, deadline)) {
-      if (Ref<Communicator> roots = handshake_over(socket.get(), deadline)) return roots;
+    const WaitLimit limit{connect_deadline(hints), &local};
+    if (const base::Descriptor socket = connect_to_port(name, limit)) {
+      if (Ref<Communicator> roots = handshake_over(socket.get(), limit)) return roots;
     }
-    if (!deadline || base::Clock::now() < *deadline) fail(ErrorClass::port, "the port was closed before it accepted");
+    if (!limit.expired()) fail(ErrorClass::port, "the port was closed before it accepted");
     fail(ErrorClass::port, "the port did not accept in time. The hint \"timeout\" or {} sets the seconds to wait",
          connect_timeout_setting.name);
   });
@@ -93,7 +94,7 @@ Ref<Communicator> join(int socket) {
   if (::getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &size) < 0 || type != SOCK_STREAM) {
     fail(ErrorClass::arg, "fd is {}, which is not a stream socket", socket);
   }
-  Ref<Communicator> roots = handshake_over(socket);
+  Ref<Communicator> roots = handshake_over(socket, {});
   if (!roots) fail(ErrorClass::other, "fd is not connected, or its other end was closed without MPI_Comm_join");
   coll::run<coll::barrier>(*roots);  // See comm::create_intercommunicator.
   return roots;

@@ -14,7 +14,7 @@ using comm::Communicator;
 /// Returns an inter-communicator between this process and the one at the other end, which makes the same call. Returns
 /// null if that process closes the socket, or has not begun the handshake by the deadline. Nothing is left unread on
 /// the socket.
-Ref<Communicator> handshake_over(int socket, OptionalDeadline deadline = std::nullopt);
+Ref<Communicator> handshake_over(int socket, const WaitLimit& limit);
 
 /// Runs the action only at the root. If it throws an Error, every rank throws that Error.
 void run_at_root(Communicator& communicator, int root, const std::function<void()>& action);

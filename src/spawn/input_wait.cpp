@@ -35,16 +35,22 @@ class InputWatch final : private transport::tcp::Watcher {
 
 }  // namespace
 
-bool wait_for_input(int descriptor, std::optional<base::Clock::time_point> deadline,
-                    const std::atomic<bool>* interrupted) {
+bool wait_for_input(int descriptor, const WaitLimit& limit, const std::atomic<bool>* interrupted) {
   const diagnosis::ExternalWaker other_end;
   const InputWatch watch(descriptor);
   bool readable = false;
+  const auto group_has_failed = [group = limit.group] {
+    return group && (group->revoked() || group->has_failed_member());
+  };
   progress::wait_until([&] {
     pollfd source{descriptor, POLLIN, 0};
     readable = ::poll(&source, 1, 0) > 0 || (interrupted && *interrupted);
-    return readable || (deadline && base::Clock::now() >= *deadline);
+    return readable || group_has_failed() || limit.expired();
   });
+  if (!readable && group_has_failed()) {
+    fail(limit.group->revoked() ? ErrorClass::revoked : ErrorClass::proc_failed,
+         "the communicator has a failed member, or has been revoked");
+  }
   return readable;
 }
 

@@ -5,7 +5,6 @@
 #include "comm/connected_processes.hpp"
 #include "job/network_namespace.hpp"
 #include "progress/wait.hpp"
-#include "spawn/input_wait.hpp"
 
 namespace starling::spawn {
 namespace {
@@ -38,7 +37,7 @@ void Port::on_accepted(job::ProcessName /*caller*/, tcp::WatchedDescriptor socke
   clients_.push_back(std::move(socket));
 }
 
-base::Descriptor Port::accept_client(OptionalDeadline deadline) {
+base::Descriptor Port::accept_client(const WaitLimit& limit) {
   do {
     if (closed_) fail(ErrorClass::port, "another thread has closed the port");
     const base::Lock lock(mutex_);
@@ -47,7 +46,7 @@ base::Descriptor Port::accept_client(OptionalDeadline deadline) {
     base::Descriptor socket = clients_.front().release();
     clients_.pop_front();
     return socket;
-  } while (wait_for_input(reactor_.descriptor(), deadline, &closed_));
+  } while (wait_for_input(reactor_.descriptor(), limit, &closed_));
   return {};
 }
 
@@ -56,7 +55,7 @@ void Port::close() {
   progress::notify();
 }
 
-base::Descriptor connect_to_port(std::string_view name, OptionalDeadline deadline) {
+base::Descriptor connect_to_port(std::string_view name, const WaitLimit& limit) {
   std::optional<tcp::Card> destination = parse_port_name(name);
   // The message shows only the start of the name, because the rest may contain a secret.
   if (!destination)
@@ -67,9 +66,9 @@ base::Descriptor connect_to_port(std::string_view name, OptionalDeadline deadlin
   tcp::Reactor reactor;
   PortConnection connection;
   tcp::Connector caller(reactor, connection, {}, *destination, transport::list_interfaces());
-  while (!connection.socket && (!deadline || base::Clock::now() < *deadline)) {
+  while (!connection.socket && !limit.expired()) {
     caller.try_next_address();
-    const auto next_try = base::Clock::now() + attempt_delay;
+    const WaitLimit next_try{base::Clock::now() + attempt_delay, limit.group};
     while (!connection.socket && wait_for_input(reactor.descriptor(), next_try)) reactor.dispatch();
   }
   return std::move(connection.socket);

@@ -6,18 +6,15 @@
 #include <atomic>
 #include <list>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/clock.hpp"
 #include "diagnosis/watchdog.hpp"
+#include "spawn/input_wait.hpp"
 #include "spawn/port_name.hpp"
 #include "transport/tcp/handshake.hpp"
 
 namespace starling::spawn {
-
-using OptionalDeadline = std::optional<base::Clock::time_point>;
 
 class Port final : private transport::tcp::Acceptor::Owner, private transport::tcp::Watcher {
  public:
@@ -28,7 +25,7 @@ class Port final : private transport::tcp::Acceptor::Owner, private transport::t
 
   /// Returns the socket of the next client that knows the port's secret, or an empty descriptor if the deadline comes
   /// first. Throws an Error of class port once the port has been closed.
-  base::Descriptor accept_client(OptionalDeadline deadline);
+  base::Descriptor accept_client(const WaitLimit& limit);
 
   /// Interrupts the threads that are accepting. The listener is destroyed when the last of them has returned.
   void close();
@@ -52,6 +49,6 @@ class Port final : private transport::tcp::Acceptor::Owner, private transport::t
 
 /// The client's side of `accept_client`. Throws an Error of class port if the name is malformed or its port is
 /// unreachable.
-base::Descriptor connect_to_port(std::string_view name, OptionalDeadline deadline);
+base::Descriptor connect_to_port(std::string_view name, const WaitLimit& limit);
 
 }  // namespace starling::spawn

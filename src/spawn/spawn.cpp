@@ -13,10 +13,13 @@
 #include "comm/world.hpp"
 #include "job/command_settings.hpp"
 #include "job/environment.hpp"
+#include "job/failures.hpp"
 #include "job/protocol.hpp"
+#include "job/spawn_request.hpp"
 #include "job/starter.hpp"
 #include "spawn/children.hpp"
 #include "spawn/handshake.hpp"
+#include "spawn/relatives.hpp"
 
 namespace starling::spawn {
 namespace {
@@ -31,7 +34,7 @@ const base::TextSetting universe_setting{job::universe_variable,
 /// This is the same limit as mpiexec's.
 constexpr int largest_job = 1'000'000;
 
-/// The time between checks of whether mpiexec has exited.
+/// The time between checks of whether the new job has failed.
 constexpr std::chrono::milliseconds poll_interval{100};
 
 /// The info keys that mpiexec has an option for.
@@ -117,8 +120,11 @@ LaunchPlan plan_launch(const std::vector<SpawnCommand>& commands, std::vector<ch
     for (const auto& [key, option] : options_for_keys) {
       if (const auto value = find_hint(command.hints, key)) words.insert(words.end(), {std::string(option), *value});
     }
-    // Without -host, the command would inherit the previous command's hosts, or Slurm's.
-    if (!find_hint(command.hints, "host") && !names_hosts(command)) words.insert(words.end(), {"-host", "localhost"});
+    // Without -host, the command would inherit the previous command's hosts, or Slurm's. Where failures are tolerated,
+    // the first mpiexec chooses its hosts.
+    if (!find_hint(command.hints, "host") && !names_hosts(command) && !job::tolerates_failures()) {
+      words.insert(words.end(), {"-host", "localhost"});
+    }
     words.insert(words.end(), {"--words", std::to_string(command.words.size()), "--"});
     words.insert(words.end(), command.words.begin(), command.words.end());
     plan.other_hosts |= names_hosts(command);
@@ -140,21 +146,51 @@ std::vector<std::string> environment_with(const Port& port) {
   return environment;
 }
 
-Ref<Communicator> launch_and_accept(const LaunchPlan& plan) {
+/// `require_running` throws an Error if the job will never connect.
+Ref<Communicator> accept_job(Port& port, const Communicator& local, const std::function<void()>& require_running) {
+  while (true) {
+    if (const base::Descriptor socket = port.accept_client({base::Clock::now() + poll_interval, &local})) {
+      if (Ref<Communicator> roots = handshake_over(socket.get(), {.group = &local})) return roots;
+    }
+    require_running();
+  }
+}
+
+Ref<Communicator> launch_child(const LaunchPlan& plan, const Communicator& local) {
   reap_children();
   Port port(plan.other_hosts);
   ChildLauncher child(plan.arguments, environment_with(port));
-  while (true) {
-    if (const base::Descriptor socket = port.accept_client(base::Clock::now() + poll_interval)) {
-      if (Ref<Communicator> roots = handshake_over(socket.get())) {
-        child.connected_to(job::name_of(roots->peer_group()[0]));
-        return roots;
-      }
-    }
+  Ref<Communicator> roots = accept_job(port, local, [&child] {
     if (const std::optional<int> code = child.exit_code()) {
       fail(ErrorClass::spawn, "the new job ended with code {} before it had called MPI_Init", *code);
     }
-  }
+  });
+  child.connected_to(job::name_of(roots->peer_group()[0]));
+  return roots;
+}
+
+Ref<Communicator> launch_relative(const LaunchPlan& plan, const Communicator& local, std::uint64_t id) {
+  Port port(plan.other_hosts || family_may_span_hosts());
+  RelativeLauncher relative(id, plan.arguments, environment_with(port));
+  return accept_job(port, local, [&relative] { relative.require_running(); });
+}
+
+/// What the root tells the other parents before it starts the job.
+struct Announcement {
+  std::int64_t processes = 0;
+  std::uint64_t job = 0;  ///< The job's id, if the parents tolerate failures.
+};
+
+Ref<Communicator> meet_parents() {
+  // The barrier comes before connecting to the parents, so that a rank that fails to start makes their spawn call fail
+  // and does not end their job.
+  coll::run<coll::barrier>(comm::world());
+  return connect_groups(comm::world(), 0, [] {
+    const WaitLimit limit{.group = &comm::world()};
+    Ref<Communicator> roots = handshake_over(connect_to_port(job::text_in(parent_port_variable), limit).get(), limit);
+    if (!roots) fail(ErrorClass::spawn, "the process that spawned this job has gone");
+    return roots;
+  });
 }
 
 }  // namespace
@@ -175,16 +211,22 @@ Ref<Communicator> start_job(Communicator& local, int root, const std::function<s
   } catch (const base::Error&) {
     deferred_error = std::current_exception();
   }
-  std::int64_t count = std::ssize(started);
-  coll::run<coll::broadcast>(local, Buffer::of_value(count), root);
-  started.resize(count);
-  coll::run<coll::broadcast>(local, Buffer::of_bytes(started.data(), count), root);
-  Ref<Communicator> children = connect_groups(local, root, [&] {
-    if (deferred_error) std::rethrow_exception(deferred_error);
-    return launch_and_accept(plan);
-  });
-  children->set_hints(hints);
-  return children;
+  Announcement announcement{std::ssize(started), job::tolerates_failures() ? job::random_id() : 0};
+  coll::run<coll::broadcast>(local, Buffer::of_value(announcement), root);
+  try {
+    started.resize(announcement.processes);
+    coll::run<coll::broadcast>(local, Buffer::of_bytes(started.data(), announcement.processes), root);
+    Ref<Communicator> children = connect_groups(local, root, [&] {
+      if (deferred_error) std::rethrow_exception(deferred_error);
+      return announcement.job == 0 ? launch_child(plan, local) : launch_relative(plan, local, announcement.job);
+    });
+    children->set_hints(hints);
+    return children;
+  } catch (const base::Error&) {
+    // The call may have succeeded at the children, who would then wait for this parent for ever.
+    if (announcement.job != 0) job::cancel_spawn(announcement.job);
+    throw;
+  }
 } catch (const base::Error&) {
   std::ranges::fill(started, 0);
   throw;
@@ -192,14 +234,13 @@ Ref<Communicator> start_job(Communicator& local, int root, const std::function<s
 
 void connect_to_parent() {
   if (!job::current().spawned) return;
-  // The barrier comes before connecting to the parents, so that a rank that fails to start makes their spawn call fail
-  // and does not end their job.
-  coll::run<coll::barrier>(comm::world());
-  Ref<Communicator> parent = connect_groups(comm::world(), 0, [] {
-    Ref<Communicator> roots = handshake_over(connect_to_port(job::text_in(parent_port_variable), std::nullopt).get());
-    if (!roots) fail(ErrorClass::spawn, "the process that spawned this job has gone");
-    return roots;
-  });
+  Ref<Communicator> parent;
+  try {
+    parent = meet_parents();
+  } catch (const base::Error& error) {
+    if (job::tolerates_failures()) abandon_own_job(error);
+    throw;
+  }
   parent->set_name("MPI_COMM_PARENT");
   parent_context = parent->context();
   parent_handle = base::HandleTable::publish(std::move(parent));

@@ -107,6 +107,7 @@ mpi_test(datatype COMMAND ${datatype} RANKS alone 2)
 mpi_test(collective COMMAND ${collective} RANKS 1 2 3 4 5 6 7 8 9)
 mpi_test(objects COMMAND ${objects} RANKS alone 2 7)
 mpi_test(heat COMMAND heat RANKS alone 4 7)
+mpi_test(resilient_heat COMMAND resilient_heat RANKS alone 4)
 mpi_test(scale COMMAND ${scale} RANKS 2 SLOW)
 
 foreach(load yes no)

@@ -27,14 +27,17 @@ void visit_fields(Whole& whole, auto&& visit) {
   using Type = std::remove_const_t<Whole>;
   if constexpr (std::is_same_v<Type, JobDescription>) {
     visit(whole.plan, whole.rank_map, whole.job_id, whole.destinations, whole.mpiexec, whole.context, whole.scheduler,
-          whole.nodes, whole.invitations, whole.host_beside_mpiexec, whole.input_socket, whole.rejoining_secret);
+          whole.nodes, whole.invitations, whole.host_beside_mpiexec, whole.input_socket, whole.rejoining_secret,
+          whole.family);
   } else if constexpr (std::is_same_v<Type, Node>) {
     visit(whole.name, whole.index);
   } else if constexpr (std::is_same_v<Type, job::Invitation>) {
     visit(whole.host, whole.port, whole.secret);
   } else if constexpr (std::is_same_v<Type, Plan>) {
     visit(whole.applications, whole.policy, whole.remote_shell, whole.fan_out, whole.spawned, whole.fault_tolerance,
-          whole.host_timeout_seconds);
+          whole.host_timeout_seconds, whole.slots);
+  } else if constexpr (std::is_same_v<Type, MachineSlot>) {
+    visit(whole.index, whole.machine_ranks);
   } else if constexpr (std::is_same_v<Type, Application>) {
     visit(whole.ranks, whole.program, whole.number);
   } else if constexpr (std::is_same_v<Type, job::Program>) {
@@ -144,6 +147,11 @@ bool is_valid(const JobDescription& description) {
     ranks += application.ranks;
   }
   if (ranks < 1 || ranks > Plan::max_ranks) return false;
+  const std::vector<MachineSlot>& slots = description.plan.slots;
+  const auto exists = [](const MachineSlot& slot) {
+    return below(slot.machine_ranks, Plan::max_ranks + 1) && below(slot.index, std::max(slot.machine_ranks, 1));
+  };
+  if (!slots.empty() && (std::ssize(slots) != ranks || !std::ranges::all_of(slots, exists))) return false;
   for (const job::HostMap::Run& run : description.rank_map.runs) {
     if (run.ranks < 1 || !below(run.host, description.rank_map.hosts.size())) return false;
     ranks -= run.ranks;
@@ -249,6 +257,7 @@ JobDescription describe_job(Plan plan) {
   if (const Node* own = own_node(allocation)) own_names.push_back(own->name);
   RankMap rank_map = map_ranks_to_hosts(plan, own_names, allocation.hosts);
   JobDescription description{std::move(plan), std::move(rank_map), job::random_id(), output_destinations()};
+  if (description.plan.tolerates_failures()) description.family = description.job_id;
   if (description.rank_map.is_local()) return description;
 
   description.mpiexec = take_path(::realpath("/proc/self/exe", nullptr), "find mpiexec's own file");

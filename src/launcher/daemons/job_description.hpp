@@ -30,6 +30,7 @@ struct JobDescription {
   RankMap rank_map;
   std::uint64_t job_id = 0;
   std::vector<Destination> destinations{};
+  std::uint64_t family = 0;  ///< See job::Job.
 
   // The remaining members are empty for a job that stays on mpiexec's host.
   std::string mpiexec{};  ///< The path of mpiexec, which is the same on every host.

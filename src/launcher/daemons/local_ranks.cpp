@@ -60,7 +60,8 @@ void LocalRanks::control_subreaper(Subreaper& subreaper, const TreeMessage& mess
     if (message.kind != Kind::start) return;
     started_ = true;
     subreaper.start({message.value, message.detail});
-    pmi_server_.set_oversubscribed(message.value > job::usable_cpu_count());
+    const int machine_ranks = std::max(message.value, description_.plan.former_machine_ranks(ranks_));
+    pmi_server_.set_oversubscribed(machine_ranks > job::usable_cpu_count());
   } else if (message.kind == Kind::lease) {
     subreaper.renew_lease(message.value);
   } else if (message.kind == Kind::signal) {

@@ -45,7 +45,7 @@ bool PmiServer::note_for_claimant(const job::RankMessage& message, int rank, Cla
   const int size = message.value;
   if (std::cmp_less(size, sizeof process) || std::cmp_greater(size, message.bytes.size())) return false;
   std::memcpy(&process, message.bytes.data(), sizeof process);
-  TreeMessage complaint{TreeMessage::Kind::unreachable, rank, ranks_.at(rank).round};
+  TreeMessage complaint{TreeMessage::Kind::unreachable, rank, ranks_.at(rank).round, process.unrelated != 0 ? 1 : 0};
   put_name(complaint.bytes, {process.job, process.rank});
   complaint.bytes.append(message.bytes.data() + sizeof process, size - sizeof process);
   upward_.push_back(std::move(complaint));

@@ -7,6 +7,7 @@
 #include "base/mapping.hpp"
 #include "base/text.hpp"
 #include "job/ancestry.hpp"
+#include "job/spawn_request.hpp"
 
 namespace starling::launcher {
 
@@ -21,6 +22,13 @@ using Kind = TreeMessage::Kind;
 std::optional<std::string> bytes_of(const RankMessage& message) {
   if (message.value < 0 || std::cmp_greater(int{message.value}, message.bytes.size())) return std::nullopt;
   return std::string(message.bytes.data(), message.value);
+}
+
+std::optional<std::string> read_spawn_request(const base::Descriptor& file, int size) {
+  if (size < 0 || std::cmp_greater(size, job::largest_spawn_request)) return std::nullopt;
+  std::string bytes(size, '\0');
+  if (::pread(file.get(), bytes.data(), bytes.size(), 0) != size) return std::nullopt;
+  return bytes;
 }
 
 }  // namespace
@@ -118,9 +126,10 @@ void PmiServer::read_connection(int key) {
   if (found == connections_.end()) return;
   RankConnection& connection = found->second;
   for (RankMessage message;;) {
-    const Channel::ReceiveResult result = connection.channel.receive(message, Channel::Wait::no);
+    base::Descriptor file;
+    const Channel::ReceiveResult result = connection.channel.receive(message, Channel::Wait::no, {&file, 1});
     if (result == Channel::ReceiveResult::nothing_yet) return;
-    if (result == Channel::ReceiveResult::closed || !handle_message(message, connection)) break;
+    if (result == Channel::ReceiveResult::closed || !handle_message(message, file, connection)) break;
   }
   disconnect(key);
 }
@@ -149,7 +158,7 @@ bool PmiServer::is_taken(const RankEntry& entry) {
 }
 
 /// Returns false if the connection is to be closed.
-bool PmiServer::handle_message(const RankMessage& message, RankConnection& connection) {
+bool PmiServer::handle_message(const RankMessage& message, const base::Descriptor& file, RankConnection& connection) {
   if (message.version != RankMessage::current_version) return false;
   if (!connection.rank) return message.kind == RankMessage::Kind::claim && grant_claim(message.value, connection);
   const int rank = *connection.rank;
@@ -185,6 +194,14 @@ bool PmiServer::handle_message(const RankMessage& message, RankConnection& conne
     case RankMessage::Kind::checked:
       upward_.push_back({Kind::checked, rank});
       return true;
+    case RankMessage::Kind::spawn: {
+      std::optional<std::string> request = read_spawn_request(file, message.value);
+      if (request) upward_.push_back({Kind::spawn, rank, 0, 0, std::move(*request)});
+      return request.has_value();
+    }
+    case RankMessage::Kind::cancel_spawn:
+      if (bytes) upward_.push_back({Kind::cancel_spawn, rank, 0, 0, *bytes});
+      return bytes.has_value();
     case RankMessage::Kind::look_up:
       if (message.value < 0 || message.value >= description_.plan.size()) return false;
       requesters_[{message.value, entry.round}].push_back(rank);
@@ -223,6 +240,7 @@ bool PmiServer::grant_claim(int rank, RankConnection& connection) {
   RoundFiles& round = rounds_[++entry.round];
   if (round.claims == 0) round.files = {base::make_memory_file("starling"), job::store_runs(runs)};
   const job::ClaimReply reply{.id = description_.job_id + entry.round,
+                              .family = description_.family,
                               .size = description_.plan.size(),
                               .application = entry.application,
                               .runs = static_cast<std::uint32_t>(runs.size()),

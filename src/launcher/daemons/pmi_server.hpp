@@ -96,7 +96,8 @@ class PmiServer {
   void read_connection(int key);
   void disconnect(int key);
   [[nodiscard]] bool is_taken(const RankEntry& entry);
-  [[nodiscard]] bool handle_message(const job::RankMessage& message, RankConnection& connection);
+  [[nodiscard]] bool handle_message(const job::RankMessage& message, const base::Descriptor& file,
+                                    RankConnection& connection);
   void publish(int rank, int round, std::string_view card);
   [[nodiscard]] bool grant_claim(int rank, RankConnection& connection);
 

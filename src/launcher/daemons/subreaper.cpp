@@ -57,6 +57,20 @@ void adopt_context(const JobDescription& description, int host) {
   }
 }
 
+/// Returns the CPUs of each of the host's ranks.
+std::vector<job::Cpus> bindings_of(const Plan& plan, const std::vector<int>& ranks, Subreaper::MachineShare share) {
+  const int machine_ranks = plan.slots.empty() ? share.machine_ranks : plan.former_machine_ranks(ranks);
+  std::vector<job::Cpus> bindings(ranks.size());
+  if (machine_ranks == 0) return bindings;
+  const std::vector<job::Cpus> all = compute_cpu_bindings(plan.policy, machine_ranks, job::allowed_cpus());
+  for (int index = 0; index < std::ssize(ranks); ++index) {
+    const MachineSlot slot =
+        plan.slots.empty() ? MachineSlot{share.ranks_before + index, machine_ranks} : plan.slots[ranks[index]];
+    if (slot.machine_ranks > 0) bindings[index] = all[slot.index];
+  }
+  return bindings;
+}
+
 void set_each(job::Starter& starter, std::span<const std::string_view> names, std::int64_t number) {
   for (const std::string_view name : names) starter.set_variable(name, std::to_string(number));
 }
@@ -95,7 +109,7 @@ class SubreaperProcess {
 
 bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
   const Plan& plan = setup.description.plan;
-  if (setup.host != 0) adopt_context(setup.description, setup.host);
+  if (setup.host != 0 || !plan.slots.empty()) adopt_context(setup.description, setup.host);
   // Every program is found, on every host that needs it, before any runs.
   std::map<int, job::Starter> starters;
   for (const int rank : setup.ranks) {
@@ -122,9 +136,9 @@ bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
 
   Subreaper::MachineShare share;
   if (launcher_.receive(share, Channel::Wait::yes) != Channel::ReceiveResult::message) return false;
-  const std::vector<job::Cpus> cpus = compute_cpu_bindings(plan.policy, share.machine_ranks, job::allowed_cpus());
+  const std::vector<job::Cpus> cpus = bindings_of(plan, setup.ranks, share);
   const int first_input = relay.reading ? relay.reading.get() : STDIN_FILENO;
-  for (int index = share.ranks_before; const int rank : setup.ranks) {
+  for (int index = 0; const int rank : setup.ranks) {
     if (!start_rank(rank, starters.at(plan.application_of(rank)), cpus[index++],
                     rank == 0 ? first_input : no_input.get(), setup.description.destinations)) {
       return false;

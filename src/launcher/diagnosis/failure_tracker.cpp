@@ -116,9 +116,16 @@ std::optional<std::string> FailureTracker::take_report() {
 }
 
 FailureTracker::Outcome FailureTracker::outcome() const {
-  if (outcome_ || !first_death_code_) return outcome_.value_or(Outcome{});
-  const bool any_survivor = std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.finalized && !rank.dead; });
-  return {any_survivor && tolerance_ != job::FaultTolerance::mpich ? 0 : *first_death_code_};
+  const bool any_survivor =
+      relatives_code_ || std::ranges::any_of(ranks_, [](const Rank& rank) { return rank.finalized && !rank.dead; });
+  const bool deaths_count = first_death_code_ && (!any_survivor || tolerance_ == job::FaultTolerance::mpich);
+  Outcome outcome = outcome_.value_or(Outcome{deaths_count ? *first_death_code_ : relatives_code_.value_or(0)});
+  outcome.any_survivor = any_survivor;
+  return outcome;
+}
+
+void FailureTracker::relative_survived(int exit_code) {
+  if (relatives_code_.value_or(0) == 0) relatives_code_ = exit_code;
 }
 
 void FailureTracker::tolerate_exit(int rank, int status) {

@@ -25,6 +25,7 @@ class FailureTracker {
   struct Outcome {
     int exit_code = 0;
     int signal = 0;  ///< If not zero, mpiexec ends by this signal, as its caller expects of an interrupted command.
+    bool any_survivor = false;  ///< Whether a rank has finalised, and has not then been killed.
   };
 
   /// A report names the rank's host if there are several, or if a signal killed it.
@@ -52,6 +53,9 @@ class FailureTracker {
 
   /// The ranks that were still running on a host have died with it. `text` names the host and the cause.
   void host_lost(const std::vector<int>& ranks, std::string_view text);
+
+  /// A job of the same family has ended, and some of its ranks survived.
+  void relative_survived(int exit_code);
 
   /// Records a failure that no rank is to blame for.
   void failed(int exit_code, std::string text);
@@ -97,7 +101,8 @@ class FailureTracker {
   std::optional<Outcome> outcome_;
   std::deque<std::string> reports_;
   std::optional<int> first_death_code_;
-  std::vector<int> left_early_;  ///< Ranks that have exited with 0, and will be dead if another round needs them.
+  std::optional<int> relatives_code_;  ///< It is set once a relative has ended with survivors.
+  std::vector<int> left_early_;        ///< Ranks that have exited with 0, and will be dead if another round needs them.
 };
 
 }  // namespace starling::launcher

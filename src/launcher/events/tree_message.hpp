@@ -68,7 +68,11 @@ struct TreeMessage {
     // Only a job that tolerates failures has these three. `value` is the round.
     claimed,      ///< The rank has begun a round after the first.
     ended,        ///< The rank's MPI process has ended. `detail` is set if its fate is job::Fate::finalized.
-    unreachable,  ///< The bytes are the name of a process that the rank cannot reach, and then the cause.
+    unreachable,  ///< The bytes are the name of a process that the rank cannot reach, and then the cause. `detail` is
+                  ///< set if the process is outside the job's family.
+    // These two are also only for such a job. See launcher/family/family.hpp.
+    spawn,         ///< The bytes are a job::SpawnRequest.
+    cancel_spawn,  ///< The bytes are a job's id, as text.
 
     // These are also about rank `subject`, and are sent after whatever the rank has printed.
     aborted,     ///< `value` is the exit code, and the bytes are the reason.

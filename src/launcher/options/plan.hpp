@@ -1,6 +1,7 @@
 // What the user asked mpiexec for, as plain data.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -26,6 +27,12 @@ struct PlacementPolicy {
   bool operator==(const PlacementPolicy&) const = default;
 };
 
+/// A rank's position among all the ranks of its machine, which decides its CPUs.
+struct MachineSlot {
+  int index = 0;
+  int machine_ranks = 0;  ///< It is zero for a rank that has no slot, and so is not bound.
+};
+
 /// One part of `a : b`. Ranks are numbered through the applications in order.
 struct Application {
   int ranks = 1;
@@ -43,6 +50,8 @@ struct Plan {
 
   std::vector<Application> applications;
   PlacementPolicy policy;
+  /// The slot that each rank takes over, if the first mpiexec of a family has spawned the job. Otherwise it is empty.
+  std::vector<MachineSlot> slots;
   std::optional<int> ranks_per_host;
   std::vector<std::string> remote_shell;  ///< The command to use in place of ssh.
   int fan_out = 32;  ///< How many daemons one host starts. With 32, two levels of logins reach 1,056 hosts.
@@ -61,6 +70,13 @@ struct Plan {
     int ranks = 0;
     for (const Application& application : applications) ranks += application.ranks;
     return ranks;
+  }
+
+  /// How many ranks the machine of these ranks had in the job whose slots they take over.
+  [[nodiscard]] int former_machine_ranks(const std::vector<int>& ranks) const {
+    int most = 0;
+    for (const int rank : ranks) most = std::max(most, slots.empty() ? 0 : slots[rank].machine_ranks);
+    return most;
   }
 
   [[nodiscard]] int application_of(int rank) const {
