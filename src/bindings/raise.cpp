@@ -7,8 +7,22 @@
 #include "bindings/abi.hpp"
 #include "comm/error_codes.hpp"
 #include "comm/error_handler.hpp"
+#include "comm/runtime.hpp"
+#include "progress/engine.hpp"
+#include "progress/faults.hpp"
 
 namespace starling::bindings {
+namespace {
+
+/// A call that involves a process known to be dead fails without waiting, and so without making progress. A program may
+/// repeat it until a revocation arrives, and the other ranks may need this one's answers meanwhile.
+void serve_peers_after(ErrorClass failure) {
+  const bool from_fault = failure == ErrorClass::proc_failed || failure == ErrorClass::proc_failed_pending ||
+                          failure == ErrorClass::revoked || failure == ErrorClass::in_status;
+  if (from_fault && progress::has_faults() && comm::running()) progress::poll();
+}
+
+}  // namespace
 
 int raise_error(const char* procedure, const std::exception& exception, const base::Object* subject) {
   ErrorClass error_class = ErrorClass::intern;
@@ -20,6 +34,7 @@ int raise_error(const char* procedure, const std::exception& exception, const ba
     sentence = base::out_of_memory_message();
   }
 
+  serve_peers_after(error_class);
   auto [code, reason] = comm::record_failure(error_class, procedure, sentence);
   if (const auto* failure = dynamic_cast<const Failure*>(&exception)) {
     subject = failure->subject();

@@ -203,6 +203,29 @@ TEST(Wildcards, ADeathElsewhereIsNoInterruption) {
   expect_success(MPI_Comm_free(&living));
 }
 
+TEST(Revocation, ReachesARankThatOnlyRepeatsACallThatFails) {
+  const std::array<int (*)(MPI_Comm), 4> calls{
+      [](MPI_Comm comm) { return MPI_Barrier(comm); },
+      [](MPI_Comm comm) { return MPI_Ssend(nullptr, 0, MPI_BYTE, last_rank(), 0, comm); },
+      [](MPI_Comm comm) { return MPI_Recv(nullptr, 0, MPI_BYTE, last_rank(), 0, comm, MPI_STATUS_IGNORE); },
+      [](MPI_Comm comm) { return MPI_Probe(MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE); }};
+  kill_rank(last_rank());
+  await_death_of_last_rank();
+  for (const auto call : calls) {
+    MPI_Comm comm = duplicate_of_world();
+    // Rank 1 makes no other call between this message and the revocation that it causes.
+    if (world_rank() == 1) expect_success(MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD));
+    if (world_rank() == 0) {
+      expect_success(MPI_Recv(nullptr, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+      expect_success(MPIX_Comm_revoke(comm));
+    }
+    int code = MPIX_ERR_PROC_FAILED;
+    while (code == MPIX_ERR_PROC_FAILED) code = call(comm);
+    expect_equal(code, MPIX_ERR_REVOKED);
+    expect_success(MPI_Comm_free(&comm));
+  }
+}
+
 TEST(Revocation, EndsWhatIsPending) {
   MPI_Comm comm = duplicate_of_world();
   Bytes data(long_message);
