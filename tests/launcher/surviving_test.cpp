@@ -75,6 +75,7 @@ TEST(Tolerance, ExitsWithZeroOnlyIfTheSurvivorsDo) {
   EXPECT_EQ(run(tolerant + "-n 2 false").exit_code, 1);
   expect_survival(tolerant + "-n 2 fake_rank init barrier 1:abort=6 await=1", {}, "rank 1: it gives up", 6);
   expect_survival("mpiexec -disable-auto-cleanup -n 2 fake_rank init 1:exit=3 await=1 finalize", {"1 failed"}, "", 3);
+  expect_survival("mpiexec -disable-auto-cleanup -n 2 fake_rank init finalize 1:exit=4", {}, "", 4);
 }
 
 TEST(Tolerance, EndsAJobWhoseLivingRanksCannotReachEachOther) {

@@ -135,6 +135,8 @@ void FailureTracker::tolerate_exit(int rank, int status) {
   const int code = WEXITSTATUS(status);
   if (state.in_mpi || (code != 0 && !state.finalized)) {
     tolerate(rank, code == 0 ? 1 : code, describe_exit(code, state.in_mpi));
+  } else if (code != 0 && tolerance_ == job::FaultTolerance::mpich) {
+    report_death(code, {});  // There every failure sets the exit code, and none is printed.
   } else if (code != 0) {
     blame(rank, code, describe_exit(code, false));
   } else if (state.round < ranks_[most_advanced_].round) {
