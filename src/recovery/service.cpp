@@ -29,11 +29,13 @@ Service::Service(pt2pt::MessageEngine& engine) {
 
 Service::~Service() { current_service = nullptr; }
 
-void Service::revoke(const pt2pt::PointToPointComm& comm) {
+void Service::revoke(const pt2pt::PointToPointComm& comm) try {
   const auto paused = progress::engine().pause_polling();
   pt2pt::revoke_locally(comm.context());
   if (spreading_) participant_.revocations.spread(*this, comm.context(), members_of(comm));
   progress::notify();
+} catch (...) {
+  progress::abort_on_exception();
 }
 
 void Service::set_spreading(bool wanted) {
@@ -42,19 +44,23 @@ void Service::set_spreading(bool wanted) {
   if (!wanted) participant_.revocations.abandon();
 }
 
-void Service::start(PendingAgreement& pending, Value own) {
+void Service::start(PendingAgreement& pending, Value own) try {
   const auto paused = progress::engine().pause_polling();
   pending.number_ = participant_.agreements.next_number(pending.context_);
   pending_.push_back(&pending);
   participant_.agreements.start(*this, pending.context_, pending.members_, std::move(own));
   progress::notify();
+} catch (...) {
+  progress::abort_on_exception();
 }
 
-void Service::close(Context context) {
+void Service::close(Context context) try {
   const auto paused = progress::engine().pause_polling();
   if (!participant_.agreements.is_open(context)) return;
   participant_.agreements.close(*this, context);
   progress::notify();
+} catch (...) {
+  progress::abort_on_exception();
 }
 
 std::vector<Context> Service::close_all(const job::SessionBase* session) {

@@ -2,7 +2,7 @@
 // any MPI call.
 //
 // All of its state belongs to the thread that reads the transports. The public functions pause that thread, so their
-// callers hold no lock.
+// callers hold no lock. A step that fails halfway, as for lack of memory, would leave others waiting, and ends the job.
 #pragma once
 
 #include <cstdint>

@@ -15,7 +15,7 @@ Simulation all_running(int size, const Script& script, int first_size = 0) {
 void explore_agreements(int size, const Script& script, int deaths) {
   const auto [states, fault] = all_running(size, script).explore(deaths);
   EXPECT_EQ(fault, "") << size << " ranks";
-  std::cout << size << " ranks, up to " << deaths << " deaths: " << states << " states\n";
+  std::cout << size << " ranks, up to " << deaths << " deaths: " << states << " states\n" << std::flush;
 }
 
 void run_seeds(int size, int seeds, int deaths) {

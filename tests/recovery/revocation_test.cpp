@@ -15,7 +15,7 @@ Simulation scripted(const std::vector<Script>& scripts) {
 void explore_revocations(const std::vector<Script>& scripts, int deaths) {
   const auto [states, fault] = scripted(scripts).explore(deaths);
   EXPECT_EQ(fault, "") << scripts.size() << " ranks";
-  std::cout << scripts.size() << " ranks, up to " << deaths << " deaths: " << states << " states\n";
+  std::cout << scripts.size() << " ranks, up to " << deaths << " deaths: " << states << " states\n" << std::flush;
 }
 
 /// Some ranks revoke, some free the communicator, some make it late, and with some seeds all go on to agree.
@@ -63,7 +63,10 @@ TEST(Revocation, CrossesAnyNumberOfRanksThatAreDeadOrLackTheCommunicator) {
 TEST(Revocation, SurvivesDeathsAtEveryStep) {
   using enum Action;
   explore_revocations({{revoke}, {create}}, 2);
-  explore_revocations({{revoke}, {}, {}}, 1);
+  explore_revocations({{revoke, agree}, {agree}}, 2);
+  explore_revocations({{revoke}, {}, {}}, 2);
+  explore_revocations({{revoke}, {create}, {}}, 1);
+  explore_revocations({{revoke}, {free}, {}}, 1);
 }
 
 TEST(Revocation, SurvivesSeededDeaths) {
@@ -75,7 +78,6 @@ TEST(RevocationLong, SurvivesDeathsAtEveryStep) {
   using enum Action;
   explore_revocations({{revoke, free}, {create}, {free}}, 1);
   explore_revocations({{revoke}, {create}, {}}, 2);
-  explore_revocations({{revoke, agree}, {agree}, {agree}}, 1);
 }
 
 TEST(RevocationLong, SurvivesSeededDeaths) {
