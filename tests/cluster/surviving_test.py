@@ -1,7 +1,11 @@
 """Jobs that go on when a host or a daemon is lost, under --with-ft."""
 
+import contextlib
 import os
+import random
+import shlex
 import signal
+import subprocess
 import time
 
 from hosts import DEADLINE, wait_until
@@ -23,6 +27,10 @@ def daemon_of(rank):
 def cut_off(cluster, name):
     cluster.cut(name, "eth0")
     cluster.cut(name, "eth1")
+
+
+def connections(host):
+    return subprocess.check_output(host.command("ss", "-Htnp"), text=True)
 
 
 def reports(job):
@@ -92,6 +100,48 @@ def test_a_host_outlives_its_login(cluster):
     (job.folder / "go").touch()
     assert reports(job) == []
     assert said(job) == [*(str(n + 1) for n in range(100000)), "0 finalized"]
+
+
+def test_a_daemon_that_has_stalled_rejoins_although_it_is_its_logins_own_process(cluster):
+    login = cluster.folder / "login"
+    login.write_text(f'#!/bin/sh\nexec {shlex.join(cluster["n2"].command("sh", "-c"))} "$2"\n')
+    login.chmod(0o755)
+    command = f"mpiexec {CHAIN} --launcher-exec {login} -host n1,n2 fake_rank init {READY} {after('end')} finalize"
+    job = Job(cluster, command, STARLING_HOST_TIMEOUT="12")
+    daemon = daemon_of(job.ranks(2)[1])
+    os.kill(daemon, signal.SIGSTOP)
+    wait_until(lambda: "mpiexec" in connections(cluster["n1"]), "mpiexec's call")
+    os.kill(daemon, signal.SIGCONT)
+    wait_until(lambda: "mpiexec" in connections(cluster["n2"]), "the daemon to answer")
+    (job.folder / "end").touch()
+    assert reports(job) == []
+
+
+@on_hosts(8)
+def test_output_is_whole_whatever_breaks(cluster):
+    """Logins and daemons are stopped or killed at random moments, while every rank prints."""
+    seed = int(os.environ.get("MPI_TEST_SEED", "1"))
+    chance = random.Random(seed)
+    count = "n=0; until [ -e end ]; do seq $((n + 1)) $((n += 50)); sleep 0.05; done; echo last $n"
+    options = f"--with-ft ulfm --fan-out {chance.randint(1, 2)} -l -host {','.join(cluster.names)}"
+    job = Job(cluster, f"mpiexec {options} fake_rank init {READY} 'system={count}' finalize")
+    wait_until(lambda: job.output.count("ready") == 8, "the ranks")
+    ranks = {int(words[2]): int(words[4]) for words in map(str.split, job.output.splitlines()) if "ready" in words}
+    victims = chance.sample(range(1, 8), 2)
+    logins = [each for host in cluster.hosts for each in host.processes() if status_of(each, "Name") == "ssh"]
+    targets = [daemon_of(ranks[victim]) for victim in victims] + chance.sample(logins, 2)
+    handles = [os.pidfd_open(target) for target in targets]
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for handle in chance.sample(handles, len(handles)):
+            time.sleep(chance.random() * 0.4)
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(handle, number)
+    (job.folder / "end").touch()
+    found = reports(job)
+    assert [int(line.split()[2]) for line in found] == sorted(victims), (seed, found)
+    for rank in set(ranks) - set(victims):
+        *numbers, last = [line.split()[-1] for line in job.output.splitlines() if line.startswith(f"[{rank}]")][1:]
+        assert numbers == [str(n + 1) for n in range(int(last))], (seed, rank)
 
 
 def test_a_host_that_is_cut_off_kills_its_ranks(cluster):

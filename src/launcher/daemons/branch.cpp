@@ -75,6 +75,8 @@ void Branch::send_down(const TreeMessage& message) {
   if (message.kind == Kind::detach && message.subject == setup_.first) {
     if (!link_) return;
     disconnect(std::nullopt, 0ms);
+    // Killing the command that has started a daemon may kill the daemon, so it is left until this branch is destroyed.
+    finished_ = message.value != 0;
     upward_.push_back({Kind::branch_lost, setup_.first, setup_.end});
   } else if (description_sent_) {
     if (link_) link_->send(message);

@@ -158,7 +158,7 @@ void HostMonitor::adopt(int number, const job::ControlConnection& connection) {
     const int addressee = addressee_of(message);
     if (message.serial > host.acknowledged && (addressee < 0 || addressee == number)) branch->send_down(message);
   }
-  root_.send_down({Kind::detach, number});
+  root_.send_down({Kind::detach, number, 1});
   root_.adopt(number, std::move(branch));
 }
 

@@ -108,7 +108,7 @@ void TreeNode::become_leaf(const std::vector<TreeMessage>& resent) {
     if (message.kind == Kind::output) unacknowledged_[message.value] += std::ssize(message.bytes);
   }
   for (Child& child : children_) {
-    if (child.subtree.get() != own_ranks_) send(&child, {Kind::detach, child.first});
+    if (child.subtree.get() != own_ranks_) send(&child, {Kind::detach, child.first, 1});
   }
   for (const auto& [key, card] : cards_) {
     if (!card.bytes) upward_.push_back({Kind::look_up, key.first, key.second});

@@ -31,7 +31,7 @@ struct TreeMessage {
     /// `value` is from a pulse, and `serial` acknowledges. From a daemon to its own ranks, `value` is the milliseconds
     /// left.
     lease,
-    detach,  ///< The host's parent is to drop its link to it.
+    detach,  ///< The host's parent is to drop its link to it. `value` is set unless the host has been given up.
 
     // These go down to one host.
     start,  ///< Host `subject` is on a machine with `value` ranks, of which `detail` come before its own.
