@@ -14,11 +14,10 @@
 #include "launcher/daemons/signal_ledger.hpp"
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/diagnosis/deadlock_detector.hpp"
+#include "launcher/diagnosis/fault_manager.hpp"
 #include "launcher/diagnosis/findings.hpp"
-#include "launcher/diagnosis/notice_publisher.hpp"
 #include "launcher/diagnosis/reachability.hpp"
 #include "launcher/diagnosis/status_server.hpp"
-#include "launcher/events/notice_message.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/family/family.hpp"
 #include "launcher/stdio/input_relay.hpp"
@@ -55,10 +54,6 @@ class LaunchLoop {
   void serve_signals();
   void handle_upward();
   void handle(const TreeMessage& message);
-  void handle_tolerant(NoticePublisher& notices, const TreeMessage& message);
-  void handle_lost_host(int host, std::string_view cause);
-  void spread_notices();
-  void judge_complaints();
   void start_ranks();
   void handle_rank_state(int rank, std::string_view bytes);
   void handle_finding(int rank, std::string_view bytes);
@@ -82,12 +77,11 @@ class LaunchLoop {
   DeadlockDetector detector_;
   Findings findings_;
   Reachability reachability_{rank_map_};
-  RunningClock clock_;
-  std::optional<NoticePublisher> notices_;  ///< There is one if the job tolerates failures.
   TreeNode tree_;
   std::unique_ptr<HostMonitor> monitor_;  ///< There is one if the job tolerates failures and has daemons.
   Relatives* relatives_;                  ///< It is null unless the job tolerates failures.
   HostsAndRelatives root_{monitor_ ? static_cast<Subtree&>(*monitor_) : tree_, relatives_};
+  std::optional<FaultManager> faults_;  ///< There is one if the job tolerates failures.
   StatusServer status_server_;
   std::vector<int> ranks_by_host_;
   std::map<int, std::string> machines_;  ///< The identity of each prepared host's machine.
@@ -110,7 +104,6 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
       signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
       failures_(plan_.size(), rank_map_, plan_.fault_tolerance),
       detector_(plan_.size(), rank_map_),
-      clock_(LeaseTerms(plan_).tick),
       tree_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
       monitor_(plan_.tolerates_failures() && !rank_map_.is_local()
                    ? std::make_unique<HostMonitor>(description, tree_, inherited_state)
@@ -123,8 +116,7 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
   for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
     streams_.emplace_back(STDOUT_FILENO + stream, plan_.tag_output);
   }
-  // By twice the timeout, a host that was lost when the link broke has been given up.
-  if (plan_.tolerates_failures()) notices_.emplace(description.job_id, plan_.size(), 2 * plan_.host_timeout());
+  if (plan_.tolerates_failures()) faults_.emplace(description, root_, failures_, detector_);
   if (plan_.timeout) stage_ends_ = started_ + *plan_.timeout;
 }
 
@@ -132,8 +124,7 @@ FailureTracker::Outcome LaunchLoop::run() {
   while (!finished()) {
     wait_and_serve();
     handle_upward();
-    spread_notices();
-    judge_complaints();
+    if (faults_) faults_->serve();
     serve_deadlock_detector();
     advance();
     print_report();
@@ -156,7 +147,7 @@ void LaunchLoop::wait_and_serve() {
   if (!failures_.over()) poll_set.until(reachability_.deadline());
   poll_set.until(output_abandoned_);
   poll_set.for_input(signals_.descriptor());
-  if (const auto time = notices_ ? notices_->next_judgement() : std::nullopt) clock_.watch(poll_set, *time);
+  if (faults_) faults_->watch(poll_set);
   root_.watch(poll_set);
   input_.watch(poll_set);
   status_server_.watch(poll_set);
@@ -191,7 +182,7 @@ void LaunchLoop::serve_signals() {
 void LaunchLoop::handle_upward() {
   for (const TreeMessage& message : root_.take_upward()) {
     handle(message);
-    if (notices_) handle_tolerant(*notices_, message);
+    if (faults_) faults_->handle(message);
     print_report();
   }
   for (int index = 0; OutputStream & stream : streams_) {
@@ -236,7 +227,10 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::checked:
       return findings_.expect();
     case Kind::host_lost:
-      return handle_lost_host(message.subject, message.bytes);
+      for (const int lost : rank_map_.ranks_on(message.subject)) {
+        for (OutputStream& stream : streams_) stream.add(lost, "");
+      }
+      return;
     case Kind::look_up:  // The root answers it when the card comes.
     case Kind::card:
     case Kind::claimed:
@@ -254,7 +248,7 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::terminate:
       return interrupt(message.value, message.value, message.detail != 0);
     case Kind::disconnected:
-      if (notices_) serve_signals();
+      if (faults_) serve_signals();
       return failures_.disconnected(rank);
     case Kind::exited:
       if (message.value != 0) serve_signals();  // A rank that died of Ctrl-C is not to blame.
@@ -262,63 +256,6 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return failures_.exited(rank, message.value);
     default:
       fail(ErrorClass::intern, "mpiexec was sent a message that is for a daemon");
-  }
-}
-
-void LaunchLoop::handle_tolerant(NoticePublisher& notices, const TreeMessage& message) {
-  const job::ProcessName process = notices.log().name_of(message.subject, message.value);
-  if (message.kind == Kind::claimed) {
-    if (message.value > notices.round()) detector_.round_begun();
-    notices.round_begun(message.value);
-  } else if (message.kind == Kind::ended) {
-    notices.publish({process, message.detail != 0 ? job::Fate::finalized : job::Fate::failed});
-  } else if (message.kind == Kind::exited && !failures_.aborting()) {
-    notices.gone(message.subject, message.detail);
-  } else if (message.kind == Kind::unreachable) {
-    std::string_view bytes = message.bytes;
-    const job::ProcessName about = take_name(bytes);
-    // No launcher can vouch for an unrelated process. Every rank shuts it out once it has the notice.
-    if (message.detail != 0) notices.publish({about, job::Fate::failed});
-    notices.complain({process, about, std::string(bytes)}, clock_.now());
-  } else if (message.kind == Kind::notices) {
-    for (const job::Notice& notice : notices_in(message)) notices.publish(notice);
-  }
-  detector_.set_notice_count(notices.log().count());
-}
-
-void LaunchLoop::handle_lost_host(int host, std::string_view cause) {
-  const std::vector<int> ranks = rank_map_.ranks_on(host);
-  for (const int rank : ranks) {
-    for (OutputStream& stream : streams_) stream.add(rank, "");
-    if (notices_ && !failures_.aborting()) notices_->gone(rank, 0);
-  }
-  spread_notices();
-  for (const int rank : ranks) detector_.exited(rank);
-  failures_.host_lost(ranks, base::format("host {}: {}", rank_map_.hosts[host], cause));
-}
-
-void LaunchLoop::spread_notices() {
-  if (!notices_) return;
-  const std::vector<job::Notice> notices = notices_->take_new();
-  if (notices.empty()) return;
-  root_.send_down(notices_message(notices));
-  detector_.set_notice_count(notices_->log().count());
-  for (const job::Notice& notice : notices) {
-    if (notices_->log().round_of(notice.process) != notices_->round()) continue;
-    detector_.ended(static_cast<int>(notice.process.rank), notice.fate);
-  }
-}
-
-/// Nothing says which end of a broken link is at fault, so neither is sacrificed.
-void LaunchLoop::judge_complaints() {
-  if (!notices_) return;
-  while (const std::optional<NoticePublisher::Complaint> complaint = notices_->take_upheld(clock_.now())) {
-    const bool own_job = notices_->log().round_of(complaint->about).has_value();
-    if (own_job && !failures_.in_mpi(static_cast<int>(complaint->about.rank))) continue;  // It has closed its links.
-    failures_.failed(
-        1,
-        base::format("rank {} cannot reach rank {}{}, although both are alive, so the job cannot go on: {}",
-                     complaint->from.rank, complaint->about.rank, own_job ? "" : " of another job", complaint->cause));
   }
 }
 
