@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "job/job.hpp"
 #include "progress/wait.hpp"
+#include "transport/shm/reclamation.hpp"
 
 namespace starling::progress {
 
@@ -35,8 +36,10 @@ void ProgressEngine::deliver_before_notice(const transport::Frame& frame) { engi
   }
   bool moved = transports_.poll<deliver_before_notice>(true, [] { return false; });
   for (; notices_read_ < count; ++notices_read_, moved = true) {
-    if (const auto index = index_on_node(notices_read_); index && shared_memory.has_frames_from(*index)) break;
+    const std::optional<int> index = index_on_node(notices_read_);
+    if (index && shared_memory.has_frames_from(*index)) break;
     protocol_->handle(job::notice(notices_read_));
+    if (index) transport::shm::release_memory_of(shared_memory, *index);
   }
   return moved;
 }

@@ -12,7 +12,9 @@ void AccessErrors::note(int target, const base::Error& error) {
   const base::Lock lock(mutex_);
   TargetErrors& errors = by_target_[target];
   if (!errors.unraised) errors.unraised = error;
-  if (!errors.driver_failure && error.error_class() != ErrorClass::rma_range) errors.driver_failure = error.what();
+  const bool concerns_target =
+      error.error_class() != ErrorClass::rma_range && error.error_class() != ErrorClass::proc_failed;
+  if (!errors.driver_failure && concerns_target) errors.driver_failure = error.what();
   empty_.store(false, std::memory_order_relaxed);
 }
 

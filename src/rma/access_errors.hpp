@@ -1,8 +1,8 @@
 // The errors of one window's accesses that its synchronisation calls have yet to raise.
 //
-// An access can be outside a dynamic window's memory, or a GPU's driver can fail at either end. Both belong to the
-// origin. But the call that ends an exposure epoch tells a target that its memory is up to date, so an origin passes a
-// driver's failure on to the target before it ends an active-target epoch.
+// An access can be outside a dynamic window's memory, its target can be lost, or a GPU's driver can fail at either end.
+// All belong to the origin. But the call that ends an exposure epoch tells a target that its memory is up to date, so
+// an origin passes a driver's failure on to the target before it ends an active-target epoch.
 //
 // Any thread may use this, and no other lock is taken under its own.
 #pragma once

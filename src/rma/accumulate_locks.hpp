@@ -32,15 +32,17 @@ class AccumulateLocks {
 
   [[nodiscard]] bool uses_atomic_instructions() const { return uses_atomic_instructions_; }
 
-  /// Holds the spinlocks for a nonempty range. Every process takes them in the same order.
+  /// Holds the spinlocks for a nonempty range. Every process takes them in the same order. Those of a dead process
+  /// are taken over, and its last accumulate may have been applied in part.
   class [[nodiscard]] Guard {
    public:
-    Guard(AccumulateLocks& locks, WindowRange range) : locks_(locks), held_(locks.covering(range)) {
+    [[gnu::always_inline]] Guard(AccumulateLocks& locks, WindowRange range)
+        : locks_(locks), held_(locks.covering(range)) {
       for (unsigned rest = held_; rest != 0; rest &= rest - 1) locks_.lines_[std::countr_zero(rest)].spinlock.lock();
     }
     Guard(const Guard&) = delete;
     Guard& operator=(const Guard&) = delete;
-    ~Guard() {
+    [[gnu::always_inline]] ~Guard() {
       for (unsigned rest = held_; rest != 0; rest &= rest - 1) locks_.lines_[std::countr_zero(rest)].spinlock.unlock();
     }
 
@@ -48,11 +50,6 @@ class AccumulateLocks {
     AccumulateLocks& locks_;
     unsigned held_;
   };
-
-  /// Frees the spinlocks of a process that has died. Its last accumulate may have been applied in part.
-  void recover(int dead_process) {
-    for (Line& line : lines_) line.spinlock.recover(dead_process);
-  }
 
  private:
   /// A bit for each spinlock.

@@ -5,11 +5,14 @@
 #include "coll/sequence/forms.hpp"
 #include "comm/allgather.hpp"
 #include "comm/attributes.hpp"
+#include "comm/first_collective.hpp"
 #include "comm/memory.hpp"
 #include "datatype/checked.hpp"
 #include "job/job.hpp"
 #include "progress/engine.hpp"
+#include "pt2pt/faults.hpp"
 #include "rma/hints.hpp"
+#include "rma/synchronization.hpp"
 
 namespace starling::rma {
 namespace {
@@ -57,6 +60,13 @@ struct SharedWindowRequest {
 Ref<comm::Communicator> make_window_comm(comm::Communicator& parent) {
   return base::make<comm::Communicator>(parent.next_context(), parent.rank(), parent.group(), Ref<const job::Group>(),
                                         comm::ErrorHandler::fatal());
+}
+
+/// `parent` is the window's own communicator, unless this is the first collective of its creation.
+template <typename T>
+std::vector<T> gather_from_all(comm::Communicator& parent, const comm::Communicator& made, const T& own) {
+  return comm::run_first_collective(made,
+                                    [&] { return comm::allgather(parent, own, coll::CollectiveKind::win_create); });
 }
 
 LocalAllocation allocate_region(Bytes size, Bytes unit, const comm::Info* hints, ForkMode fork_mode) {
@@ -111,7 +121,7 @@ void require_mapped(const Window& window) {
 }
 
 /// Returns false if some lock on this host cannot be mapped.
-bool exchange_regions(Window& window, bool lacks_memory, const comm::Info* hints) {
+bool exchange_regions(comm::Communicator& parent, Window& window, bool lacks_memory, const comm::Info* hints) {
   if (window.flavor() == Flavor::create || window.flavor() == Flavor::allocate) window.open_adapters();
   AdapterRoutes* adapters = window.adapters();
   const bool wants_atomics = adapters && AccumulateLocks::asks_for_atomics(accumulate_granularity(hints));
@@ -127,8 +137,7 @@ bool exchange_regions(Window& window, bool lacks_memory, const comm::Info* hints
       .on_device = own.on_device,
       .lacks_memory = lacks_memory,
       .adapter = adapters ? adapters->announcement(wants_atomics) : AdapterAnnouncement{}};
-  const std::vector<RegionAnnouncement> announcements =
-      comm::allgather(window.comm(), announcement, coll::CollectiveKind::win_create);
+  const std::vector<RegionAnnouncement> announcements = gather_from_all(parent, window.comm(), announcement);
   std::vector<WindowRegion> regions;
   regions.reserve(announcements.size());
   std::optional<std::byte*> host_lock;
@@ -164,18 +173,27 @@ bool exchange_regions(Window& window, bool lacks_memory, const comm::Info* hints
   return has_all_locks;
 }
 
-Ref<Window> open_window(Ref<comm::Communicator> comm, Flavor flavor, LocalAllocation allocation,
-                        const comm::Info* hints) {
+/// A rank for which this collective succeeds has a window, and may access a rank for which it fails.
+std::vector<char> finish_creation(Window& window, char has_all_locks) try {
+  return comm::allgather(window.comm(), has_all_locks, coll::CollectiveKind::win_create);
+} catch (const base::Error& error) {
+  if (error.error_class() == ErrorClass::proc_failed) window.leave();
+  throw;
+}
+
+Ref<Window> open_window(comm::Communicator& parent, Ref<comm::Communicator> comm, Flavor flavor,
+                        LocalAllocation allocation, const comm::Info* hints) {
   auto window = base::make<Window>(std::move(comm), flavor, allocation.region, std::move(allocation.block), hints);
   try {
-    const char has_all_locks = exchange_regions(*window, allocation.lacks_memory, hints) ? 1 : 0;
-    const std::vector<char> all = comm::allgather(window->comm(), has_all_locks, coll::CollectiveKind::win_create);
+    const char has_all_locks = exchange_regions(parent, *window, allocation.lacks_memory, hints) ? 1 : 0;
+    const std::vector<char> all = finish_creation(*window, has_all_locks);
     if (std::ranges::count(all, 0) == 0) window->allow_host_lock();
     if (flavor == Flavor::shared) require_mapped(*window);
   } catch (...) {
     window->close();
     throw;
   }
+  window->begin_use();
   return window;
 }
 
@@ -183,23 +201,22 @@ Ref<Window> open_window(Ref<comm::Communicator> comm, Flavor flavor, LocalAlloca
 
 Ref<Window> create(comm::Communicator& parent, const Buffer& memory, Bytes unit, const comm::Info* hints) {
   const OwnMemory own{reinterpret_cast<std::byte*>(memory.start()), memory.size(), unit, memory.device};
-  return open_window(make_window_comm(parent), Flavor::create, {own}, hints);
+  return open_window(parent, make_window_comm(parent), Flavor::create, {own}, hints);
 }
 
 Ref<Window> allocate(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints) {
   LocalAllocation allocation = allocate_region(size, unit, hints, ForkMode::copied);
-  return open_window(make_window_comm(parent), Flavor::allocate, std::move(allocation), hints);
+  return open_window(parent, make_window_comm(parent), Flavor::allocate, std::move(allocation), hints);
 }
 
 Ref<Window> create_dynamic(comm::Communicator& parent, const comm::Info* hints) {
-  return open_window(make_window_comm(parent), Flavor::dynamic, {}, hints);
+  return open_window(parent, make_window_comm(parent), Flavor::dynamic, {}, hints);
 }
 
 Ref<Window> allocate_shared(comm::Communicator& parent, Bytes size, Bytes unit, const comm::Info* hints) {
   Ref<comm::Communicator> comm = make_window_comm(parent);
-  const std::vector<SharedWindowRequest> requests =
-      comm::allgather(*comm, SharedWindowRequest{{}, size, comm::find_hint(hints, "alloc_shared_noncontig") == "true"},
-                      coll::CollectiveKind::win_create);
+  const std::vector<SharedWindowRequest> requests = gather_from_all(
+      parent, *comm, SharedWindowRequest{{}, size, comm::find_hint(hints, "alloc_shared_noncontig") == "true"});
   require_one_domain(requests);
   // In a noncontiguous window an empty region has no address. In a contiguous window it has that of the next region.
   LocalAllocation allocation{.region = {.unit = unit}};
@@ -208,7 +225,7 @@ Ref<Window> allocate_shared(comm::Communicator& parent, Bytes size, Bytes unit, 
   } else if (size > 0) {
     allocation = allocate_region(size, unit, hints, ForkMode::shared);
   }
-  return open_window(std::move(comm), Flavor::shared, std::move(allocation), hints);
+  return open_window(*comm, comm, Flavor::shared, std::move(allocation), hints);
 }
 
 WindowRegion shared_region(const Window& window, int rank) {
@@ -222,11 +239,30 @@ WindowRegion shared_region(const Window& window, int rank) {
   return region.base ? region : WindowRegion{.unit = region.unit};
 }
 
+void detach(Window& window, const void* base, bool stays_accessible) {
+  ExposedMemory& attachments = window.attachments();
+  // The program may free the memory next, and a failure has left it no way to end the origins' epochs.
+  if (window.lost().any() && window.epochs().may_be_exposed()) {
+    end_epochs(window);
+    window.leave();
+  }
+  attachments.detach(base, stays_accessible);
+}
+
 void prepare_to_free(Window& window) {
-  window.epochs().require_closed();
+  // The error that has made the program break off may have come from a communicator, ahead of the notice.
+  if (!progress::has_faults() && !window.lost().any()) window.epochs().require_closed();
   comm::Attributes(window).clear();
+  if (progress::has_faults() || window.lost().any()) end_epochs(window);
   window.close_device_mappings();
-  coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_free});
+  window.end_use();
+  try {
+    window.lost().require_all_present();
+    coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_free});
+  } catch (const base::Error& error) {
+    if (error.error_class() != ErrorClass::proc_failed) throw;
+    window.leave();
+  }
   window.close();
 }
 

@@ -17,7 +17,10 @@ Ref<Window> allocate_shared(comm::Communicator& parent, Bytes size, Bytes unit, 
 /// for the first rank whose region has a nonzero size.
 WindowRegion shared_region(const Window& window, int rank);
 
-/// What MPI_Win_free does before it frees the handle.
+/// MPI_Win_detach. See ExposedMemory::detach.
+void detach(Window& window, const void* base, bool stays_accessible);
+
+/// What MPI_Win_free does before it frees the handle. It succeeds whichever ranks have failed.
 void prepare_to_free(Window& window);
 
 }  // namespace starling::rma

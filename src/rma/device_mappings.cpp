@@ -16,12 +16,22 @@ std::optional<DeviceRegion> DeviceMappings::find_or_map(job::Process owner, cons
   return DeviceRegion{mapping->translate(region.remote_base), &device};
 }
 
-void DeviceMappings::clear() {
+void DeviceMappings::close_if(auto concerns) {
   const base::Lock lock(mutex_);
-  for (const auto& [key, mapping] : mappings_) {
-    if (mapping) key.second->ipc().forget(static_cast<int>(key.first), mapping->allocation());
-  }
-  mappings_.clear();
+  std::erase_if(mappings_, [&](const auto& entry) {
+    const auto& [owner, device] = entry.first;
+    if (!concerns(owner)) return false;
+    if (entry.second) device->ipc().forget(static_cast<int>(owner), entry.second->allocation());
+    return true;
+  });
+}
+
+void DeviceMappings::clear() {
+  close_if([](job::Process /*owner*/) { return true; });
+}
+
+void DeviceMappings::forget(job::Process owner) {
+  close_if([&](job::Process any) { return any == owner; });
 }
 
 }  // namespace starling::rma

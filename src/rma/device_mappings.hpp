@@ -28,8 +28,12 @@ class DeviceMappings {
 
   /// Call this before any owner may free its memory.
   void clear();
+  /// The same for one owner, whose mappings no thread may be using.
+  void forget(job::Process owner);
 
  private:
+  void close_if(auto concerns);
+
   std::mutex mutex_;  ///< Guards what follows.
   /// A mapping is null if the driver has refused it.
   std::map<std::pair<job::Process, gpu::Device*>, std::shared_ptr<const gpu::IpcMapping>> mappings_;

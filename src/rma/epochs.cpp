@@ -1,5 +1,6 @@
 #include "rma/epochs.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -36,7 +37,7 @@ void Epochs::start(std::vector<int> targets) {
 std::vector<int> Epochs::complete() {
   const base::Lock lock(mutex_);
   std::optional<std::vector<int>> targets = std::exchange(started_, std::nullopt);
-  if (!targets) fail(wrong_sync, "there is no epoch to complete. Call MPI_Win_start first");
+  if (!targets) refuse_missing_epoch("there is no epoch to complete. Call MPI_Win_start first");
   for (const int target : *targets) targets_[target] = AccessState::closed;
   return *std::move(targets);
 }
@@ -51,7 +52,7 @@ void Epochs::post() {
 
 void Epochs::require_posted() const {
   const base::Lock lock(mutex_);
-  if (!posted_) fail(wrong_sync, "the window is not exposed. Call MPI_Win_post first");
+  if (!posted_) refuse_missing_epoch("the window is not exposed. Call MPI_Win_post first");
 }
 
 void Epochs::end_exposure() {
@@ -84,7 +85,7 @@ void Epochs::lock_all(bool asserted) {
 bool Epochs::unlock(int target) {
   const base::Lock lock(mutex_);
   if (locks_ == 0 || targets_[target] == AccessState::closed)
-    fail(wrong_sync, "rank {} was not locked by MPI_Win_lock", target);
+    refuse_missing_epoch(base::format("rank {} was not locked by MPI_Win_lock", target));
   --locks_;
   --locks_in_process;
   return std::exchange(targets_[target], AccessState::closed) == AccessState::locked;
@@ -92,7 +93,7 @@ bool Epochs::unlock(int target) {
 
 bool Epochs::unlock_all() {
   const base::Lock lock(mutex_);
-  if (all_ == AccessState::closed) fail(wrong_sync, "the window was not locked by MPI_Win_lock_all");
+  if (all_ == AccessState::closed) refuse_missing_epoch("the window was not locked by MPI_Win_lock_all");
   --locks_in_process;
   return std::exchange(all_, AccessState::closed) == AccessState::locked;
 }
@@ -105,13 +106,38 @@ void Epochs::require_closed() const {
   require_no_post();
 }
 
-void Epochs::refuse_access(int target) {
-  fail(wrong_sync, "no epoch gives access to rank {}. Call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first", target);
+void Epochs::close_all() {
+  const base::Lock lock(mutex_);
+  locks_in_process -= std::exchange(locks_, 0) + (std::exchange(all_, AccessState::closed) != AccessState::closed);
+  fence_ = FenceState::none;
+  posted_ = exposure_failed_ = false;
+  started_.reset();
+  std::ranges::fill(targets_, AccessState::closed);
 }
 
-void Epochs::refuse_flush(std::optional<int> target) {
-  fail(wrong_sync, "{} is not locked. Call MPI_Win_lock or MPI_Win_lock_all first",
-       target ? base::format("rank {}", *target) : "the window");
+void Epochs::note_failed_exposure() {
+  const base::Lock lock(mutex_);
+  exposure_failed_ = true;
+}
+
+bool Epochs::may_be_exposed() const {
+  const base::Lock lock(mutex_);
+  return fence_ != FenceState::none || posted_ || exposure_failed_;
+}
+
+void Epochs::refuse_access(int target) const {
+  refuse_missing_epoch(base::format(
+      "no epoch gives access to rank {}. Call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first", target));
+}
+
+void Epochs::refuse_flush(std::optional<int> target) const {
+  refuse_missing_epoch(base::format("{} is not locked. Call MPI_Win_lock or MPI_Win_lock_all first",
+                                    target ? base::format("rank {}", *target) : "the window"));
+}
+
+void Epochs::refuse_missing_epoch(const std::string& sentence) const {
+  lost_.require_all_present();
+  throw base::Error(wrong_sync, sentence);
 }
 
 void Epochs::require_no_fence() const {

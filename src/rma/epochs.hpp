@@ -1,20 +1,23 @@
 // Which epochs this rank has open on a window. A call that the standard forbids in the current state throws an Error of
-// class rma_sync, and changes nothing.
+// class rma_sync, and changes nothing. But where a rank is lost, the class for a missing epoch is proc_failed, since
+// the call that was to open it may have failed.
 #pragma once
 
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/lock.hpp"
+#include "rma/lost_ranks.hpp"
 #include "rma/window_lock.hpp"
 
 namespace starling::rma {
 
 class Epochs {
  public:
-  explicit Epochs(int ranks) : targets_(ranks, AccessState::closed) {}
+  Epochs(int ranks, const LostRanks& lost) : lost_(lost), targets_(ranks, AccessState::closed) {}
 
   /// Checks that an epoch allows access to the target. Under MPI_Win_lock_all, which locks lazily, it returns the mode
   /// in which the origin must lock the target unless it has already done so.
@@ -54,6 +57,12 @@ class Epochs {
   }
 
   void require_closed() const;
+  void close_all();
+
+  /// A call that was to end an exposure epoch has failed, so its origins may still be at work.
+  void note_failed_exposure();
+  /// Whether active-target origins may be accessing this rank's memory.
+  [[nodiscard]] bool may_be_exposed() const;
 
   /// Orders what this thread does next after what any thread did before its last call on this object. The origins'
   /// synchronisation already ensures this order, but through other processes, which ThreadSanitizer cannot see.
@@ -70,17 +79,21 @@ class Epochs {
   /// A fence opens an epoch only if an access follows it.
   enum class FenceState : std::uint8_t { none, unused, used };
 
-  [[noreturn]] static void refuse_access(int target);
-  [[noreturn]] static void refuse_flush(std::optional<int> target);
+  [[noreturn]] void refuse_access(int target) const;
+  [[noreturn]] void refuse_flush(std::optional<int> target) const;
+  [[noreturn]] void refuse_missing_epoch(const std::string& sentence) const;
   void require_no_fence() const;
   void require_no_lock() const;
   void require_no_start() const;
   void require_no_post() const;
 
+  const LostRanks& lost_;
+
   mutable std::mutex mutex_;  ///< Guards what follows.
   FenceState fence_ = FenceState::none;
   AccessState all_ = AccessState::closed;  ///< Set by MPI_Win_lock_all.
   bool posted_ = false;
+  bool exposure_failed_ = false;
   int locks_ = 0;
   std::optional<std::vector<int>> started_;
   std::vector<AccessState> targets_;  ///< Set for each target by MPI_Win_lock or MPI_Win_start.

@@ -16,6 +16,7 @@
 #include <type_traits>
 
 #include "base/lock.hpp"
+#include "job/failures.hpp"
 #include "rma/wire.hpp"
 #include "transport/shm/heap.hpp"
 
@@ -79,12 +80,14 @@ struct ExposedRanges {
 class alignas(64) PublishedAttachments {
  public:
   /// Returns `test(ranges)` for a consistent view, or nullopt if `map(address, size)` cannot translate the table's
-  /// address. The test may first be given inconsistent views. Reading them is safe, since the heap is never unmapped.
+  /// address, or if the writer has died during a change. The test may first be given inconsistent views. Reading them
+  /// is safe, since the heap is never unmapped.
   template <typename Test>
-  std::optional<std::invoke_result_t<Test, ExposedRanges>> check(auto map, Test test) const {
+  std::optional<std::invoke_result_t<Test, ExposedRanges>> check(job::Process writer, auto map, Test test) const {
     for (;; ::sched_yield()) {
       const std::uint64_t version = version_.load(std::memory_order_acquire);
       ExposedRanges ranges = ranges_;
+      if (version % 2 == 1 && job::has_ended(writer)) return std::nullopt;
       if (version % 2 == 1 || !is_current(version)) continue;
       if (!ranges.table.empty()) {
         const std::byte* table = map(reinterpret_cast<std::uintptr_t>(ranges.table.data()), ranges.table.size_bytes());

@@ -24,10 +24,13 @@ class FetchRequest final : public request::Request {
     try {
       datatype::unpack(data, result_, position);
     } catch (const gpu::Error& error) {
-      errors_.note(target_, error);
-      outcome_.error = std::make_unique<base::Error>(error);
+      note_error(error);
     }
     account_for(std::ssize(data));
+  }
+  void note_error(const base::Error& error) {
+    errors_.note(target_, error);
+    outcome_.error = std::make_unique<base::Error>(error);
   }
   void account_for(Bytes size) {
     missing_ -= size;

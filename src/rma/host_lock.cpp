@@ -50,9 +50,8 @@ void HostLock::release(int rank, const LockOf& lock_of, WindowLock::WakeList& to
   set_member(holders(), rank, false);
 }
 
-void HostLock::recover(int rank, int process) {
-  spinlock_.lock_in_place_of(process);
-  const std::lock_guard guard(spinlock_, std::adopt_lock);
+void HostLock::forget(int rank) {
+  const std::lock_guard guard(spinlock_);
   set_member(holders(), rank, false);
 }
 
@@ -60,7 +59,7 @@ void HostLock::recover(int rank, int process) {
 /// comes here and repeats the work.
 bool HostLock::revoke_and_request(WindowLock& lock, const LockRequest& request) {
   const std::lock_guard guard(spinlock_);
-  const std::lock_guard region_guard(lock.spinlock_);
+  const auto region_guard = lock.guard();
   set_member(revoked(), lock.target_, true);
   for_each_member(holders(), [&](int holder) {
     if (!lock.held_by(holder)) lock.add({holder, LockMode::shared_with_other_locks});
@@ -71,7 +70,7 @@ bool HostLock::revoke_and_request(WindowLock& lock, const LockRequest& request) 
 }
 
 bool HostLock::try_restore(WindowLock& lock) {
-  const std::lock_guard region_guard(lock.spinlock_);
+  const auto region_guard = lock.guard();
   if (lock.exclusive_requests_ > 0) return false;
   lock.revoked_ = false;
   std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -31,9 +31,9 @@ class alignas(64) HostLock {
   [[nodiscard]] bool try_acquire(int rank, const LockOf& lock_of);
   void release(int rank, const LockOf& lock_of, WindowLock::WakeList& to_wake);
 
-  /// See WindowLock::recover. Call that for each lock of the host both before this, since a process may wait for their
-  /// spinlocks while it holds this one's, and after it, since a revocation may have given the rank an entry meanwhile.
-  void recover(int rank, int process);
+  /// Call this before WindowLock::forget for the host's locks, since until then a revocation may give the rank an
+  /// entry.
+  void forget(int rank);
 
  private:
   friend class WindowLock;

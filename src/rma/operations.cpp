@@ -70,16 +70,27 @@ AttachedTarget find_attached(const ExposedRanges& ranges, const RmaAccess& acces
   return {place};
 }
 
-/// Reports an access outside a dynamic window in the way that a target on another host would.
-Pending refuse_later(Window& window, int rank) {
+/// Reports an access that cannot be made in the way that a target on another host would.
+Pending refuse_later(Window& window, int rank, const base::Error& error) {
   class RefusedRequest final : public request::Request {
    public:
-    RefusedRequest(Window& window, int rank) : Request(&window, State::complete) {
-      outcome_.error = std::make_unique<base::Error>(refusal_by(rank));
+    RefusedRequest(Window& window, const base::Error& error) : Request(&window, State::complete) {
+      outcome_.error = std::make_unique<base::Error>(error);
     }
   };
-  window.errors().note(rank, refusal_by(rank));
-  return base::make<RefusedRequest>(window, rank);
+  window.errors().note(rank, error);
+  return base::make<RefusedRequest>(window, error);
+}
+
+[[gnu::cold]] Pending refuse_lost(Window& window, int rank) {
+  return refuse_later(window, rank, window.lost().error_for(rank));
+}
+
+Pending apply_directly(Window& window, int rank, const RmaAccess& access, AddressableRegion region, WindowRange span) {
+  const Window::DirectAccess direct(window, rank);
+  if (!direct) return refuse_lost(window, rank);
+  access.apply(region, span);
+  return {};
 }
 
 Pending send_frames(Window& window, int rank, const RmaAccess& access, std::optional<LockMode> lock_mode) {
@@ -92,7 +103,8 @@ Pending send_frames(Window& window, int rank, const RmaAccess& access, std::opti
 }
 
 Pending enqueue(WorkQueue& queue, Window& window, int rank, const RmaAccess& access) try {
-  return queue.issue({window, window_key(window.comm()), window.region(rank), rank, window.errors()}, access);
+  return queue.issue({window, window_key(window.comm()), window.region(rank), rank, window.errors(), window.lost()},
+                     access);
 } catch (const gpu::Error&) {
   // The pieces that are in the queue must not write to the result buffer after the call has failed.
   queue.post();
@@ -104,7 +116,7 @@ Pending perform_on_own_dynamic(Window& window, RmaAccess& access, WindowRange sp
   const int rank = window.comm().rank();
   const auto [place, device] =
       window.attachments().check([&](const ExposedRanges& ranges) { return find_attached(ranges, access, span); });
-  if (place == Place::outside) return refuse_later(window, rank);
+  if (place == Place::outside) return refuse_later(window, rank, refusal_by(rank));
   // Only the server can follow a datatype from one kind of memory into another.
   if ((place == Place::device && !device) || window.has_frames_in_flight(rank)) {
     return send_frames(window, rank, access, std::nullopt);
@@ -122,25 +134,30 @@ Pending perform_on_dynamic(Window& window, int rank, RmaAccess& access, WindowRa
 
   RegionControl& control = *window.region(rank).control;
   const auto map = [&](std::uintptr_t address, std::size_t size) { return queue->memory().map(address, size); };
-  const std::optional<Place> place = control.attachments.check(
-      map, [&](const ExposedRanges& ranges) { return find_attached(ranges, access, span).place; });
-  if (place == Place::outside) return refuse_later(window, rank);
+  const std::optional<Place> place =
+      control.attachments.check(window.comm().group()[rank], map,
+                                [&](const ExposedRanges& ranges) { return find_attached(ranges, access, span).place; });
+  if (place == Place::outside) return refuse_later(window, rank, refusal_by(rank));
   std::byte* mapped = map(span.offset, span.size);
   if (place == Place::host && !mapped) return enqueue(*queue, window, rank, access);
   queue->complete();  // The other two ways must not overtake an accumulate in the queue.
   if (place != Place::host) return send_frames(window, rank, access, lock_mode);
-  access.apply({reinterpret_cast<std::uintptr_t>(mapped) - span.offset, control.accumulate_locks}, span);
-  return {};
+  return apply_directly(window, rank, access,
+                        {reinterpret_cast<std::uintptr_t>(mapped) - span.offset, control.accumulate_locks}, span);
 }
 
 Pending perform_on_device(Window& window, int rank, RmaAccess& access, WindowRange span,
                           std::optional<LockMode> lock_mode) {
-  const std::optional<DeviceRegion> mapped = window.device_region(rank, access.device());
-  if (!mapped || (is_accumulate(access.opcode) && window.has_frames_in_flight(rank)))
-    return send_frames(window, rank, access, lock_mode);
-  access.target.device = mapped->device;
-  access.apply({mapped->base, window.region(rank).control->accumulate_locks}, span);
-  return {};
+  if (!is_accumulate(access.opcode) || !window.has_frames_in_flight(rank)) {
+    const Window::DirectAccess direct(window, rank);
+    if (const std::optional<DeviceRegion> mapped =
+            direct ? window.device_region(rank, access.device()) : std::nullopt) {
+      access.target.device = mapped->device;
+      access.apply({mapped->base, window.region(rank).control->accumulate_locks}, span);
+      return {};
+    }
+  }
+  return send_frames(window, rank, access, lock_mode);
 }
 
 /// Whether the target's lock is held, where `lock_mode` says that the access must take it. This asks for the lock.
@@ -206,10 +223,7 @@ Pending perform_on_host(Window& window, int rank, const RmaAccess& access, Windo
     if (words == WordShare::all && !access.device()) return update_words(window, rank, access, lock_mode);
     if (words != WordShare::none) return update_run_by_run(window, rank, access, lock_mode);
   }
-  if (region.base) {
-    access.apply(region.addressable(), span);
-    return {};
-  }
+  if (region.base) return apply_directly(window, rank, access, region.addressable(), span);
   if (WorkQueue* queue = window.queue_to(rank)) return enqueue(*queue, window, rank, access);
   // Until the link is open and the lock is held, the target is needed anyway, and frames wait for both.
   AdapterRoutes* adapters = window.adapters();
@@ -242,6 +256,7 @@ Pending perform(Window& window, const Target& target, RmaAccess&& access) try {
     const bool writes = access.opcode != Opcode::get && access.update.which() != Operator::no_op;
     count(window, target.rank, writes ? &access.data : nullptr, fetches(access.opcode) ? &access.target : nullptr);
   }
+  if (window.lost().has(target.rank)) return refuse_lost(window, target.rank);
   if (empty) return {};
   if (dynamic) return perform_on_dynamic(window, target.rank, access, span, lock_mode);
   if (region.on_device) return perform_on_device(window, target.rank, access, span, lock_mode);

@@ -39,10 +39,10 @@ Pending get_accumulate(Window& window, const Target& target, const Buffer& data,
   const WindowRegion& region = window.region(target.rank);
   const Bytes size = target.buffer.size();
   Bytes offset = 0;
-  if (!region.base || size == 0 || origin.size() != size || !origin.addressable() || !target.buffer.contiguous() ||
+  if (size == 0 || origin.size() != size || !origin.addressable() || !target.buffer.contiguous() ||
       __builtin_mul_overflow(target.displacement, region.unit, &offset) ||
       __builtin_add_overflow(offset, target.buffer.type->true_lower_bound(), &offset) || offset < 0 ||
-      size > region.size - offset || pt2pt::Traffic::has_readers()) [[unlikely]] {
+      size > region.inline_limit() - offset || pt2pt::Traffic::has_readers()) [[unlikely]] {
     return -1;
   }
   window.epochs().check_access(target.rank);

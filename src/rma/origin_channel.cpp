@@ -59,8 +59,9 @@ class OriginChannel::AccessRequest final : public request::Request, public pt2pt
   Bytes end;           ///< Where the last piece ends in the packed data.
   Bytes answered = 0;  ///< Where the last reply ended.
   bool long_put = false;
-  Bytes position = 0;           ///< Where the next piece starts in the packed data.
-  Bytes piece = longest_piece;  ///< Halved whenever a piece has too many iovecs for a frame.
+  Ref<pt2pt::Transfer> transfer;  ///< Set for a long put or get.
+  Bytes position = 0;             ///< Where the next piece starts in the packed data.
+  Bytes piece = longest_piece;    ///< Halved whenever a piece has too many iovecs for a frame.
 
  private:
   OriginChannel& channel_;
@@ -76,6 +77,11 @@ Ref<request::Request> OriginChannel::issue(base::Object& owner, const RmaAccess&
                                            std::optional<LockMode> lock_mode) {
   using CheckPhase = AccessRequest::CheckPhase;
   const auto held = target_.lock();
+  if (loss_) [[unlikely]] {
+    auto request = base::make<AccessRequest>(owner, *this, access, CheckPhase::sending);
+    request->give_up(*loss_);
+    return request;
+  }
   if (lock_mode && !locked_) lock(*lock_mode);
   if (try_send_whole(access)) return {};
   auto request =
@@ -115,7 +121,7 @@ OriginChannel::BytePosition OriginChannel::confirm() {
 
 bool OriginChannel::reached(BytePosition position) const {
   const auto held = target_.lock();
-  return confirmed_ >= position;
+  return confirmed_ >= position || loss_;
 }
 
 bool OriginChannel::settled() const {
@@ -129,8 +135,23 @@ void OriginChannel::send_failure_notice(ExposureEnd end, std::string_view senten
   sent_ += frame_cost;
 }
 
+void OriginChannel::abandon(const base::Error& error) {
+  const auto held = target_.lock();
+  if (loss_) return;
+  loss_ = error;
+  if (confirmed_ != BytePosition{sent_}) errors_.note(rank(), error);
+  expected_replies_.clear();
+  next_ = requests_.size();
+  for (const Ref<AccessRequest>& request : requests_) {
+    if (request->complete()) continue;
+    request->note_error(error);
+    request->transfer ? request->transfer->cancel() : request->finish();
+  }
+}
+
 void OriginChannel::handle_frame(const RmaHeader& header, std::span<const std::byte> payload) {
   const auto held = target_.lock();
+  if (loss_) return;
   if (header.opcode == Opcode::reply) return handle_reply(payload);
   last_refusal_ = payload.empty() ? refusal_by(rank()) : failure_at(rank(), payload);
   errors_.note(rank(), *last_refusal_);
@@ -154,6 +175,7 @@ void OriginChannel::handle_reply(std::span<const std::byte> payload) {
 }
 
 OriginChannel::BytePosition OriginChannel::send_control(Opcode opcode, std::uint8_t detail) {
+  if (loss_) return confirmed_;
   target_.send({.opcode = opcode, .detail = detail});
   sent_ += frame_cost;
   expected_replies_.push_back({BytePosition{sent_}});
@@ -269,10 +291,10 @@ void OriginChannel::send_long(AccessRequest& request) {
   target_.send({.opcode = request.long_put ? Opcode::long_put : Opcode::long_get}, sizeof range,
                [&](std::span<std::byte> payload) { std::memcpy(payload.data(), &range, sizeof range); });
   sent_ += frame_cost;
-  const Ref<pt2pt::Transfer> transfer = request.long_put ? target_.make_send(WindowTag::long_put, access.data)
-                                                         : target_.make_receive(WindowTag::long_get, access.result);
-  transfer->report_to(request);
-  transfer->start();
+  request.transfer = request.long_put ? target_.make_send(WindowTag::long_put, access.data)
+                                      : target_.make_receive(WindowTag::long_get, access.result);
+  request.transfer->report_to(request);
+  request.transfer->start();
 }
 
 }  // namespace starling::rma

@@ -56,6 +56,10 @@ class OriginChannel {
   /// The target has the notice once a later `confirm` is reached.
   void send_failure_notice(ExposureEnd end, std::string_view sentence);
 
+  /// The target is lost. Every access that it has not confirmed fails, as do later ones, and every BytePosition is
+  /// reached. A long transfer that the target has begun still runs to its end.
+  void abandon(const base::Error& error);
+
   /// Handles a reply or a refusal from the target.
   void handle_frame(const RmaHeader& header, std::span<const std::byte> payload);
 
@@ -85,6 +89,7 @@ class OriginChannel {
   bool locked_ = false;
   bool check_failed_ = false;
   std::optional<base::Error> last_refusal_;
+  std::optional<base::Error> loss_;  ///< Set once the channel has been abandoned.
 
   std::deque<Ref<AccessRequest>> requests_;  ///< These start with the oldest that is not known to be complete.
   std::uint64_t retired_ = 0;                ///< How many requests have left the queue.

@@ -1,6 +1,7 @@
 // The memory that one rank contributes to a window, as some rank sees it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -34,6 +35,12 @@ struct WindowRegion {
   std::uintptr_t remote_base = 0;    ///< The base in the address space of the region's own rank.
   bool on_device = false;
   bool uses_adapter_atomics = false;  ///< See adapter_atomics.hpp.
+
+  /// The size if accesses may be inlined (operations.hpp), and otherwise negative. It is read and cleared atomically.
+  mutable Bytes inline_size = -1;
+
+  [[nodiscard]] Bytes inline_limit() const { return std::atomic_ref(inline_size).load(std::memory_order_relaxed); }
+  void forbid_inline_access() { std::atomic_ref(inline_size).store(-1, std::memory_order_relaxed); }
 
   /// The region must have a base, or be this rank's own part of a dynamic window.
   [[nodiscard]] AddressableRegion addressable() const {

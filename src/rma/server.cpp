@@ -4,6 +4,8 @@
 
 #include "coll/slice.hpp"
 #include "datatype/scratch.hpp"
+#include "job/failures.hpp"
+#include "pt2pt/faults.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -32,6 +34,21 @@ class LongPutObserver final : public pt2pt::TransferObserver {
  private:
   WindowPeer origin_;
 };
+
+/// The memory has been detached. That is the program's mistake, unless a failure has kept it from synchronising.
+void fail_long_transfer(const WindowPeer& origin, Opcode opcode, Bytes size) {
+  const base::Error error(
+      ErrorClass::rma_range,
+      base::format("memory was detached from a window while its rank {} was using it", origin.rank()));
+  if (!progress::has_faults()) throw base::Error(error);
+  if (opcode == Opcode::long_get) {
+    const Ref<pt2pt::Transfer> send =
+        origin.make_send(WindowTag::long_get, Buffer::of_bytes(std::uintptr_t{0}, size, nullptr));
+    return static_cast<pt2pt::Send&>(*send).start_failed(error);
+  }
+  origin.make_receive(WindowTag::long_put, {})->start();  // It takes none of the data.
+  refuse(origin, opcode);
+}
 
 }  // namespace
 
@@ -130,17 +147,34 @@ void Server::start_long_transfer(const WindowPeer& origin, Opcode opcode, std::s
   WindowRange range{};
   require_valid(payload.size() == sizeof range);
   std::memcpy(&range, payload.data(), sizeof range);
-  const Buffer bytes = memory_.check([&](const ExposedRanges& ranges) {
+  const std::optional<Buffer> bytes = memory_.check([&](const ExposedRanges& ranges) {
     const ExposedRanges::Range* found = ranges.find(range);
-    if (!found) {
-      fail(ErrorClass::rma_range, "memory was detached from a window while its rank {} was using it", origin.rank());
-    }
-    return Buffer::of_bytes(region_.base + range.offset, range.size, found->device);
+    return found ? std::optional(Buffer::of_bytes(region_.base + range.offset, range.size, found->device))
+                 : std::nullopt;
   });
-  if (opcode == Opcode::long_get) return origin.make_send(WindowTag::long_get, bytes)->start();
-  const Ref<pt2pt::Transfer> receive = origin.make_receive(WindowTag::long_put, bytes);
-  if (bytes.device) receive->report_to(*new LongPutObserver(WindowPeer(comm_, origin.rank())));
-  receive->start();
+  if (!bytes) return fail_long_transfer(origin, opcode, range.size);
+  if (opcode == Opcode::long_get) return start(origin.make_send(WindowTag::long_get, *bytes));
+  const Ref<pt2pt::Transfer> receive = origin.make_receive(WindowTag::long_put, *bytes);
+  if (bytes->device) receive->report_to(*new LongPutObserver(WindowPeer(comm_, origin.rank())));
+  start(receive);
+}
+
+void Server::start(Ref<pt2pt::Transfer> transfer) {
+  transfer->start();
+  if (!job::tolerates_failures()) return;
+  while (!long_transfers_.empty() && long_transfers_.front()->complete()) long_transfers_.pop_front();
+  long_transfers_.push_back(std::move(transfer));
+}
+
+void Server::forget(int origin) {
+  waiters_.erase(origin);
+  holders_.erase(origin);
+  report_granted_locks();
+}
+
+std::deque<Ref<pt2pt::Transfer>> Server::stop() {
+  for (const int rank : std::exchange(waiters_, {})) WindowPeer(comm_, rank).send({.opcode = Opcode::left});
+  return std::exchange(long_transfers_, {});
 }
 
 void Server::report_granted_locks() {

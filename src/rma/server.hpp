@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <optional>
 #include <set>
 #include <span>
@@ -31,11 +32,19 @@ class Server {
   /// Throws an Error if the frame is invalid.
   void serve(const RmaHeader& header, std::span<const std::byte> payload);
 
+  /// Call this once a lost rank's request has been taken from the window lock.
+  void forget(int origin);
+
+  /// Tells the origins that wait for the lock that this rank has left. Returns the long transfers that may be under
+  /// way.
+  [[nodiscard]] std::deque<Ref<pt2pt::Transfer>> stop();
+
  private:
   void access(const WindowPeer& origin, const RmaHeader& header, std::span<const std::byte> payload);
   void execute_and_reply(const WindowPeer& origin, Piece piece, const Update& update,
                          const std::optional<DeviceIovecs>& on_device);
   void start_long_transfer(const WindowPeer& origin, Opcode opcode, std::span<const std::byte> payload);
+  void start(Ref<pt2pt::Transfer> transfer);
   void report_granted_locks();
 
   pt2pt::PointToPointComm& comm_;
@@ -45,7 +54,8 @@ class Server {
   std::atomic<HostLock*> host_lock_ = nullptr;
   std::set<int> waiters_;  ///< The origins that have asked for the window lock, and have had no reply.
   std::set<int> holders_;
-  std::vector<StridedIovec> iovecs_;  ///< An aligned copy of the current frame's iovecs.
+  std::deque<Ref<pt2pt::Transfer>> long_transfers_;  ///< Kept only in a job that tolerates failures.
+  std::vector<StridedIovec> iovecs_;                 ///< An aligned copy of the current frame's iovecs.
 };
 
 }  // namespace starling::rma

@@ -1,8 +1,13 @@
 // A spinlock in shared memory, whose word names the process that holds it. Nobody waits for anything but another
 // spinlock, or a GPU's copy or kernel, while holding one.
+//
+// A process that spins makes no progress, and so would never handle the notice of the holder's death. It looks for that
+// notice itself, and then takes the lock over.
 #pragma once
 
 #include <atomic>
+
+#include "job/failures.hpp"
 
 namespace starling::rma {
 
@@ -11,31 +16,30 @@ class Spinlock {
   /// The name under which this process holds spinlocks, which is its rank in the job. Only processes of one job share
   /// memory.
   [[gnu::visibility("hidden")]] static inline constinit int this_process = 0;
+  /// A test that runs without a launcher replaces this.
+  [[gnu::visibility("hidden")]] static inline bool (*has_ended)(job::Process) = job::has_ended;
 
   [[nodiscard]] bool try_lock() {
     int expected = nobody;
     return owner_.compare_exchange_strong(expected, this_process, std::memory_order_acquire, std::memory_order_relaxed);
   }
-  void lock() {
-    if (!try_lock()) [[unlikely]] {
-      contend();
+
+  /// Locks, and returns true if the last holder died with the lock. What it guards may then be half changed, and the
+  /// caller can repair that before any other process sees it.
+  [[nodiscard]] bool lock_or_take_over() {
+    if (try_lock()) [[likely]] {
+      return false;
     }
+    return contend();
   }
+  /// For a lock that guards nothing that could need repair.
+  void lock() { static_cast<void>(lock_or_take_over()); }
   void unlock() { owner_.store(nobody, std::memory_order_release); }
-
-  /// Unlocks on behalf of a process that has died, if that is the holder. What the lock guards may be half changed.
-  void recover(int dead_process) { owner_.compare_exchange_strong(dead_process, nobody); }
-
-  /// Locks, and takes the lock over if a process that has died is the holder. So the caller can repair what the lock
-  /// guards before any other process sees it.
-  void lock_in_place_of(int dead_process) {
-    if (!owner_.compare_exchange_strong(dead_process, this_process)) lock();
-  }
 
  private:
   static constexpr int nobody = -1;
 
-  void contend();
+  bool contend();
 
   std::atomic<int> owner_ = nobody;
 };

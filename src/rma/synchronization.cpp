@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "coll/sequence/forms.hpp"
+#include "job/failures.hpp"
 #include "job/rank_report.hpp"
 #include "progress/engine.hpp"
 #include "progress/wait_reasons.hpp"
@@ -118,16 +119,17 @@ void wake_now(Window& window, const WindowLock::WakeList& to_wake) {
   wake(window.comm(), to_wake);
   for (const int rank : to_wake) {
     const WindowPeer peer(window.comm(), rank);
-    progress::wait_until([&] { return peer.drained(); });
+    progress::wait_until([&] { return peer.drained() || window.lost().has(rank); });
   }
 }
 
 void acquire_mapped_lock(Window& window, int rank, LockMode mode) {
+  if (window.lost().has(rank)) return;
   WindowLock& window_lock = window.region(rank).control->window_lock;
   const int own_rank = window.comm().rank();
   if (window_lock.request({own_rank, mode}, window.host_lock())) return;
   progress::wait_until(
-      [&] { return window_lock.held_by(own_rank); },
+      [&] { return window_lock.held_by(own_rank) || window.lost().has(rank); },
       [&](progress::WaitReasons& reasons) {
         reasons.add(base::format("the lock of {}, which is held", job::format_rank(window.comm().group()[rank])));
       });
@@ -136,8 +138,13 @@ void acquire_mapped_lock(Window& window, int rank, LockMode mode) {
 void release_mapped_lock(Window& window, int rank) {
   RegionControl* control = window.region(rank).control;
   if (!control) return;
+  const int own_rank = window.comm().rank();
   WindowLock::WakeList to_wake;
-  control->window_lock.release(window.comm().rank(), to_wake);
+  if (!window.lost().has(rank)) {
+    control->window_lock.release(own_rank, to_wake);
+  } else if (!window.has_left()) {
+    control->window_lock.forget(own_rank, own_rank, to_wake);  // The lock may never have been granted.
+  }
   wake_now(window, to_wake);
 }
 
@@ -147,6 +154,32 @@ HostLock::LockOf locks_of(const Window& window) {
 
 Ref<request::Request> send_signal(Window& window, int rank, WindowTag tag) {
   return pt2pt::start_send(window.comm(), {}, rank, tag_and_flags_of(tag), pt2pt::SendMode::standard);
+}
+
+/// A rank that has heard of a failure sends no more signals and takes none, so no rank can wait for one after that.
+void await_signals(Window& window, std::span<const Ref<request::Request>> signals) {
+  for (const Ref<request::Request>& signal : signals) {
+    progress::wait_until([&] { return signal->complete() || window.lost().any(); },
+                         [&](progress::WaitReasons& reasons) { signal->describe(reasons); });
+    if (!signal->complete()) signal->cancel();
+  }
+  window.lost().require_all_present();
+  for (const Ref<request::Request>& signal : signals) {
+    if (signal->outcome().error) throw base::Error(*signal->outcome().error);
+  }
+}
+
+/// Starts a transfer for each rank and awaits them, which only a failure makes worth the requests.
+void exchange_signals(Window& window, std::span<const int> ranks, auto start) {
+  window.lost().require_all_present();
+  std::vector<Ref<request::Request>> signals;
+  for (const int rank : ranks) signals.push_back(start(rank));
+  await_signals(window, signals);
+}
+
+void raise_errors(Window& window, std::optional<int> rank) {
+  window.errors().raise(rank);
+  if (rank) window.lost().require_present(*rank);
 }
 
 }  // namespace
@@ -161,14 +194,23 @@ void fence(Window& window, Assertions assertions) {
   has_third_rank || window.adapters() ? routes.complete_at_targets() : routes.complete_before_next_message();
   const ExposureEnd end = window.fences++ % 2 == 0 ? ExposureEnd::even_fence : ExposureEnd::odd_fence;
   pass_failures_on(window, end);
-  has_third_rank ? coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_fence})
-                 : coll::run<coll::message_barrier>({window.comm(), coll::CollectiveKind::win_fence});
+  try {
+    window.lost().require_all_present();
+    has_third_rank ? coll::run<coll::barrier>({window.comm(), coll::CollectiveKind::win_fence})
+                   : coll::run<coll::message_barrier>({window.comm(), coll::CollectiveKind::win_fence});
+    window.lost().require_all_present();  // A dead origin's last work requests may have been dropped.
+  } catch (const base::Error&) {
+    window.epochs().note_failed_exposure();
+    window.errors().raise(std::nullopt, end);
+    throw;
+  }
   window.errors().raise(std::nullopt, end);
 }
 
 void post(Window& window, const job::Group& origins, Assertions assertions) {
   allow_only(assertions, no_check, no_put, no_store);
   const std::vector<int> ranks = ranks_in(window, origins);
+  window.lost().require_all_present();
   window.epochs().post();
   for (const int rank : ranks) {
     window.exposure.push_back(pt2pt::start_receive(window.comm(), {}, rank, static_cast<int>(WindowTag::complete)));
@@ -179,24 +221,45 @@ void post(Window& window, const job::Group& origins, Assertions assertions) {
 void start(Window& window, const job::Group& targets, Assertions assertions) {
   allow_only(assertions, no_check);
   const std::vector<int> ranks = ranks_in(window, targets);
+  window.lost().require_all_present();
   window.epochs().start(ranks);
   if (has(assertions, no_check)) return;
-  for (const int rank : ranks) pt2pt::receive(window.comm(), {}, rank, static_cast<int>(WindowTag::post));
+  constexpr int tag = static_cast<int>(WindowTag::post);
+  if (!job::tolerates_failures()) {
+    for (const int rank : ranks) pt2pt::receive(window.comm(), {}, rank, tag);
+    return;
+  }
+  try {
+    exchange_signals(window, ranks, [&](int rank) { return pt2pt::start_receive(window.comm(), {}, rank, tag); });
+  } catch (const base::Error&) {
+    window.epochs().complete();
+    throw;
+  }
 }
 
 void complete(Window& window) {
   const std::vector<int> targets = window.epochs().complete();
   Routes{window}.complete_before_next_message();
   pass_failures_on(window, ExposureEnd::wait);
-  for (const int rank : targets) {
-    pt2pt::send(window.comm(), {}, rank, tag_and_flags_of(WindowTag::complete), pt2pt::SendMode::standard);
+  if (job::tolerates_failures()) {
+    exchange_signals(window, targets, [&](int rank) { return send_signal(window, rank, WindowTag::complete); });
+  } else {
+    for (const int rank : targets) {
+      pt2pt::send(window.comm(), {}, rank, tag_and_flags_of(WindowTag::complete), pt2pt::SendMode::standard);
+    }
   }
   window.errors().raise(std::nullopt);
 }
 
 void wait(Window& window) {
   window.epochs().require_posted();
-  for (const Ref<request::Request>& signal : std::exchange(window.exposure, {})) signal->wait();
+  try {
+    await_signals(window, std::exchange(window.exposure, {}));
+  } catch (const base::Error&) {
+    window.epochs().end_exposure();
+    window.epochs().note_failed_exposure();
+    throw;
+  }
   window.epochs().end_exposure();
   window.errors().raise_from_origins(ExposureEnd::wait);
 }
@@ -204,7 +267,8 @@ void wait(Window& window) {
 bool test(Window& window) {
   window.epochs().require_posted();
   progress::poll();
-  if (!std::ranges::all_of(window.exposure, [](const auto& signal) { return signal->complete(); })) return false;
+  const auto has_come = [](const auto& signal) { return signal->complete(); };
+  if (!std::ranges::all_of(window.exposure, has_come) && !window.lost().any()) return false;
   wait(window);
   return true;
 }
@@ -215,6 +279,7 @@ void lock(Window& window, LockType type, int rank, Assertions assertions) {
     fail(ErrorClass::locktype, "lock_type must be MPI_LOCK_EXCLUSIVE or MPI_LOCK_SHARED");
   }
   if (rank == pt2pt::no_process) return;
+  window.lost().require_present(rank);
   const bool holds_other_locks = window.epochs().lock(rank, has(assertions, no_check));
   if (has(assertions, no_check)) return;
   const LockMode mode = type == LockType::exclusive ? LockMode::exclusive
@@ -222,10 +287,12 @@ void lock(Window& window, LockType type, int rank, Assertions assertions) {
                                                     : LockMode::shared;
   if (window.region(rank).control) {
     acquire_mapped_lock(window, rank, mode);
-    return window.epochs().synchronize_with_last_call();  // Another thread may have served the previous holder.
+    window.epochs().synchronize_with_last_call();  // Another thread may have served the previous holder.
+  } else {
+    OriginChannel& channel = window.channel_to(rank);
+    await(channel, channel.lock(mode));
   }
-  OriginChannel& channel = window.channel_to(rank);
-  await(channel, channel.lock(mode));
+  if (window.lost().has(rank)) unlock(window, rank);  // That closes the epoch and throws.
 }
 
 void unlock(Window& window, int rank) {
@@ -235,7 +302,7 @@ void unlock(Window& window, int rank) {
   routes.complete_at_targets(&OriginChannel::unlock);
   if (held) release_mapped_lock(window, rank);
   sync();
-  window.errors().raise(rank);
+  raise_errors(window, rank);
 }
 
 void lock_all(Window& window, Assertions assertions) {
@@ -268,12 +335,21 @@ void flush_unmapped(Window& window, std::optional<int> rank, FlushCompletion com
   const Routes routes{window, rank};
   completion == FlushCompletion::local ? routes.complete_at_origin() : routes.complete_at_targets();
   rank && !window.find_channel(*rank) ? end_flush() : sync();
-  window.errors().raise(rank);
+  raise_errors(window, rank);
 }
 
 void flush_all(Window& window, FlushCompletion completion) {
   window.epochs().require_locked(std::nullopt);
   flush_unmapped(window, std::nullopt, completion);
+}
+
+void end_epochs(Window& window) {
+  Routes{window}.complete_at_targets(&OriginChannel::unlock);
+  for (const Ref<request::Request>& signal : std::exchange(window.exposure, {})) {
+    if (!signal->complete()) signal->cancel();
+  }
+  window.epochs().close_all();
+  window.give_up_locks();
 }
 
 void sync() {

@@ -2,6 +2,9 @@
 //
 // A call that completes accesses at their targets throws an Error of class rma_range if a target has refused any of
 // them, and a GPU driver's error if one has failed (access_errors.hpp). The call has then done all its work.
+//
+// Once a rank is lost (lost_ranks.hpp), the calls for that rank and all active-target calls throw an Error of class
+// proc_failed. One that would open an epoch has then opened none, and any other has done its work for the other ranks.
 #pragma once
 
 #include <atomic>
@@ -50,10 +53,13 @@ void flush_unmapped(Window& window, std::optional<int> rank, FlushCompletion com
 [[gnu::always_inline]] inline void flush(Window& window, int rank, FlushCompletion completion) {
   if (rank == pt2pt::no_process) return;
   window.epochs().require_locked(rank);
-  window.region(rank).base ? end_flush() : flush_unmapped(window, rank, completion);
+  window.region(rank).inline_limit() >= 0 ? end_flush() : flush_unmapped(window, rank, completion);
 }
 void flush_all(Window& window, FlushCompletion completion);
 
 void sync();
+
+/// Completes this rank's accesses and closes all its epochs, for a program that has broken off after a failure.
+void end_epochs(Window& window);
 
 }  // namespace starling::rma

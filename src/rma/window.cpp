@@ -46,10 +46,12 @@ Window::Window(Ref<comm::Communicator> comm, Flavor flavor, const OwnMemory& own
       narrow_unit_(static_cast<int>(std::min<Bytes>(own.unit, std::numeric_limits<int>::max()))),
       routes_(comm_->size()),
       device_(own.device),
-      epochs_(comm_->size()),
+      lost_(comm_->size()),
+      epochs_(comm_->size(), lost_),
       memory_(own.size, own_.control->attachments, own.device),
       server_(*comm_, own_, memory_),
-      hints_(default_hints()) {
+      hints_(default_hints()),
+      heap_pin_(comm_->group()) {
   new (host_lock_block_.address()) HostLock(comm_->size());
   // Memcheck cannot see what an origin writes by cross-memory attach.
   if (flavor == Flavor::create) VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(own.base, own.size);
@@ -61,17 +63,16 @@ Window::Window(Ref<comm::Communicator> comm, Flavor flavor, const OwnMemory& own
 
 void Window::set_regions(std::vector<WindowRegion> regions, HostLock* host_lock) {
   regions_ = std::move(regions);
+  // An inlined access is no DirectAccess, so another thread could let its target go on to free the program's memory.
+  const bool needs_cover = flavor_ == Flavor::create && job::tolerates_failures() && base::threads_allowed;
+  for (WindowRegion& region : regions_) region.inline_size = region.base && !needs_cover ? region.size : -1;
   host_lock_ = host_lock;
   server_.set_host_lock(host_lock);
 }
 
-void Window::close() {
-  adapters_.reset();
-  block_.reset();
-  WindowTable::instance().remove(*this);
-}
-
 void Window::handle_frame(const RmaHeader& header, std::span<const std::byte> payload) {
+  if (header.opcode == Opcode::left || header.opcode == Opcode::left_ack) return handle_leaving(header);
+  if (lost_.has(header.sender)) return;
   if (header.opcode == Opcode::reply || header.opcode == Opcode::refusal) {
     channel_to(header.sender).handle_frame(header, payload);
   } else if (header.opcode == Opcode::failure_notice) {
@@ -90,9 +91,9 @@ ExposedMemory& Window::attachments() {
 OriginChannel& Window::channel_to(int rank) {
   if (OriginChannel* known = find_channel(rank)) return *known;
   auto made = std::make_unique<OriginChannel>(*comm_, rank, flavor_ == Flavor::dynamic, errors_);
-  const base::Lock lock(mutex_);
   std::atomic<OriginChannel*>& channel = routes_[rank].channel;
-  if (!channel) channel = used_channels_.emplace_back(std::move(made)).get();
+  if (const base::Lock lock(mutex_); !channel) channel = used_channels_.emplace_back(std::move(made)).get();
+  if (lost_.has(rank)) channel.load()->abandon(lost_.error_for(rank));
   return *channel;
 }
 

@@ -14,6 +14,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,11 +24,13 @@
 #include "rma/device_mappings.hpp"
 #include "rma/epochs.hpp"
 #include "rma/host_lock.hpp"
+#include "rma/lost_ranks.hpp"
 #include "rma/origin_channel.hpp"
 #include "rma/region.hpp"
 #include "rma/server.hpp"
 #include "rma/work_queue.hpp"
 #include "transport/shm/heap.hpp"
+#include "transport/shm/reclamation.hpp"
 
 namespace starling::rma {
 
@@ -60,8 +63,48 @@ class Window final : public base::Object, public comm::ErrorSubject {
   /// Whether the open epoch of MPI_Win_lock_all holds the host's lock, and not each WindowLock.
   bool holds_host_lock = false;
 
-  /// Stops serving frames, which no rank will send any more, and frees the window's memory.
+  // The functions from here to `close` are in window_faults.cpp.
+
+  /// The other ranks' locks are certain to exist only from the success of the window's last collective in its creation
+  /// to the start of the barrier that frees it. These two mark that time.
+  void begin_use();
+  void end_use();
+
+  /// Fails the accesses to a rank, and takes its locks away. Only the thread that polls may call this.
+  void lose(int rank, Loss loss);
+  [[nodiscard]] const LostRanks& lost() const { return lost_; }
+
+  /// Releases the locks on this host that this rank holds.
+  void give_up_locks();
+
+  /// Does what a barrier would if there could be one: on return, no other rank will touch this one's memory. This rank
+  /// must have no open epoch, and it loses all ranks.
+  void leave();
+  [[nodiscard]] bool has_left() const { return has_left_; }
+
+  /// Follows a barrier or `leave`. Stops serving frames, and frees the window's memory as soon as that is safe.
   void close();
+
+  /// Covers an access that this thread makes to a target's memory by itself, so that the target is not told meanwhile
+  /// that there will be no more. The thread must not make progress. It is false if the target is lost.
+  class [[nodiscard]] DirectAccess {
+   public:
+    DirectAccess(Window& window, int rank)
+        : count_(base::concurrent() ? &window.routes_[rank].direct_accesses : nullptr) {
+      if (count_) ++*count_;
+      allowed_ = !window.lost_.has(rank);
+    }
+    DirectAccess(const DirectAccess&) = delete;
+    DirectAccess& operator=(const DirectAccess&) = delete;
+    ~DirectAccess() {
+      if (count_) --*count_;
+    }
+    explicit operator bool() const { return allowed_; }
+
+   private:
+    std::atomic<int>* count_;
+    bool allowed_;
+  };
 
   /// Passes a frame to the channel or the server that it is for. WindowTable has checked the sender.
   void handle_frame(const RmaHeader& header, std::span<const std::byte> payload);
@@ -134,6 +177,7 @@ class Window final : public base::Object, public comm::ErrorSubject {
   struct Route {
     std::atomic<WorkQueue*> queue;
     std::atomic<OriginChannel*> channel;
+    std::atomic<int> direct_accesses;
   };
 
   template <typename Pointer>
@@ -142,6 +186,10 @@ class Window final : public base::Object, public comm::ErrorSubject {
     return number < all.size() ? &*all[number] : nullptr;
   }
   WorkQueue* open_queue(int rank);
+  [[nodiscard]] bool is_neighbour(int rank) const;
+  void cut_off(int rank);
+  void take_locks_from(int rank);
+  void handle_leaving(const RmaHeader& header);
 
   Ref<comm::Communicator> comm_;
   Flavor flavor_;
@@ -158,6 +206,7 @@ class Window final : public base::Object, public comm::ErrorSubject {
   DeviceMappings device_mappings_;
   AccessErrors errors_;
   std::unique_ptr<AdapterRoutes> adapters_;
+  LostRanks lost_;
   Epochs epochs_;
   ExposedMemory memory_;
   Server server_;
@@ -165,7 +214,16 @@ class Window final : public base::Object, public comm::ErrorSubject {
   comm::AssertedMemoryKinds asserted_memory_kinds_;
   mutable base::AttributeSlot attributes_;
 
+  std::optional<transport::shm::HeapPin> heap_pin_;
+  std::atomic<bool> has_left_ = false;
+
+  // These belong to the thread that polls.
+  bool in_use_ = false;
+  bool closed_ = false;
+  std::set<int> neighbours_;  ///< Those that still have the window, once this rank has left it.
+
   // Guarded by mutex_.
+  std::set<int> unacknowledged_;  ///< The neighbours that have yet to acknowledge that this rank has left.
   std::vector<std::unique_ptr<OriginChannel>> used_channels_;
   std::vector<WorkQueue*> used_queues_;
   std::string name_;

@@ -15,21 +15,34 @@ WindowLock::WindowLock(int ranks, int target) : ranks_(ranks), target_(target) {
 
 bool WindowLock::request(const LockRequest& request, HostLock* host) {
   {
-    const std::lock_guard guard(spinlock_);
+    const auto held = guard();
     if (request.mode != LockMode::exclusive || revoked_ || !host) return add(request);
   }
   return host->revoke_and_request(*this, request);
 }
 
 void WindowLock::release(int rank, WakeList& to_wake) {
-  const std::lock_guard guard(spinlock_);
+  const auto held = guard();
   remove(rank, to_wake);
 }
 
-void WindowLock::recover(int rank, int process, WakeList& to_wake) {
-  spinlock_.lock_in_place_of(process);
-  const std::lock_guard guard(spinlock_, std::adopt_lock);
-  entries()[rank].state.store(State::idle, std::memory_order_relaxed);
+void WindowLock::forget(int rank, int caller, WakeList& to_wake) {
+  const auto held = guard();
+  Entry& entry = entries()[rank];
+  if (entry.state == State::idle || (entry.through_target && caller != target_)) return;
+  entry.state.store(State::idle, std::memory_order_relaxed);
+  rebuild(to_wake);
+}
+
+std::lock_guard<Spinlock> WindowLock::guard() {
+  if (spinlock_.lock_or_take_over()) [[unlikely]] {
+    WakeList granted;  // Each of these has yet to call `forget` for the dead rank, and will then see its grant.
+    rebuild(granted);
+  }
+  return {spinlock_, std::adopt_lock};
+}
+
+void WindowLock::rebuild(WakeList& to_wake) {
   exclusive_ = false;
   holders_ = exclusive_requests_ = 0;
   first_queued_ = first_unqueued_ = none;
@@ -39,12 +52,7 @@ void WindowLock::recover(int rank, int process, WakeList& to_wake) {
     Entry& entry = entries()[other];
     if (entry.state == State::idle) continue;
     if (entry.mode == LockMode::exclusive) ++exclusive_requests_;
-    if (entry.state == State::waits) {
-      waiters.push_back(other);
-    } else {
-      grant(entry);
-      to_wake.push_back(waiter_for(other));
-    }
+    entry.state == State::waits ? waiters.push_back(other) : grant(entry);
   }
   // Tickets wrap, so they are compared by their distance from the next one.
   std::ranges::sort(waiters, {}, [this](int waiter) { return entries()[waiter].ticket - next_ticket_; });

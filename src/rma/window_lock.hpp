@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -46,9 +47,10 @@ class alignas(64) WindowLock {
   [[nodiscard]] bool held_by(int rank) { return entries()[rank].state.load(std::memory_order_acquire) == State::holds; }
   void release(int rank, WakeList& to_wake);
 
-  /// Removes all trace of a rank that has died, and whose name in spinlocks was `process`. Every holder is to be woken,
-  /// since the rank may have died between granting a request and waking its origin.
-  void recover(int rank, int process, WakeList& to_wake);
+  /// Removes the request of a rank that will not release it, granted or not. Only the target can remove one that it has
+  /// made on the rank's behalf, and `caller` is the rank that asks. A dead rank may have granted a request without
+  /// waking its origin, so every waiter must look again when it learns of a death.
+  void forget(int rank, int caller, WakeList& to_wake);
 
  private:
   friend class HostLock;
@@ -66,7 +68,11 @@ class alignas(64) WindowLock {
 
   std::span<Entry> entries() { return {reinterpret_cast<Entry*>(this + 1), static_cast<std::size_t>(ranks_)}; }
 
+  /// Takes the spinlock, and repairs the lock if the last holder died with it.
+  [[nodiscard]] std::lock_guard<Spinlock> guard();
+
   // The caller of these holds the spinlock.
+  void rebuild(WakeList& to_wake);
   bool add(const LockRequest& request);
   void remove(int rank, WakeList& to_wake);
   void link(int rank);

@@ -10,13 +10,14 @@
 #include <unordered_map>
 
 #include "pt2pt/engine.hpp"
+#include "pt2pt/faults.hpp"
 #include "rma/window.hpp"
 #include "rma/work_queue_server.hpp"
 #include "transport/frame.hpp"
 
 namespace starling::rma {
 
-class WindowTable final : private pt2pt::ActiveMessageHandler {
+class WindowTable final : private pt2pt::ActiveMessageHandler, private pt2pt::FaultListener {
  public:
   static WindowTable& instance();
   WindowTable();
@@ -28,7 +29,11 @@ class WindowTable final : private pt2pt::ActiveMessageHandler {
   /// Null if there is no such window.
   Ref<Window> find(std::uint64_t key);
 
+  /// Tells every window of which the process is a member that it has ended. Only the thread that polls may call this.
+  void lose(job::Process process);
+
  private:
+  void on_process_ended(job::Process process, job::Fate fate) override;
   void on_active_message(const transport::Frame& frame) override;
 
   WorkQueueServer work_queue_server_;

@@ -48,7 +48,15 @@ enum class Opcode : std::uint8_t {
   work_inline,  ///< The header is an InlineWorkHeader. This is never a queue's first frame.
 
   failure_notice,  ///< Passes a driver's failure on to a target (access_errors.hpp). The payload is its sentence.
+
+  /// The sender has left the window (window_faults.cpp). A nonzero detail asks for a `left_ack`. A process that no
+  /// longer has the window cannot name its own rank, so these two ignore the header's sender.
+  left,
+  left_ack,
 };
+
+/// Whether a target's Server acts on the frame for its origin.
+constexpr bool is_request(Opcode opcode) { return opcode <= Opcode::unlock; }
 
 constexpr bool fetches(Opcode opcode) {
   return opcode == Opcode::get || opcode == Opcode::get_accumulate || opcode == Opcode::compare_and_swap;

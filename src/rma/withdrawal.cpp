@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "datatype/scratch.hpp"
+#include "job/failures.hpp"
 #include "rma/iovecs.hpp"
 
 namespace starling::rma {
@@ -32,7 +33,7 @@ bool accumulate_at_origin(WorkRequest& request, transport::shm::PeerMemory& memo
   CopyBatch writes(memory, CopyBatch::Direction::write);
   add_copies(writes, request, packed);
   if (writes.finish()) return true;
-  if (writes.copied() == 0) return false;
+  if (writes.copied() == 0 || (job::tolerates_failures() && !memory.responds())) return false;
   fail(ErrorClass::rma_range, "the kernel let an accumulate write only part of its target's memory");
 }
 

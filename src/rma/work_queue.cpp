@@ -81,6 +81,13 @@ WorkQueue* WorkQueue::to(job::Process process) {
                                                                                                  : nullptr;
 }
 
+void WorkQueue::abandon(job::Process process) {
+  pt2pt::Peer* peer = pt2pt::engine().peers().find(process);
+  if (!peer || !peer->on_node()) return;
+  const auto held = peer->lock();
+  if (WorkQueue* queue = base::singleton<WorkQueueTable>()[process].get()) queue->drop_requests();
+}
+
 WorkQueue::WorkQueue(pt2pt::Peer& peer)
     : peer_(peer),
       memory_(peer.on_node()->memory()),
@@ -126,6 +133,10 @@ bool WorkQueue::try_resize(std::size_t capacity) {
     bool serves_others = false;
     {
       const auto held = peer_.lock();
+      if (destination.lost.has(destination.rank)) [[unlikely]] {
+        give_up(issue);
+        break;
+      }
       serves_others = target_is_away_ && try_copy_directly(issue);
       if (!serves_others) try_append(issue);
       if (tail() - std::max(announced_, last_step_) >= announcement_bytes) {
@@ -142,6 +153,14 @@ bool WorkQueue::try_resize(std::size_t capacity) {
     if (issue.awaited > 0) await(std::exchange(issue.awaited, 0));
   } while (issue.position < size);
   return std::move(issue.request);
+}
+
+/// The pieces that are in the queue still end in their usual way.
+[[gnu::noinline]] void WorkQueue::give_up(Issue& issue) {
+  const base::Error error = issue.destination.lost.error_for(issue.destination.rank);
+  if (!issue.request) return issue.destination.errors.note(issue.destination.rank, error);
+  issue.request->note_error(error);
+  issue.request->account_for(issue.access.size() - issue.position);
 }
 
 [[gnu::noinline]] bool WorkQueue::try_copy_directly(Issue& issue) {

@@ -25,6 +25,7 @@
 #include "pt2pt/peers/peer.hpp"
 #include "rma/access.hpp"
 #include "rma/fetch_request.hpp"
+#include "rma/lost_ranks.hpp"
 #include "rma/work_request.hpp"
 
 namespace starling::rma {
@@ -35,6 +36,10 @@ class WorkQueue final : private progress::ProgressHook {
   /// direct copies, or if the queue cannot be shared.
   static WorkQueue* to(job::Process process);
 
+  /// The process has ended. If there is a queue to it, its requests fail and its memory is freed. Every window must
+  /// have lost the process first.
+  static void abandon(job::Process process);
+
   explicit WorkQueue(pt2pt::Peer& peer);
 
   struct Destination {
@@ -43,6 +48,7 @@ class WorkQueue final : private progress::ProgressHook {
     const WindowRegion& region;  ///< It is in the host's memory, as far as the access goes.
     int rank;
     AccessErrors& errors;
+    const LostRanks& lost;
   };
 
   /// The access must be within range. Returns a request for the fetched data, or null if the origin's buffers may be
@@ -55,6 +61,10 @@ class WorkQueue final : private progress::ProgressHook {
 
   /// For the end of an active-target epoch. The target completes the requests so far before it handles any later frame.
   void hand_over();
+  /// The same for a frame's handler, while this process may be waiting for the queue.
+  void announce_all();
+
+  [[nodiscard]] bool has_requests();
 
   // These wait until the accesses so far are complete: at the origin, or at the target too.
   void complete_locally() { await(last_fetch_.load(std::memory_order_relaxed)); }
@@ -86,6 +96,8 @@ class WorkQueue final : private progress::ProgressHook {
   void resume() override;
 
   // The caller of these holds the lock.
+  static void give_up(Issue& issue);
+  void drop_requests();
   bool try_copy_directly(Issue& issue);
   void try_append(Issue& issue);
   WorkRequest* try_reserve(std::size_t length, QueuePosition& awaited);

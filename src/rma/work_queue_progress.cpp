@@ -7,6 +7,7 @@
 #include "job/rank_report.hpp"
 #include "progress/wait_reasons.hpp"
 #include "pt2pt/engine.hpp"
+#include "pt2pt/faults.hpp"
 #include "rma/withdrawal.hpp"
 #include "rma/work_queue.hpp"
 
@@ -52,6 +53,29 @@ void WorkQueue::hand_over() {
   watched_ = false;
   system_call_cost_ = 0;
   step_is_due_.store(true, std::memory_order_relaxed);
+}
+
+void WorkQueue::announce_all() {
+  const auto held = peer_.lock();
+  announce(true);
+}
+
+bool WorkQueue::has_requests() {
+  const auto held = peer_.lock();
+  retire();
+  return !empty();
+}
+
+void WorkQueue::drop_requests() {
+  retire();
+  for (const PendingFetch& fetch : std::exchange(fetches_, {})) {
+    fetch.request->note_error(pt2pt::proc_failed(peer_.process()));
+    fetch.request->account_for(fetch.work->size);
+  }
+  control_.publish(tail());
+  retire();
+  buffer_block_.reset();
+  cell_block_.reset();
 }
 
 void WorkQueue::watch() {

@@ -55,10 +55,20 @@ void update_view(WorkBuffer& buffer, const WorkQueueControl& control) {
 
 void WorkQueueServer::serve(const transport::Frame& frame) {
   Queue& queue = by_origin_[frame.sender];
+  if (queue.dropped) return;
   const auto header = std::bit_cast<RmaHeader>(frame.header);
   header.opcode == Opcode::work_inline ? serve_inline(queue, frame) : serve_notice(queue, frame);
   queue.control->frames_handled.store(++queue.frames_handled, std::memory_order_relaxed);
   if (header.opcode == Opcode::work_posted && header.detail != 0) pt2pt::wake(frame.sender);
+}
+
+/// Returns no lock if the origin has died with the claim. To execute its requests could then repeat accumulates. Its
+/// next frame may say that they are complete, so the windows must learn of the death before that is handled.
+std::unique_lock<Spinlock> WorkQueueServer::claim(Queue& queue, job::Process origin) {
+  if (!queue.control->claim.lock_or_take_over()) return {queue.control->claim, std::adopt_lock};
+  queue.dropped = true;
+  WindowTable::instance().lose(origin);
+  return {};
 }
 
 void WorkQueueServer::serve_notice(Queue& queue, const transport::Frame& frame) {
@@ -76,8 +86,7 @@ void WorkQueueServer::serve_notice(Queue& queue, const transport::Frame& frame) 
     __builtin_prefetch(queue.buffer.at(next).bytes() + at);
   }
   // If the origin is executing the requests, this waits, because a later frame may say that they are complete.
-  const std::lock_guard claim(queue.control->claim);
-  execute_until(queue, notice.end);
+  if (const std::unique_lock held = claim(queue, frame.sender)) execute_until(queue, notice.end);
 }
 
 void WorkQueueServer::serve_inline(Queue& queue, const transport::Frame& frame) {
@@ -86,7 +95,8 @@ void WorkQueueServer::serve_inline(Queue& queue, const transport::Frame& frame) 
   Bytes offset = 0;
   require_intact(control && frame.payload.size() >= sizeof offset);
   if (control->next.load(std::memory_order_acquire) >= header.end) return;
-  const std::lock_guard claim(control->claim);
+  const std::unique_lock held = claim(queue, frame.sender);
+  if (!held) return;
   const QueuePosition start = header.end - transport::shm::cache_line;
   if (control->next.load(std::memory_order_relaxed) != start) return execute_until(queue, header.end);
 

@@ -4,6 +4,7 @@
 // anyway.
 #pragma once
 
+#include <mutex>
 #include <unordered_map>
 
 #include "rma/work_request.hpp"
@@ -26,8 +27,10 @@ class WorkQueueServer {
     WorkCells* cells = nullptr;
     transport::shm::BulkWriter bulk_writer;
     std::uint64_t frames_handled = 0;
+    bool dropped = false;  ///< The origin has died while it was executing requests.
   };
 
+  [[nodiscard]] static std::unique_lock<Spinlock> claim(Queue& queue, job::Process origin);
   static void serve_notice(Queue& queue, const transport::Frame& frame);
   static void serve_inline(Queue& queue, const transport::Frame& frame);
   static void execute_until(Queue& queue, QueuePosition end);

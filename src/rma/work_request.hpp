@@ -133,7 +133,7 @@ struct WorkBuffer {
 
 /// The origin polls the second cache line. The first stays in the target's cache for as long as the target responds.
 struct WorkQueueControl {
-  /// The holder of the claim executes requests. If the origin dies, Spinlock::recover lets the target go on.
+  /// The holder of the claim executes requests. If it dies, nobody can tell how far it came, so the rest are dropped.
   alignas(transport::shm::contention_distance) Spinlock claim;
   std::atomic<QueuePosition> next = 0;  ///< The first request that has not been executed.
   transport::shm::HeapLocation buffer;  ///< The origin changes this and the capacity only while the queue is empty.

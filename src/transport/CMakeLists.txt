@@ -2,7 +2,7 @@ starling_layer(
   transport
   address.cpp availability.cpp fallback.cpp network.cpp secret.cpp transports.cpp
   shm/arena.cpp shm/bulk_writer.cpp shm/doorbell.cpp shm/endpoint.cpp shm/fork_copy.cpp shm/heap.cpp shm/inbox.cpp
-  shm/link.cpp shm/numa.cpp shm/peer_memory.cpp shm/ring_allocator.cpp
+  shm/link.cpp shm/numa.cpp shm/peer_memory.cpp shm/reclamation.cpp shm/ring_allocator.cpp
   tcp/handshake.cpp tcp/link.cpp tcp/network.cpp tcp/socket.cpp tcp/stream_decoder.cpp tcp/stream_encoder.cpp
   USES datatype job)
 

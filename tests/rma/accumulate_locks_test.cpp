@@ -53,7 +53,7 @@ TEST(AccumulateLocks, OnlyMappableMemoryWithAHintUsesAtomicInstructions) {
   EXPECT_FALSE(AccumulateLocks(16, true).uses_atomic_instructions());
 }
 
-TEST(AccumulateLocks, RecoveryFreesTheSpinlocksOfTheDeadProcessAlone) {
+TEST(AccumulateLocks, TheSpinlocksOfADeadProcessAreTakenOver) {
   constexpr int dead = 7;
   AccumulateLocks locks(64, false);
   const std::uint32_t wanted = lines_taken(locks, {0, 256});
@@ -61,15 +61,17 @@ TEST(AccumulateLocks, RecoveryFreesTheSpinlocksOfTheDeadProcessAlone) {
   const int self = std::exchange(Spinlock::this_process, dead);
   new (never_destroyed.data()) AccumulateLocks::Guard(locks, {0, 256});
   Spinlock::this_process = self;
-  locks.recover(dead);
+  Spinlock::has_ended = [](job::Process process) { return process == job::Process{dead}; };
   EXPECT_EQ(lines_taken(locks, {0, 256}), wanted);
 
   Spinlock claim;
+  EXPECT_FALSE(claim.lock_or_take_over());
+  claim.unlock();
+  Spinlock::this_process = dead;
   claim.lock();
-  claim.recover(dead);
+  Spinlock::this_process = self;
+  EXPECT_TRUE(claim.lock_or_take_over());
   EXPECT_FALSE(claim.try_lock());
-  claim.recover(self);
-  EXPECT_TRUE(claim.try_lock());
 }
 
 }  // namespace

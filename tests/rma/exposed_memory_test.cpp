@@ -49,8 +49,9 @@ TEST(ExposedMemory, AgreesWithASetOfBytes) {
       }
       const Place expected = inside ? Place::host : Place::outside;
       ASSERT_EQ(place_in(memory, iovec), expected) << "round " << round << ", trial " << trial;
-      ASSERT_EQ(published.check(same_address, [&](const ExposedRanges& seen) { return seen.place_of({&iovec, 1}); }),
-                expected);
+      ASSERT_EQ(
+          published.check({}, same_address, [&](const ExposedRanges& seen) { return seen.place_of({&iovec, 1}); }),
+          expected);
     }
   }
 }
@@ -66,9 +67,9 @@ TEST(ExposedMemory, AnOriginLooksAgainIfTheTableChangesUnderIt) {
     if (++looks == 1) memory.attach(reinterpret_cast<void*>(50), 10);
     return seen.find(WindowRange{200, 10}) != nullptr;
   };
-  EXPECT_EQ(published.check(same_address, test), true);
+  EXPECT_EQ(published.check({}, same_address, test), true);
   EXPECT_EQ(looks, 2);
-  EXPECT_EQ(published.check([](std::uintptr_t, std::size_t) -> std::byte* { return nullptr; }, test), std::nullopt);
+  EXPECT_EQ(published.check({}, [](std::uintptr_t, std::size_t) -> std::byte* { return nullptr; }, test), std::nullopt);
 }
 
 TEST(ExposedMemory, NoValueWrapsRoundIntoIt) {

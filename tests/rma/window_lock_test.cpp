@@ -41,9 +41,8 @@ class Host {
   void unlock_all(int rank) { host().release(rank, lock_of_, woken); }
 
   void recover(int rank) {
-    for (const int target : targets) lock(target).recover(rank, rank, woken);
-    host().recover(rank, rank);
-    for (const int target : targets) lock(target).recover(rank, rank, woken);
+    host().forget(rank);
+    for (const int target : targets) lock(target).forget(rank, target, woken);
   }
 
   WindowLock::WakeList woken;
@@ -140,7 +139,7 @@ class Schedule {
       model.holders.erase(rank);
       std::erase_if(model.waiters, [&](const LockRequest& request) { return request.rank == rank; });
     }
-    EXPECT_TRUE(std::ranges::includes(take_woken(), grant()));
+    EXPECT_EQ(take_woken(), grant());
   }
 
   std::multiset<int> grant() {
@@ -187,6 +186,15 @@ TEST(WindowLock, IsHandedToOneWriterOrToARunOfReaders) {
   }
 }
 
+TEST(WindowLock, OnlyTheTargetForgetsARequestThatItHasMade) {
+  Host host;
+  ASSERT_TRUE(host.request(5, {1, LockMode::exclusive, true}));
+  host.lock(5).forget(1, 0, host.woken);
+  EXPECT_TRUE(host.lock(5).held_by(1));
+  host.lock(5).forget(1, 5, host.woken);
+  EXPECT_FALSE(host.lock(5).held_by(1));
+}
+
 TEST(HostLock, TouchesARegionsLockOnlyOnceAfterItWasLockedExclusively) {
   Host host;
   const auto lock_and_unlock_all = [&] {
@@ -205,6 +213,7 @@ TEST(HostLock, TouchesARegionsLockOnlyOnceAfterItWasLockedExclusively) {
 TEST(WindowLock, IsRecoveredWhereverARankDies) {
   constexpr int dead = 1;
   constexpr int survivor = 2;
+  Spinlock::has_ended = [](job::Process process) { return process == job::Process{dead}; };
   for (int trial = 0; trial < 100; ++trial) {
     Host host;
     ASSERT_TRUE(host.request(5, {survivor, LockMode::shared}));
@@ -228,6 +237,12 @@ TEST(WindowLock, IsRecoveredWhereverARankDies) {
     ASSERT_EQ(::waitpid(child, &status, 0), child);
     ASSERT_TRUE(WIFSIGNALED(status));
 
+    // A survivor may come to a spinlock before it has handled the notice.
+    if (trial % 2 == 0) {
+      if (host.try_lock_all(3)) host.unlock_all(3);
+      ASSERT_FALSE(host.request(5, {6, LockMode::exclusive}));
+      host.lock(5).forget(6, 6, host.woken);
+    }
     host.recover(dead);
     ASSERT_TRUE(host.try_lock_all(3));
     ASSERT_FALSE(host.request(0, {4, LockMode::exclusive}));

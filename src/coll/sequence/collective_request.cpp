@@ -132,6 +132,7 @@ void CollectiveRequest::run(const CollectiveCall& call, const BoundAlgorithm& al
   if (error_) [[unlikely]] {
     outcome_.error = std::move(error_);
     set_failed(false);
+    if (segment_manager_ && matcher_.revocation()) segment_manager_->unpin_if_idle();
     finish();
     if (progress::has_faults()) progress::count_fault();
   } else {

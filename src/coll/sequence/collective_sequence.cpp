@@ -17,7 +17,10 @@ CollectiveSequence::CollectiveSequence(const pt2pt::PointToPointComm& comm, Segm
 
 bool CollectiveSequence::revoke_if_member_failed() {
   const std::optional<job::Process> failed = comm_ ? comm_->first_failed_member() : std::nullopt;
-  return failed && matcher_->revoke(pt2pt::proc_failed(*failed));
+  if (!failed) return false;
+  const bool is_news = matcher_->revoke(pt2pt::proc_failed(*failed));
+  segment_manager_.unpin_if_idle();
+  return is_news;
 }
 
 const base::Error* CollectiveSequence::fault() {

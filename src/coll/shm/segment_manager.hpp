@@ -13,6 +13,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,7 @@
 #include "coll/shm/segment_pool.hpp"
 #include "progress/engine.hpp"
 #include "transport/shm/heap.hpp"
+#include "transport/shm/reclamation.hpp"
 
 namespace starling::coll {
 
@@ -33,6 +35,9 @@ class SegmentManager {
 
   /// Gives up the segment, or a set-up that a fault has cut short, once there will be no more calls.
   void release();
+
+  /// A fault has ruled out all later calls. Unless one still has its turn, the segment may now vanish with its owner.
+  void unpin_if_idle();
 
   /// Counts a call of a kind that could use the segment. Returns true if the call is to use it, and so must wait for
   /// its turn. A call with too much data counts too, so that ranks which once gave unequal amounts still set up the
@@ -106,6 +111,7 @@ class SegmentManager {
   std::atomic<SetupState> state_ = SetupState::not_tried;
   bool within_quota_ = false;
   int rank_ = 0;
+  std::optional<transport::shm::HeapPin> pin_;
   Segment::Header* header_ = nullptr;                  ///< Set while this rank has the memory mapped.
   std::unique_ptr<transport::shm::HeapBlock> memory_;  ///< Only rank 0 owns the segment's memory.
 

@@ -32,12 +32,14 @@ bool PeerMemory::has_ended() const {
 }
 
 bool PeerMemory::can_copy() {
-  if (!can_copy_) {
-    // Seccomp and Yama can forbid the call, and in another pid namespace the number names some other process.
-    std::uint64_t token = 0;
-    can_copy_ = read(region_.token_address, std::as_writable_bytes(std::span(&token, 1))) && token == region_.token;
-  }
+  if (!can_copy_) can_copy_ = responds();
   return *can_copy_;
+}
+
+bool PeerMemory::responds() {
+  // Seccomp and Yama can forbid the call, and in another pid namespace the number names some other process.
+  std::uint64_t token = 0;
+  return read(region_.token_address, std::as_writable_bytes(std::span(&token, 1))) && token == region_.token;
 }
 
 bool PeerMemory::read(std::uintptr_t from, std::span<std::byte> to) {

@@ -25,6 +25,8 @@ class PeerMemory {
 
   /// Whether the kernel lets this process access the peer's memory. Ask only after a frame has come from the peer.
   [[nodiscard]] bool can_copy();
+  /// Asks the kernel again. A process that is dying fails this before there is a notice about it.
+  [[nodiscard]] bool responds();
 
   /// This process's address for these bytes of the peer's memory, or null unless they are in the shared heap.
   [[nodiscard]] std::byte* map(std::uintptr_t address, std::size_t size) const {

@@ -14,6 +14,7 @@
 #include "transport/shm/heap.hpp"
 #include "transport/shm/inbox.hpp"
 #include "transport/shm/lease.hpp"
+#include "transport/shm/reclamation.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/shm/waiting_list.hpp"
 #include "transport/shm/watermark.hpp"
@@ -52,6 +53,7 @@ struct alignas(4096) Region {
   std::atomic<HostLoad> host_load;
 
   alignas(contention_distance) SegmentDirectory heap;
+  Reclamation reclamation;
 
   alignas(contention_distance) WaitingList stalled;  ///< The senders that sleep until a ring or a lane here has space.
 
