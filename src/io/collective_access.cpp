@@ -3,6 +3,7 @@
 #include "coll/sequence/forms.hpp"
 #include "datatype/named_types.hpp"
 #include "io/collective_transfer.hpp"
+#include "progress/faults.hpp"
 
 namespace starling::io {
 namespace {
@@ -24,11 +25,32 @@ class CollectiveAccess final : public request::Request {
 
   [[nodiscard]] bool may_be_freed_while_pending() const override { return false; }
 
-  static coll::Coroutine carry_out(coll::Exchange& exchange, const Ref<CollectiveAccess>& request) {
-    return request->run(exchange);
-  }
+  /// The collective's argument. A fault ends a collective without running the rest of its coroutine, or any of it. So
+  /// the request then fails as the collective drops this.
+  class Job {
+   public:
+    explicit Job(Ref<CollectiveAccess> request) : request_(std::move(request)) {}
+    Job(Job&&) = default;
+    ~Job() {
+      if (request_ && request_->pending()) request_->give_up();
+    }
+
+    static coll::Coroutine carry_out(coll::Exchange& exchange, const Job& job) { return job.request_->run(exchange); }
+
+   private:
+    Ref<CollectiveAccess> request_;
+  };
 
  private:
+  void give_up() {
+    outcome_.status.size = 0;
+    outcome_.error = std::make_unique<base::Error>(
+        ErrorClass::proc_failed,
+        "a rank of the file has failed, so the collective access may have been done only in part");
+    finish();
+    progress::count_fault();
+  }
+
   coll::Coroutine run(coll::Exchange& exchange) {
     if (ordered_) co_await place_in_rank_order(exchange);
     Bytes moved = 0;
@@ -69,7 +91,7 @@ Ref<request::Request> start_collective_access(File& file, Direction direction, S
                                               const Buffer& buffer) {
   file.background_jobs().wait();
   auto request = base::make<CollectiveAccess>(file, direction, start, buffer);
-  coll::start<CollectiveAccess::carry_out>(file.comm(), request);
+  coll::start<CollectiveAccess::Job::carry_out>(file.comm(), CollectiveAccess::Job(request));
   return request;
 }
 

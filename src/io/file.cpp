@@ -1,7 +1,9 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include "comm/first_collective.hpp"
 #include "comm/memory_kinds.hpp"
 #include "comm/session.hpp"
 #include "datatype/checked.hpp"
@@ -9,6 +11,7 @@
 #include "io/locking.hpp"
 #include "io/lustre.hpp"
 #include "io/translation.hpp"
+#include "job/failures.hpp"
 
 namespace starling::io {
 namespace {
@@ -35,7 +38,7 @@ File::File(comm::Communicator& communicator, const std::string& name, AccessMode
     absolute_name_ = absolute_name(name);
   });
   agreement.require_same("amode", static_cast<std::uint64_t>(mode));
-  agreement.agree_or_throw(comm());
+  comm::run_first_collective(comm(), [&] { agreement.agree_or_throw(communicator); });
 
   open(name, info);
   examine_file_system();
@@ -126,12 +129,32 @@ void File::close() {
   const bool deleting = has(AccessMode::delete_on_close);
   ErrorAgreement agreement;
   if (!deleting) agreement.attempt([&] { flush(); });
-  view_warning_.close(comm());  // This also waits for every rank to finish with the file.
+  try {
+    view_warning_.close(comm());  // This also waits for every rank to finish with the file.
+  } catch (const base::Error&) {
+    if (deleting) agreement.attempt([&] { remove_without_others(); });
+    if (const auto own = agreement.take_error()) throw base::Error(*own);
+    throw;
+  }
   if (comm().rank() == 0) {
     shared_pointer_->remove();
     if (deleting) agreement.attempt([&] { remove_file(absolute_name_); });
   }
   agreement.agree_or_throw(comm());
+}
+
+/// The first survivor deletes the file. Ranks may differ in whom they know to be dead, so another may have done that
+/// already, and the name may even belong to a new file.
+void File::remove_without_others() const {
+  for (int rank = 0; rank < comm().rank(); ++rank) {
+    if (!job::has_ended(comm().group()[rank])) return;
+  }
+  struct stat opened{};
+  struct stat named{};
+  if (::fstat(storage_->descriptor(), &opened) == 0 && ::stat(absolute_name_.c_str(), &named) == 0 &&
+      opened.st_dev == named.st_dev && opened.st_ino == named.st_ino) {
+    remove_file(absolute_name_);
+  }
 }
 
 void File::sync() {
@@ -256,6 +279,7 @@ void File::set_view(std::optional<Bytes> displacement, const Datatype& etype, co
   settings_.view = std::move(view);
   pointer_ = 0;
 } catch (const base::Error& error) {
+  if (request::is_fault(error)) shared_pointer_->make_undefined();
   view_warning_.note_failure(error.what());
   throw;
 }
@@ -295,7 +319,7 @@ void File::seek(Count offset, Whence whence) {
   pointer_ = target;
 }
 
-void File::seek_shared(Count offset, Whence whence) {
+void File::seek_shared(Count offset, Whence whence) try {
   if (whence == Whence::end) background_jobs_.wait();
   ErrorAgreement agreement;
   agreement.require_same("offset or whence", digest(std::to_string(offset), static_cast<std::uint64_t>(whence)));
@@ -304,6 +328,9 @@ void File::seek_shared(Count offset, Whence whence) {
   on_first_rank(comm(), [&] { target = destination(offset, whence, [&] { return shared_pointer_->advance(0); }); });
   broadcast_from_first_rank(comm(), Buffer::of_value(target));
   shared_pointer_->set(target);
+} catch (const base::Error& error) {
+  if (request::is_fault(error)) shared_pointer_->make_undefined();
+  throw;
 }
 
 Count File::advance(Count etypes) {

@@ -1,7 +1,7 @@
 // An open MPI file: its view, its file pointers and its modes. Reads and writes are in io/access.hpp.
 //
 // A file has a private communicator, so it can outlive the communicator that it was opened on. A collective call that
-// fails does so with the same error class on every rank.
+// fails does so with the same error class on every rank, unless the cause is that a rank has failed.
 #pragma once
 
 #include <memory>
@@ -114,6 +114,7 @@ class File final : public FileOrNull {
   void examine_file_system();
   [[nodiscard]] bool has_one_client() const;
   void flush();
+  void remove_without_others() const;
   void check_new_size(Bytes size);
   Count destination(Count offset, Whence whence, auto current) const;
 

@@ -8,10 +8,12 @@
 #include <random>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/resource_limits.hpp"
 #include "base/text.hpp"
 #include "io/system_call.hpp"
+#include "job/failures.hpp"
 #include "job/job.hpp"
 
 namespace starling::io {
@@ -26,6 +28,10 @@ constexpr microseconds first_pause{100};
 /// requests a second.
 constexpr microseconds pause_per_contender{1000};
 
+/// After a death, a lock that cannot be had for this long is taken to be the dead process's. A mistake only makes an
+/// access fail.
+constexpr std::chrono::seconds longest_wait_after_death{2};
+
 }  // namespace
 
 bool LockFile::try_lock() const {
@@ -34,9 +40,24 @@ bool LockFile::try_lock() const {
   return static_cast<bool>(base::Descriptor(file));
 }
 
+std::optional<int> LockFile::dead_contender() const {
+  for (int rank = 0; rank < contenders_->size() && job::notice_count() > 0; ++rank) {
+    if (job::has_ended((*contenders_)[rank])) return rank;
+  }
+  return std::nullopt;
+}
+
 void LockFile::lock() const {
   std::minstd_rand random(job::current().rank + 1);
-  for (microseconds pause = first_pause; !try_lock(); pause = std::min(2 * pause, contenders_ * pause_per_contender)) {
+  const microseconds longest_pause = contenders_->size() * pause_per_contender;
+  const base::Clock::time_point deadline = base::Clock::now() + longest_wait_after_death;
+  for (microseconds pause = first_pause; !try_lock(); pause = std::min(2 * pause, longest_pause)) {
+    if (const std::optional<int> dead = base::Clock::now() < deadline ? std::nullopt : dead_contender()) {
+      fail(ErrorClass::proc_failed,
+           "rank {} of the file has failed, and seems to have left the lock file \"{}\" behind. Close the file and "
+           "open it again",
+           *dead, name_);
+    }
     std::this_thread::sleep_for(microseconds(random() % pause.count()));
   }
 }

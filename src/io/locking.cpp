@@ -54,10 +54,11 @@ bool range_locks_work(coll::CollectiveComm& comm, Storage& storage) {
 void choose_locks(coll::CollectiveComm& comm, Storage& storage, const std::string& real_name) {
   if (range_locks_work(comm, storage)) return;
   if (comm.size() == 1 || !storage.writable()) return storage.replace_range_locks(std::nullopt);
-  LockFile lock_file(name_beside(comm, real_name, "lock"), comm.size());
+  LockFile lock_file(name_beside(comm, real_name, "lock"), comm.group());
   try {
     check_lock_file(comm, lock_file);
   } catch (const base::Error& error) {
+    if (request::is_fault(error)) throw;
     fail(ErrorClass::unsupported_operation,
          "atomic mode needs a lock, but fcntl locks on \"{}\" do not hold between these ranks, and a lock file cannot "
          "take their place: {}. Use a folder that every rank can write to, or mount {}",

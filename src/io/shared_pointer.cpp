@@ -4,22 +4,44 @@
 
 #include <array>
 #include <atomic>
+#include <forward_list>
 #include <mutex>
 
+#include "base/singleton.hpp"
 #include "datatype/checked.hpp"
 #include "io/error_agreement.hpp"
 #include "io/locking.hpp"
 #include "job/job.hpp"
+#include "progress/faults.hpp"
 #include "transport/shm/heap.hpp"
+#include "transport/shm/reclamation.hpp"
 
 namespace starling::io {
 namespace {
 
+/// The memory of pointers that other ranks may use for as long as they live.
+class AbandonedBlocks {
+ public:
+  void keep(std::unique_ptr<transport::shm::HeapBlock> block) {
+    const base::Lock lock(mutex_);
+    blocks_.push_front(std::move(block));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::forward_list<std::unique_ptr<transport::shm::HeapBlock>> blocks_;
+};
+
 class PointerInMemory final : public SharedPointer {
  public:
+  explicit PointerInMemory(job::Process owner) : pin_(owner) {}
+  ~PointerInMemory() override {
+    if (block_ && progress::has_faults()) base::singleton<AbandonedBlocks>().keep(std::move(block_));
+  }
+
   /// Collective. Returns null unless every rank can map rank 0's memory.
   static std::unique_ptr<SharedPointer> open(coll::CollectiveComm& comm) {
-    auto pointer = std::make_unique<PointerInMemory>();
+    auto pointer = std::make_unique<PointerInMemory>(comm.group()[0]);
     transport::shm::HeapLocation place;
     if (comm.rank() == 0) ErrorAgreement().attempt([&] { place = pointer->allocate(); });
     broadcast_from_first_rank(comm, Buffer::of_value(place));
@@ -30,7 +52,7 @@ class PointerInMemory final : public SharedPointer {
     return pointer;
   }
 
-  Count advance(Count etypes) override {
+  Count move(Count etypes) override {
     std::atomic<Count>& displacement = (*displacements_)[active_];
     Count old = displacement.load();
     while (!displacement.compare_exchange_weak(old, datatype::checked_sum(origin_ + old, etypes) - origin_)) {
@@ -44,18 +66,22 @@ class PointerInMemory final : public SharedPointer {
     origin_ = value;
   }
 
+  void remove() override { block_.reset(); }
+
  private:
   /// How far the pointer has moved since it was last set. Each `set` switches to the other counter, so that rank 0 can
   /// clear the old one while other ranks already use the new one.
   using Displacements = std::array<std::atomic<Count>, 2>;
 
   transport::shm::HeapLocation allocate() {
-    block_.emplace(sizeof(Displacements), alignof(Displacements), transport::shm::ForkMode::shared);
+    block_ = std::make_unique<transport::shm::HeapBlock>(sizeof(Displacements), alignof(Displacements),
+                                                         transport::shm::ForkMode::shared);
     displacements_ = new (block_->address()) Displacements{};
     return transport::shm::locate(displacements_, sizeof(Displacements));
   }
 
-  std::optional<transport::shm::HeapBlock> block_;  ///< Only rank 0 owns a block.
+  transport::shm::HeapPin pin_;
+  std::unique_ptr<transport::shm::HeapBlock> block_;  ///< Only rank 0 owns a block.
   Displacements* displacements_ = nullptr;
   std::atomic<unsigned> active_ = 0;
   std::atomic<Count> origin_ = 0;
@@ -72,11 +98,11 @@ class PointerInFile final : public SharedPointer {
     const bool worth_trying =
         user_file.file_system() != FileSystem::nfs && user_file.device() == device_of(folder_of(name_));
     if (!true_on_all_ranks(comm, worth_trying) || !range_locks_work(comm, user_file)) {
-      lock_file_.emplace(name_ + ".lock", comm.size());
+      lock_file_.emplace(name_ + ".lock", comm.group());
     }
   }
 
-  Count advance(Count etypes) override {
+  Count move(Count etypes) override {
     const base::Lock lock(mutex_);
     if (lock_file_) {
       // Where caches are not coherent, opening and closing the file under the lock makes the update visible to other
@@ -132,6 +158,11 @@ std::unique_ptr<SharedPointer> SharedPointer::open(coll::CollectiveComm& comm, S
                                                    const std::string& real_name) {
   if (auto pointer = PointerInMemory::open(comm)) return pointer;
   return std::make_unique<PointerInFile>(comm, storage, real_name);
+}
+
+void SharedPointer::refuse() {
+  fail(ErrorClass::proc_failed,
+       "the shared pointer is undefined, because a rank failed during a call that was to set it");
 }
 
 bool on_host_of_first_rank(const coll::CollectiveComm& comm) {

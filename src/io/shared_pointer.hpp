@@ -5,6 +5,7 @@
 // only on first use, and deleted when the user's file is closed.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -22,14 +23,28 @@ class SharedPointer {
   virtual ~SharedPointer() = default;
 
   /// Returns the pointer's previous value.
-  virtual Count advance(Count etypes) = 0;
+  Count advance(Count etypes) {
+    if (undefined_) refuse();
+    return move(etypes);
+  }
+
+  /// A failure has ended a call that was to set the pointer, which some ranks may have done. `advance` throws an Error
+  /// of class proc_failed from now on.
+  void make_undefined() { undefined_ = true; }
 
   /// Every rank must set the same value, after all ranks have finished with the old one. The call waits for no other
   /// rank and touches no file.
   virtual void set(Count value) = 0;
 
-  /// Deletes the pointer's file, if it has one. One rank calls this, after all ranks have finished with the pointer.
-  virtual void remove() {}
+  /// Deletes the pointer's file or memory. One rank calls this, after all ranks have finished with the pointer. If a
+  /// failure keeps it from knowing that, they stay, since a pointer that began anew would overwrite data.
+  virtual void remove() = 0;
+
+ private:
+  virtual Count move(Count etypes) = 0;
+  [[noreturn]] static void refuse();
+
+  std::atomic<bool> undefined_ = false;
 };
 
 /// Returns whether this rank and rank 0 belong to the same job and run on the same host.
