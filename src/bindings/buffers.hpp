@@ -53,9 +53,14 @@ inline bool special_address_allowed(const void* address, Bytes displacement, Byt
 
 [[gnu::always_inline]] inline Buffer to_buffer(Argument<const void*> address, Argument<Count> count,
                                                Argument<MPI_Datatype> type) {
-  // Programs that were written for MPICH give no datatype where there is no data.
-  if (count.value == 0 && type.value == null_handle<Datatype>()) return {};
-  return buffer_at(address, 0, count, to_committed(type));
+  const Datatype* found = find_object<Datatype>(type.value);
+  if (!found) [[unlikely]] {
+    // Programs that were written for MPICH give no datatype where there is no data.
+    if (count.value == 0 && type.value == null_handle<Datatype>()) return {};
+    refuse_handle<Datatype>(type);
+  }
+  if (!found->committed()) refuse_uncommitted(type.name());
+  return buffer_at(address, 0, count, *found);
 }
 
 namespace outlined {

@@ -141,11 +141,14 @@ template <typename T>
 [[noreturn, gnu::cold]] void refuse_to_free(const HandleInfo& info, ArgumentName name);
 
 template <typename T>
+[[noreturn, gnu::always_inline]] inline void refuse_handle(Argument<CHandle<T>> handle) {
+  refuse_handle(Handles<T>::info, handle.name(), Abi::bits_of(handle.value), handle.value == null_handle<T>());
+}
+
+template <typename T>
 [[gnu::always_inline]] inline T& to_object(Argument<CHandle<T>> handle) {
   T* object = find_object<T>(handle.value);
-  if (!object) {
-    refuse_handle(Handles<T>::info, handle.name(), Abi::bits_of(handle.value), handle.value == null_handle<T>());
-  }
+  if (!object) refuse_handle<T>(handle);
   return *object;
 }
 

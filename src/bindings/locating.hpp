@@ -9,6 +9,7 @@
 #include "comm/communicator.hpp"
 #include "datatype/buffer.hpp"
 #include "gpu/drivers.hpp"
+#include "tool/call.hpp"
 
 namespace starling::bindings {
 
@@ -47,6 +48,17 @@ void locate_blocks(coll::Blocks& blocks, BlockPlaces places, const comm::Asserte
     locate_blocks(blocks, places, assertion_of(communicator));
   }
   return blocks;
+}
+
+/// Whether the entry point of a fast procedure (see README.md) must record the call or locate its buffers.
+[[gnu::always_inline]] inline bool needs_general_path() {
+  return __builtin_expect(tool::instrumented(), false) || __builtin_expect(gpu::may_be_in_use(), false);
+}
+
+/// Takes the place of `located` on the fast path.
+template <typename Data>
+[[gnu::always_inline]] inline Data on_host(Data data, const auto&... /*subject*/) {
+  return data;
 }
 
 }  // namespace starling::bindings

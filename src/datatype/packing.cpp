@@ -8,17 +8,22 @@
 namespace starling::datatype {
 namespace {
 
-/// Returns `size` bytes of the user's buffer from the position on. `argument` is the name of the buffer's size.
-[[gnu::always_inline]] inline Buffer part_at(const Buffer& packed, const char* argument, Bytes position, Bytes size) {
-  const Bytes end = packed.count;
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_part(Bytes end, const char* argument, Bytes position, Bytes size) {
   if (position < 0 || position > end) {
     fail(ErrorClass::arg, "position is {}, which is outside the buffer ({} = {})", base::grouped(position), argument,
          base::grouped(end));
   }
-  if (size > end - position) {
-    fail(ErrorClass::truncate, "the data takes {} bytes, but the buffer has {} left ({} = {}, position = {})",
-         base::grouped(size), base::grouped(end - position), argument, base::grouped(end), base::grouped(position));
-  }
+  fail(ErrorClass::truncate, "the data takes {} bytes, but the buffer has {} left ({} = {}, position = {})",
+       base::grouped(size), base::grouped(end - position), argument, base::grouped(end), base::grouped(position));
+}
+
+/// Throws unless the user's buffer has `size` bytes from the position on. `argument` is the name of the buffer's size.
+[[gnu::always_inline]] inline void check_part(const Buffer& packed, const char* argument, Bytes position, Bytes size) {
+  if (position < 0 || size > packed.count - position) refuse_part(packed.count, argument, position, size);
+}
+
+Buffer part_at(const Buffer& packed, const char* argument, Bytes position, Bytes size) {
+  check_part(packed, argument, position, size);
   return packed.part(position, size);
 }
 
@@ -28,15 +33,23 @@ Bytes packed_size(Count count, const Datatype& type) { return checked_product(co
 
 void pack_at(const Buffer& from, const Buffer& packed, Bytes& position) {
   const Bytes size = from.size();
-  const Buffer to = part_at(packed, "outsize", position, size);
-  to.on_device() ? copy(from, to, size) : pack(from, 0, {to.data(), static_cast<std::size_t>(size)});
+  check_part(packed, "outsize", position, size);
+  if (packed.on_device()) {
+    copy(from, packed.part(position, size), size);
+  } else {
+    pack(from, 0, {packed.data() + position, static_cast<std::size_t>(size)});
+  }
   position += size;
 }
 
 void unpack_at(const Buffer& packed, Bytes& position, const Buffer& to) {
   const Bytes size = to.size();
-  const Buffer from = part_at(packed, "insize", position, size);
-  from.on_device() ? copy(from, to, size) : unpack({from.data(), static_cast<std::size_t>(size)}, to, 0);
+  check_part(packed, "insize", position, size);
+  if (packed.on_device()) {
+    copy(packed.part(position, size), to, size);
+  } else {
+    unpack({packed.data() + position, static_cast<std::size_t>(size)}, to, 0);
+  }
   position += size;
 }
 

@@ -21,6 +21,12 @@ using datatype::Operator;
   datatype::copy_bytes({from, static_cast<std::size_t>(size)}, to);
 }
 
+[[gnu::always_inline]] inline bool same_data(const std::byte* one, const std::byte* other, Bytes size) {
+  if (size == 8) return std::memcmp(one, other, 8) == 0;
+  if (size == 4) return std::memcmp(one, other, 4) == 0;
+  return std::memcmp(one, other, size) == 0;
+}
+
 /// A region whose memory this process can address.
 struct AddressableRegion {
   std::uintptr_t base;
@@ -65,7 +71,7 @@ class Update {
     if (piece.operand.empty()) return;
     if (reduction_) return reduction_->combine(data, operand, data, std::ssize(piece.operand));
     if (piece.opcode != Opcode::compare_and_swap) return copy_data(operand, data, std::ssize(piece.operand));
-    if (std::memcmp(data, operand + piece.size, piece.size) == 0) copy_data(operand, data, piece.size);
+    if (same_data(data, operand + piece.size, piece.size)) copy_data(operand, data, piece.size);
   }
 
   /// The same for a copy of the target's data. Returns how many of its first bytes the caller must store back.

@@ -29,6 +29,8 @@ namespace starling::tool {
 
 [[gnu::visibility("hidden")]] inline constinit std::atomic<bool> instrumentation_enabled = false;
 
+[[gnu::always_inline]] inline bool instrumented() { return instrumentation_enabled.load(std::memory_order_relaxed); }
+
 /// Reads the settings. It must be called before the world model or a session starts.
 void configure_instrumentation();
 
@@ -107,9 +109,17 @@ class CallRecord {
 
 class Call {
  public:
+  /// A call that is not recorded.
+  Call() = default;
+  /// For the entry point itself to make.
   [[gnu::always_inline]] explicit Call(const char* procedure) {
-    if (instrumentation_enabled.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (instrumented()) [[unlikely]] {
       record_ = CallRecord::open(procedure, __builtin_return_address(0));
+    }
+  }
+  [[gnu::always_inline]] Call(const char* procedure, const void* return_address) {
+    if (instrumented()) [[unlikely]] {
+      record_ = CallRecord::open(procedure, return_address);
     }
   }
   Call(const Call&) = delete;

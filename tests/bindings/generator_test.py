@@ -3,7 +3,7 @@
 import unittest
 
 from c_header import define, prototypes
-from entry_points import body_of, entry_point
+from entry_points import body_of, entry_point, functions_of
 from table import TableError, Vocabulary, read_chapter, read_constants
 
 VOCABULARY = Vocabulary("""
@@ -15,6 +15,7 @@ info.hints   in   MPI_Info         hints(@)
 count        in   {int|MPI_Count}  count(@)
 count.int    in   int              count(@)
 buffer       in   const void*      buffer(@, @count)
+buffer.any   in   const void*      located(buffer(@, @count), ^)
 buffer       out  void*            buffer(@, @count)
 rank         in   int              rank(@, $comm)
 range[]      in   int[3]           ranges(@, #)
@@ -128,6 +129,14 @@ class EntryPoints(unittest.TestCase):
 
     def test_an_argument_that_is_not_used_is_still_checked(self):
         self.assertEqual(body("A(comm) comm::f()"), ['object(Argument(given_comm, "comm"))', "comm::f()"])
+
+    def test_a_fast_one_locates_buffers_only_on_the_general_path(self):
+        chapter = read("fast A\nA(sendbuf:buffer.any, count) f(sendbuf)")
+        general, *twins = functions_of(chapter.procedures)
+        self.assertRegex(general, r"(?s)void do_a\(.*MPI_Count.*call\(procedure, return_address\).*located\(")
+        for name, twin in zip(("MPI_A", "MPI_A_c"), twins, strict=True):
+            self.assertRegex(twin, rf'(?s)needs_general_path.*do_a\(given_sendbuf, given_count, "{name}".*on_host\(')
+            self.assertNotIn("located", twin)
 
     def test_the_form_is_told(self):
         plain, large = (body_of(each)[2] for each in read("A(count) f(count, form)").procedures)

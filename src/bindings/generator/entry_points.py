@@ -105,9 +105,9 @@ def observed(procedure: Procedure) -> list[str]:
     return [*recording(before), *procedure.statements, *recording(after)]
 
 
-def work_of(procedure: Procedure) -> list[str]:
+def work_of(procedure: Procedure, recorded: bool) -> list[str]:
     """The conversions, and then the statements that use them."""
-    statements = observed(procedure) if procedure.instrumented else list(procedure.statements)
+    statements = observed(procedure) if recorded else list(procedure.statements)
     for name, expression in reversed(Conversions(procedure).expressions.items()):
         needed = mentions("; ".join(statements), name)
         statements.insert(0, f"auto&& {name} = {expression}" if needed else expression)
@@ -118,18 +118,28 @@ def work_of(procedure: Procedure) -> list[str]:
     return statements
 
 
-def body_of(procedure: Procedure, shared: bool = False) -> list[str]:
-    """If `shared`, the work is left to the function that `shared_work` writes."""
+def fast_path_of(procedure: Procedure, general_path: str) -> list[str]:
+    """The work for a call that nothing records and whose buffers can only be the host's, after a test for that."""
+    work = [re.sub(r"\blocated\(", "on_host(", statement) for statement in work_of(procedure, recorded=False)]
+    call = ["const tool::Call call"] if mentions("; ".join(work), "call") else []
+    return [f"if (needs_general_path()) [[unlikely]] {{ {general_path}; return Abi::success; }}", *call, *work]
+
+
+def body_of(procedure: Procedure, shared: str = "") -> list[str]:
+    """`shared` names a function from `shared_work`, to which all but a fast path is left."""
+    name = f'"{procedure.c_name("MPI_")}"'
     if shared:
-        statements = [f"{shared_name(procedure)}({', '.join(['call', *map(given, procedure.parameters)])})"]
+        arguments = [*map(given, procedure.parameters), name, "__builtin_return_address(0)"]
+        general_path = f"{shared}({', '.join(arguments)})"
+        statements = fast_path_of(procedure, general_path) if procedure.fast else [general_path]
     else:
-        statements = work_of(procedure)
+        statements = work_of(procedure, recorded=procedure.instrumented)
     if procedure.returns:
         if len(statements) > 1:
             raise TableError("it returns no error code, so it can check nothing and is one expression")
         return [f"return {statements[0]}"]
     guard = "tool::require_initialized()" if procedure.for_tools else "comm::require_running()"
-    call = [f'const tool::Call call("{procedure.c_name("MPI_")}")'] if procedure.instrumented else []
+    call = [f"const tool::Call call({name})"] if procedure.instrumented and not shared else []
     return [*([] if procedure.anytime else [guard]), *call, *statements, "return Abi::success"]
 
 
@@ -149,10 +159,10 @@ def attributes_of(procedure: Procedure) -> str:
 
 
 def can_share_work(plain: Procedure, large: Procedure) -> bool:
-    """Whether these are outlined twins that differ only in the width of some integers that are passed by value."""
+    """Whether these are outlined or fast twins that differ only in the width of integers that are passed by value."""
     if (
         large.name != f"{plain.name}_c"
-        or not (plain.outlined and plain.instrumented)
+        or not ((plain.outlined or plain.fast) and plain.instrumented)
         or plain.statements != large.statements
     ):
         return False
@@ -162,15 +172,11 @@ def can_share_work(plain: Procedure, large: Procedure) -> bool:
     return not any(kind.array or "*" in kind.c_type for kind in differing)
 
 
-def shared_name(procedure: Procedure) -> str:
-    return f"do_{procedure.name.removesuffix('_c').lower()}"
-
-
-def shared_work(large: Procedure) -> str:
-    """The function that does the work of both twins."""
-    body = lines_of(work_of(large), large)
-    parameters = ", ".join(["[[maybe_unused]] const tool::Call& call", *declarations_for(large, body)])
-    return f"[[gnu::noinline]] {attributes_of(large)}static void {shared_name(large)}({parameters}) {{\n{body}}}\n"
+def shared_work(widest: Procedure, name: str) -> str:
+    """The function that does the work of a procedure and of any twin, or the work that their fast paths leave."""
+    body = lines_of(["const tool::Call call(procedure, return_address)", *work_of(widest, recorded=True)], widest)
+    parameters = ", ".join([*declarations_for(widest, body), "const char* procedure", "const void* return_address"])
+    return f"[[gnu::noinline]] {attributes_of(widest)}static void {name}({parameters}) {{\n{body}}}\n"
 
 
 def subject_of(procedure: Procedure) -> str:
@@ -180,7 +186,7 @@ def subject_of(procedure: Procedure) -> str:
     return "nullptr"
 
 
-def entry_point(procedure: Procedure, shared: bool = False) -> str:
+def entry_point(procedure: Procedure, shared: str = "") -> str:
     name = procedure.c_name("MPI_")
     try:
         body = lines_of(body_of(procedure, shared), procedure)
@@ -205,9 +211,12 @@ def functions_of(procedures: list[Procedure]) -> Iterator[str]:
     while remaining:
         procedure = remaining.popleft()
         text = entry_point(procedure)  # This also reports a mistake in the entry, under the procedure's name.
+        name = f"do_{procedure.name.lower()}"
         if remaining and can_share_work(procedure, remaining[0]):
             large = remaining.popleft()
-            yield from (shared_work(large), entry_point(procedure, shared=True), entry_point(large, shared=True))
+            yield from (shared_work(large, name), entry_point(procedure, name), entry_point(large, name))
+        elif procedure.fast:
+            yield from (shared_work(procedure, name), entry_point(procedure, name))
         else:
             yield text
 

@@ -50,6 +50,7 @@ class Procedure:
     returns: str | None = None  # None for an error code.
     collective: bool = False
     declared_outlined: bool = False
+    fast: bool = False  # It has a second body, for calls that nothing records in a program that has no GPU driver.
 
     def c_name(self, prefix: str) -> str:
         """The prefix is "MPI_" or "PMPI_". A vendor's extension, X_Name, is MPIX_Name."""
@@ -213,6 +214,7 @@ def read_chapter(text: str, vocabulary: Vocabulary) -> Chapter:
     chapter = Chapter(text.partition("\n")[0].removeprefix("# "))
     all_outlined = False
     outlined: list[str] = []
+    fast: list[str] = []
     for match in re.finditer(r"^\w.*(?:\n .*)*", text, re.MULTILINE):
         words = match[0].split()
         if words[0] == "include":
@@ -222,12 +224,14 @@ def read_chapter(text: str, vocabulary: Vocabulary) -> Chapter:
         elif words[0] == "outlined":
             all_outlined |= len(words) == 1
             outlined += words[1:]
+        elif words[0] == "fast":
+            fast += words[1:]
         else:
             try:
-                chapter.procedures += [
-                    replace(each, declared_outlined=all_outlined or each.name.removesuffix("_c") in outlined)
-                    for each in read_entry(" ".join(words), vocabulary)
-                ]
+                for each in read_entry(" ".join(words), vocabulary):
+                    name = each.name.removesuffix("_c")
+                    is_outlined = name not in fast and (all_outlined or name in outlined)
+                    chapter.procedures.append(replace(each, declared_outlined=is_outlined, fast=name in fast))
             except TableError as error:
                 line = text.count("\n", 0, match.start()) + 1
                 raise TableError(f"line {line}: {error}") from None
