@@ -87,13 +87,13 @@ void FailureDetector::start(std::function<void(int rank)> on_death) {
   if (watched_using_mpi_ == 0) return;
 
   const base::BlockedSignals for_the_thread;
-  std::thread([this, on_death = std::move(on_death)] {
+  thread_ = std::thread([this, on_death = std::move(on_death)] {
     const base::HelperThread helper;
     const std::optional<int> rank = await_death();
     if (!rank) return;
     std::this_thread::sleep_for(report_delay);
     on_death(*rank);
-  }).detach();
+  });
 }
 
 void FailureDetector::report(bool using_mpi) const {
@@ -104,9 +104,15 @@ void FailureDetector::report(bool using_mpi) const {
   }
 }
 
-void FailureDetector::wait_until_watched_have_finalized() const {
-  if (started_detector != this) return;
+void FailureDetector::finish() {
+  if (!thread_.joinable()) return;
   for (int count = 0; (count = watched_using_mpi_) > 0;) watched_using_mpi_.wait(count);
+  finishing_ = true;
+  // This wakes the thread. The other ends can still read what this rank has reported.
+  for (const Connection& connection : connections_) {
+    if (connection.role != Role::is_watched) ::shutdown(connection.socket.get(), SHUT_RD);
+  }
+  thread_.join();
 }
 
 std::optional<int> FailureDetector::await_death() {
@@ -118,6 +124,7 @@ std::optional<int> FailureDetector::await_death() {
   std::vector<bool> using_mpi(events.size(), true);
   while (std::ranges::any_of(events, [](const pollfd& event) { return event.fd >= 0; })) {
     if (::poll(events.data(), events.size(), -1) < 0) continue;
+    if (finishing_) break;
     for (std::size_t index = 0; index < events.size(); ++index) {
       if (events[index].revents == 0) continue;
       char state = '0';

@@ -5,12 +5,14 @@
 // second rank watches the leader, and the leaders also watch one another in a ring over TCP, which covers the death of
 // all the ranks of a node. Only ranks that watch have a thread, and it sleeps in poll.
 //
-// A rank does not exit until those that it watches have finalised, so that none is left unwatched.
+// So that no rank is left unwatched, a rank goes on watching after MPI_Finalize, since the others may have sessions,
+// and does not exit until they have finalised too. Its thread ends then.
 #pragma once
 
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "base/descriptor.hpp"
@@ -36,7 +38,9 @@ class FailureDetector {
   void start(std::function<void(int rank)> on_death);
 
   void report(bool using_mpi) const;
-  void wait_until_watched_have_finalized() const;
+
+  /// Waits until no watched rank is using MPI, and then ends the thread. This is for the process's exit.
+  void finish();
 
  private:
   struct Connection {
@@ -45,12 +49,14 @@ class FailureDetector {
     Role role;
   };
 
-  /// Returns the first watched rank to die, or nothing once all have exited in good order.
+  /// Returns the first watched rank to die, or nothing once all have exited in good order or `finish` says so.
   std::optional<int> await_death();
 
   std::optional<Acceptor> acceptor_;
   std::vector<Connection> connections_;
   std::atomic<int> watched_using_mpi_ = 0;
+  std::atomic<bool> finishing_ = false;
+  std::thread thread_;
 };
 
 }  // namespace starling::job

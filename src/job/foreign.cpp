@@ -68,7 +68,7 @@ class ForeignLauncher final : public Launcher {
   void leave() override {
     if (forked()) return;
     if (finalized_) {
-      if (detector_) detector_->wait_until_watched_have_finalized();
+      if (detector_) detector_->finish();
       return manager_->finalize();
     }
     std::fflush(stdout);

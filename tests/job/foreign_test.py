@@ -3,6 +3,7 @@
 usage: foreign_test.py PROBE [TEST...]
 """
 
+import contextlib
 import json
 import os
 import socket
@@ -25,6 +26,15 @@ SRUN = {"SLURM_STEP_ID": "0", "PMI_JOBID": "1.0", "SLURM_LAUNCH_NODE_IPADDR": "1
 CRAY = {"PMI_RANK": "3", "PMI_SIZE": "4", "PALS_APID": "1.0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "3"}
 
 
+def live_threads(process):
+    """A thread that has been joined can stay listed for a moment, but has the kernel's flag PF_EXITING by then."""
+    exiting, count = 0x4, 0
+    for thread in Path(f"/proc/{process}/task").glob("*"):
+        with contextlib.suppress(OSError):
+            count += not int((thread / "stat").read_text().rpartition(")")[2].split()[6]) & exiting
+    return count
+
+
 class Job:
     """The constructor runs the job to its end. `replies` overrides the answers to some commands; None hangs up."""
 
@@ -34,6 +44,7 @@ class Job:
         self.barrier = threading.Barrier(size, timeout=120)
         self.requests = [[] for _ in range(size)]
         self.aborts = []
+        self.threads_at_exit = {}
         self.processes = []
         servers = []
         for rank in range(size):
@@ -92,6 +103,8 @@ class Job:
             self.aborts.append(int(request["exitcode"]))
             self.end()
             return None
+        if command == "finalize":
+            self.threads_at_exit[rank] = live_threads(self.processes[rank].pid)
         if command == "barrier_in":
             self.barrier.wait()
             return "cmd=barrier_out"
@@ -221,6 +234,13 @@ class Ending(unittest.TestCase):
             self.assertEqual(job.aborts, [])
             self.assertNotIn("die", job.errors)
             self.assertEqual([requests[-1] for requests in job.requests], ["finalize"] * 5)
+
+    def test_under_srun_the_watching_thread_ends_before_the_rank_leaves(self):
+        # ThreadSanitizer starts a thread of its own along with a process's first.
+        expected = 2 if b"__tsan_init" in Path(PROBE).read_bytes() else 1
+        job = Job(5, mapping="(vector,(0,3,2))", variables=SRUN)
+        self.assertEqual(sorted(job.threads_at_exit), list(range(5)))
+        self.assertLessEqual(max(job.threads_at_exit.values()), expected)
 
     def test_abort_before_joining_waits_for_nobody(self):
         job = Job(2, "abort-early")
