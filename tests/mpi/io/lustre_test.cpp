@@ -1,9 +1,13 @@
 // Tests striping hints and the choice of aggregators, by the writes that reach the Lustre mock. lustre_layout_mock.cpp
 // describes its layouts.
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <map>
 #include <set>
 
@@ -141,7 +145,23 @@ std::size_t check_stripes(const std::vector<Write>& writes, int unit, int factor
   return most;
 }
 
-TEST(LustreHints, StripeANewFile) {
+/// The mock keeps layouts in extended attributes, which some file systems lack, as tmpfs did before Linux 6.6.
+class MockedLayouts : public testing::Test {
+  void SetUp() override {
+    const std::string name = unused_name_for_rank();
+    const int file = ::creat(name.c_str(), S_IRUSR | S_IWUSR);
+    int unsupported = ::fsetxattr(file, "user.probe", "", 0, 0) < 0 && errno == ENOTSUP;
+    ::close(file);
+    ::unlink(name.c_str());
+    MPI_Allreduce(MPI_IN_PLACE, &unsupported, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    if (unsupported) GTEST_SKIP() << "this needs a working folder that has user.* extended attributes";
+  }
+};
+using LustreHints = MockedLayouts;
+using LustreCollectiveWrite = MockedLayouts;
+using LustreAggregators = MockedLayouts;
+
+TEST_F(LustreHints, StripeANewFile) {
   const auto striping_for = [](const HintList& hints) { return StripedFile(hints).striping(); };
   expect_equal(striping_for({}), "4 x 65536 from 1");
   expect_equal(striping_for({{"striping_factor", "3"}, {"striping_unit", "196608"}}), "3 x 196608 from 1");
@@ -149,7 +169,7 @@ TEST(LustreHints, StripeANewFile) {
   expect_equal(striping_for({{"striping_factor", "65537"}, {"romio_lustre_start_iodevice", "6"}}), "8 x 65536 from 6");
 }
 
-TEST(LustreHints, ThatAreInvalidDoNotSpoilTheOthers) {
+TEST_F(LustreHints, ThatAreInvalidDoNotSpoilTheOthers) {
   for (const char* unit : {"100000", "4295032832", "-65536", "1M"}) {
     expect_equal(StripedFile(HintList{{"striping_factor", "2"}, {"striping_unit", unit}}).striping(),
                  "2 x 65536 from 1");
@@ -159,14 +179,14 @@ TEST(LustreHints, ThatAreInvalidDoNotSpoilTheOthers) {
   expect_equal(file.striping(), "3 x 196608 from 5");
 }
 
-TEST(LustreHints, OfAnExistingFileAreItsOwn) {
+TEST_F(LustreHints, OfAnExistingFileAreItsOwn) {
   const std::string name = unused_name();
   expect_equal(StripedFile(HintList{{"striping_factor", "2"}}, name, MPI_MODE_EXCL).striping(), "2 x 65536 from 1");
   expect_equal(StripedFile(HintList{{"striping_factor", "5"}, {"striping_unit", "131072"}}, name).striping(),
                "2 x 65536 from 1");
 }
 
-TEST(LustreCollectiveWrite, GivesEachStripeOneAggregatorAndEachAggregatorFewOsts) {
+TEST_F(LustreCollectiveWrite, GivesEachStripeOneAggregatorAndEachAggregatorFewOsts) {
   Random random = shared_random();
   for (int factor = 1; factor <= 8; ++factor) {
     const int unit = smallest_stripe * random.between(1, 3);
@@ -180,7 +200,7 @@ TEST(LustreCollectiveWrite, GivesEachStripeOneAggregatorAndEachAggregatorFewOsts
   }
 }
 
-TEST(LustreCollectiveWrite, FollowsACompositeLayout) {
+TEST_F(LustreCollectiveWrite, FollowsACompositeLayout) {
   constexpr int unit = 3 * smallest_stripe;
   const StripedFile file(HintList{{"cb_buffer_size", "50000"}}, unused_name() + ".pfl");
   expect_equal(file.striping(), "3 x 196608 from 5");
@@ -188,7 +208,7 @@ TEST(LustreCollectiveWrite, FollowsACompositeLayout) {
   expect_equal(check_stripes(file.write_all(100, 10 * unit), unit, 3), 1);
 }
 
-TEST(LustreCollectiveWrite, MergesWhatHostsWouldWriteToOneStripe) {
+TEST_F(LustreCollectiveWrite, MergesWhatHostsWouldWriteToOneStripe) {
   if (ranks_by_host(1).size() == 1) GTEST_SKIP() << "needs several hosts";
   const StripedFile file(HintList{});
   // The ranks' runs are first too long to be merged elsewhere, and then do not interleave.
@@ -196,7 +216,7 @@ TEST(LustreCollectiveWrite, MergesWhatHostsWouldWriteToOneStripe) {
   expect_equal(check_stripes(file.write_all(0, 1, 20'000), smallest_stripe, 4), 1);
 }
 
-TEST(LustreAggregators, AreByDefaultOneForEachHostOrEachOst) {
+TEST_F(LustreAggregators, AreByDefaultOneForEachHostOrEachOst) {
   const CountByHost one_each = ranks_by_host(1);
   const bool one_host = one_each.size() == 1;
   const StripedFile narrow(HintList{{"striping_factor", "1"}, {"cb_buffer_size", "65536"}});
@@ -208,7 +228,7 @@ TEST(LustreAggregators, AreByDefaultOneForEachHostOrEachOst) {
   expect(writers_by_host(wide.write_all(0, world_size() * smallest_stripe)) == ranks_by_host(world_size()));
 }
 
-TEST(LustreAggregators, FollowTheHints) {
+TEST_F(LustreAggregators, FollowTheHints) {
   const auto writers_for = [](HintList hints) {
     hints.insert({{"striping_factor", "1"}, {"cb_buffer_size", "65536"}});
     // Sixty stripes can be shared equally by up to six aggregators.
