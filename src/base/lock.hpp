@@ -4,12 +4,23 @@
 // that any thread may call at any thread level, such as those for info objects, take an ordinary std::mutex instead.
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include <atomic>
 #include <mutex>
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
+
 namespace starling::base {
+
+#if __has_include(<sys/single_threaded.h>)
+/// True only if the process has never started a thread.
+[[gnu::always_inline]] inline bool single_threaded() { return __libc_single_threaded; }
+#else
+// The flag came with glibc 2.32. A build for an older one still uses it on a machine that has it.
+[[gnu::weak]] extern char single_threaded_flag asm("__libc_single_threaded");
+[[gnu::always_inline]] inline bool single_threaded() { return &single_threaded_flag && single_threaded_flag; }
+#endif
 
 [[gnu::visibility("hidden")]] inline constinit std::atomic<bool> threads_allowed = false;
 
@@ -18,7 +29,7 @@ inline void allow_threads() { threads_allowed.store(true, std::memory_order_rela
 
 /// Whether another thread could be in the library at this moment.
 [[gnu::always_inline]] inline bool concurrent() {
-  return __builtin_expect(threads_allowed.load(std::memory_order_relaxed), false) && !__libc_single_threaded;
+  return __builtin_expect(threads_allowed.load(std::memory_order_relaxed), false) && !single_threaded();
 }
 
 /// Changes a counter that only this process writes. Without threads that takes no locked instruction.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/lock.hpp"
 #include "comm/memory_kinds.hpp"
 #include "comm/runtime.hpp"
 #include "comm/world.hpp"
@@ -22,7 +23,7 @@ bool equal_ignoring_case(std::string_view one, std::string_view other) {
 
 /// Locking cannot be switched on while another thread could be inside the library without locks.
 bool may_turn_locks_on() {
-  return !world_running() || __libc_single_threaded || (thread_level() < ThreadLevel::serialized && on_main_thread());
+  return !world_running() || base::single_threaded() || (thread_level() < ThreadLevel::serialized && on_main_thread());
 }
 
 std::string_view name_of(ThreadLevel level) {

@@ -1,5 +1,6 @@
 #include "spawn/children.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -59,10 +60,12 @@ ChildLauncher::ChildLauncher(std::vector<std::string> arguments, const std::vect
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-#if __GLIBC_PREREQ(2, 34)
-  // libfabric's sockets are not close-on-exec, and the new job would keep them open after this process has gone.
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-#endif
+  // libfabric's sockets are not close-on-exec, and the new job would keep them open after this process has gone. The
+  // function came with glibc 2.34, and is looked up so that a build for an older one uses it where it can.
+  using CloseFrom = int(posix_spawn_file_actions_t*, int);
+  if (void* close_from = ::dlsym(RTLD_DEFAULT, "posix_spawn_file_actions_addclosefrom_np")) {
+    reinterpret_cast<CloseFrom*>(close_from)(&actions, STDERR_FILENO + 1);
+  }
   // The child does not inherit this program's signal mask or ignored signals.
   sigset_t none;
   sigset_t all;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/handle_table.hpp"
+#include "base/lock.hpp"
 #include "pt2pt/engine.hpp"
 #include "tool/state.hpp"
 
@@ -18,7 +19,7 @@ comm::ThreadLevel initialize(comm::ThreadLevel required) {
   ++state.users;
   if (required != multiple) return required;
   // Counters are read under the engine's locks, which cannot be enabled while another thread may be in the engine.
-  if (__libc_single_threaded || !progress::started()) base::allow_threads();
+  if (base::single_threaded() || !progress::started()) base::allow_threads();
   return base::threads_allowed ? multiple : serialized;
 }
 

@@ -3,7 +3,11 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstring>
+#include <string_view>
+#include <utility>
 
 #include "base/text.hpp"
 #include "job/protocol.hpp"
@@ -14,10 +18,25 @@ namespace {
 
 constexpr int signal_exit_base = 128;
 
+/// Names the signals that can kill a process, except the real-time ones. The C library has sigabbrev_np only from
+/// glibc 2.32.
+std::string_view signal_name(int signal) {
+  static constexpr auto names = std::to_array<std::pair<int, std::string_view>>(
+      {{SIGHUP, "HUP"},       {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},       {SIGTRAP, "TRAP"},
+       {SIGABRT, "ABRT"},     {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"},     {SIGUSR1, "USR1"},
+       {SIGSEGV, "SEGV"},     {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"},     {SIGTERM, "TERM"},
+       {SIGSTKFLT, "STKFLT"}, {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}, {SIGVTALRM, "VTALRM"}, {SIGPROF, "PROF"},
+       {SIGPOLL, "POLL"},     {SIGPWR, "PWR"},   {SIGSYS, "SYS"}});
+  for (const auto& [number, name] : names) {
+    if (number == signal) return name;
+  }
+  return {};
+}
+
 std::string describe_death(int status) {
   const int signal = WTERMSIG(status);
-  const char* name = ::sigabbrev_np(signal);
-  return base::format(" was killed by signal {} ({}{}){}", signal, name ? base::format("SIG{}: ", name) : "",
+  const std::string_view name = signal_name(signal);
+  return base::format(" was killed by signal {} ({}{}){}", signal, name.empty() ? "" : base::format("SIG{}: ", name),
                       ::strsignal(signal), WCOREDUMP(status) ? " and dumped core" : "");
 }
 
