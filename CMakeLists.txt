@@ -15,6 +15,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/Layers.cmake)
+include(cmake/LibraryLayout.cmake)
 
 # libsodium is linked statically, so that nothing needs it at run time. Its archive must be position-independent.
 find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)

@@ -55,6 +55,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   list(APPEND cold_options -fno-tree-pta -fno-ipa-modref -fno-ipa-reference -fno-thread-jumps -fno-tree-dominator-opts
        -fno-tree-dse -fno-dse -fno-tree-sink -fno-tree-reassoc -fno-tree-slsr -fno-tree-loop-optimize
        -fno-forward-propagate -fno-if-conversion -fno-if-conversion2)
+  # This puts initialisers, and functions that are marked hot or cold, in sections of their own (see LibraryLayout.cmake).
+  list(APPEND cold_options -freorder-functions)
 endif()
 
 # The standard headers take a second to parse, so they are precompiled once for each of those sets of options. Builds

@@ -56,12 +56,18 @@ std::uint64_t extend_file(const Descriptor& file, std::uint64_t least, std::uint
   if (const std::uint64_t size = size_of(file); more == 0 && size >= least) return size;
   const FileLock lock(file);
   const std::uint64_t start = std::max(size_of(file), least);
-  const std::string action = format("make {} bytes of shared memory", grouped(static_cast<std::int64_t>(start + more)));
+  const auto action = [&] {
+    return format("make {} bytes of shared memory", grouped(static_cast<std::int64_t>(start + more)));
+  };
   // Passing the limit on a file's size would raise SIGXFSZ.
   rlimit limit{};
-  checked(::getrlimit(RLIMIT_FSIZE, &limit), action);
-  if (start + more > limit.rlim_cur) fail(ErrorClass::no_mem, "cannot {}: `ulimit -f` is too low", action);
-  checked(::ftruncate(file.get(), static_cast<off_t>(start + more)), action);
+  if (::getrlimit(RLIMIT_FSIZE, &limit) == 0 && start + more > limit.rlim_cur) {
+    fail(ErrorClass::no_mem, "cannot {}: `ulimit -f` is too low", action());
+  }
+  if (::ftruncate(file.get(), static_cast<off_t>(start + more)) < 0) {
+    const int error = errno;
+    fail_system(action(), error);
+  }
   return start;
 }
 

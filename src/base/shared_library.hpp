@@ -20,11 +20,8 @@ class SharedLibrary {
     throw Error(ErrorClass::other, format_arguments(error_pattern, fmt::make_format_args(reason)));
   }
 
-  /// The library, if something else has loaded it already.
-  static std::optional<SharedLibrary> if_loaded(const char* file) {
-    void* handle = ::dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
-    return handle ? std::optional(SharedLibrary(handle, file)) : std::nullopt;
-  }
+  /// The library with this soname, if something else has loaded it already. If not, no file is looked at.
+  static std::optional<SharedLibrary> if_loaded(const char* soname);
 
   /// Null if the library has no such function.
   template <typename Function>

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cerrno>
+#include <clocale>
+#include <cstdlib>
 
 #include "base/descriptor.hpp"
 
@@ -19,6 +21,21 @@ std::string read_system_file(const std::string& path) {
     if (size > 0) text.append(block.data(), size);
   }
   return text;
+}
+
+// std::from_chars would do, but for this alone every rank would load libm.
+template <>
+std::optional<double> parse_number(std::string_view text) {
+  if (text.empty() || text.front() == '+' || text.find_first_not_of("0123456789.eE+-") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  // The program's own locale may write a decimal comma.
+  static const locale_t standard = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const double number = ::strtod_l(terminated.c_str(), &end, standard);
+  return *end == '\0' && errno != ERANGE ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace starling::base

@@ -27,5 +27,7 @@ std::optional<Number> parse_number(std::string_view text) {
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return number;
 }
+template <>
+std::optional<double> parse_number(std::string_view text);
 
 }  // namespace starling::base

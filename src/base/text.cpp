@@ -1,4 +1,6 @@
 #define FMT_HEADER_ONLY
+// No text depends on the locale. This keeps std::locale, and the facets that every process would relocate, out of fmt.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include "base/text.hpp"
 
 #include <fmt/format.h>

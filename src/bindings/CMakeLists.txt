@@ -57,12 +57,8 @@ add_dependencies(mpi_abi interface)
 target_include_directories(mpi_abi PUBLIC ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(mpi_abi PRIVATE standard_bindings)
 
-# The library has its own hidden copy of the C++ run time, so that it loads quickly and cannot clash with a program's.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(mpi_abi PRIVATE ${own_run_time} LINKER:--gc-sections
-                    LINKER:--version-script=${exports})
-set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-                                         LINK_DEPENDS ${exports})
+starling_link_library(mpi_abi)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
 configure_file(table/abis/standard/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)

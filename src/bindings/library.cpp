@@ -22,7 +22,7 @@ double seconds_in(timespec time) { return static_cast<double>(time.tv_sec) + sta
 
 /// An error message if the process has loaded another MPI C library, whose symbols would clash with this one's.
 /// Otherwise it is empty.
-std::string second_mpi_message() {
+[[gnu::hot]] std::string second_mpi_message() {
   struct LibrarySearch {
     Dl_info own;
     const char* other;
@@ -46,7 +46,7 @@ std::string second_mpi_message() {
 
 }  // namespace
 
-void prepare_to_start() {
+[[gnu::hot]] void prepare_to_start() {
   if (const std::string problem = second_mpi_message(); !problem.empty()) {
     throw base::Error(ErrorClass::other, problem);
   }
@@ -54,7 +54,7 @@ void prepare_to_start() {
   tool::configure_instrumentation();
 }
 
-void finalize() {
+[[gnu::hot]] void finalize() {
   if (const std::string problem = second_mpi_message(); !problem.empty()) job::print_reason(problem);
   check::note_finalization();
   tool::profile::stop();
@@ -63,10 +63,10 @@ void finalize() {
   comm::end_finalize();
 }
 
-comm::ThreadLevel initialize(comm::ThreadLevel required) {
+[[gnu::hot]] comm::ThreadLevel initialize(comm::ThreadLevel required) {
   prepare_to_start();
   const comm::ThreadLevel provided = comm::initialize(required);
-  tool::print_banner(library_version());
+  tool::print_banner(library_version);
   spawn::connect_to_parent();
   tool::profile::start();
   return provided;

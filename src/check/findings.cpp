@@ -23,7 +23,7 @@ bool is_new(FindingKind kind, const CallSite& site) {
 
 }  // namespace
 
-bool enabled() {
+[[gnu::hot]] bool enabled() {
   static const bool wanted = check_setting.read();
   return wanted;
 }

@@ -113,7 +113,7 @@ void note_origin(const base::Object& object, const CallSite& site) {
   origins.by_slot[slot] = {object.kind(), object.handle(), site};
 }
 
-void note_finalization() {
+[[gnu::hot]] void note_finalization() {
   if (!enabled()) return;
   auto& origins = CheckerState::get().origins;
   const std::lock_guard lock(origins.mutex);

@@ -122,7 +122,7 @@ void wait_for_job(std::uint64_t number) {
 
 }  // namespace
 
-void finish_background_jobs() { wait_for_job(last_job_of_process); }
+[[gnu::hot]] void finish_background_jobs() { wait_for_job(last_job_of_process); }
 
 bool BackgroundJobs::start(BackgroundRequest& request) { return Worker::instance().submit(request, last_job_); }
 

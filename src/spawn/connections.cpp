@@ -17,7 +17,7 @@
 namespace starling::spawn {
 namespace {
 
-bool is_timeout(std::string_view text) {
+[[gnu::hot]] bool is_timeout(std::string_view text) {
   constexpr double most = 1e9;
   const double seconds = base::parse_number<double>(text).value_or(-1);
   return seconds >= 0 && seconds <= most;

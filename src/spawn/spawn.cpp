@@ -232,7 +232,7 @@ Ref<Communicator> start_job(Communicator& local, int root, const std::function<s
   throw;
 }
 
-void connect_to_parent() {
+[[gnu::hot]] void connect_to_parent() {
   if (!job::current().spawned) return;
   Ref<Communicator> parent;
   try {

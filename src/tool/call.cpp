@@ -50,7 +50,7 @@ void count_received(const char* procedure, const CallVolume& volume, const reque
 
 }  // namespace
 
-void configure_instrumentation() {
+[[gnu::hot]] void configure_instrumentation() {
   instrumentation_enabled = check::enabled() || profile::wanted();
   if (check::enabled()) pt2pt::SendHolder::current = &check::CheckerState::get().held_sends;
 }

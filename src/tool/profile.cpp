@@ -41,7 +41,7 @@ struct Profiler {
   std::mutex mutex;   ///< Guards all members, at any thread level. It is locked before the peers' locks.
   bool open = false;  ///< True between MPI_Init and MPI_Finalize.
   std::optional<std::string> setting;  ///< STARLING_PROFILE, once it has been read.
-  std::filesystem::path file;
+  std::string file;
   Clock::time_point resumed;
   RankProfile profile;
   /// The key is the address of the procedure's name, which is faster to hash than its text.
@@ -138,13 +138,13 @@ std::string gather_at_first_rank(comm::Communicator& survivors, const std::strin
 
 }  // namespace
 
-bool wanted() {
+[[gnu::hot]] bool wanted() {
   auto& profiler = base::singleton<Profiler>();
   const std::lock_guard lock(profiler.mutex);
   return !profiler.file_name().empty();
 }
 
-void start() {
+[[gnu::hot]] void start() {
   if (!wanted()) return;
   auto& profiler = base::singleton<Profiler>();
   const std::lock_guard lock(profiler.mutex);
@@ -183,13 +183,13 @@ void count_bytes(const char* procedure, Volume volume, bool is_message) {
   if (is_message) ++profiler.profile.sizes[std::bit_width(static_cast<std::uint64_t>(volume.size))];
 }
 
-void stop() {
+[[gnu::hot]] void stop() {
   auto& profiler = base::singleton<Profiler>();
   const std::lock_guard lock(profiler.mutex);
   if (std::exchange(profiler.open, false)) profiler.set_running(false);
 }
 
-void write(comm::Communicator& survivors) {
+[[gnu::hot]] void write(comm::Communicator& survivors) {
   if (!wanted()) return;
   auto& profiler = base::singleton<Profiler>();
   profiler.profile.procedures.insert(profiler.procedures.begin(), profiler.procedures.end());
@@ -197,7 +197,7 @@ void write(comm::Communicator& survivors) {
   if (survivors.rank() != 0) return;
   // The program's results are unaffected, so a failed write does not make MPI_Finalize fail.
   if (!save(profile_as_json(ranks), profiler.file)) {
-    job::print_reason(base::format("cannot write the profile to {}: {}", profiler.file.string(), std::strerror(errno)));
+    job::print_reason(base::format("cannot write the profile to {}: {}", profiler.file, std::strerror(errno)));
   }
 }
 

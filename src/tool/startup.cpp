@@ -23,7 +23,7 @@ constinit std::atomic<bool> names_checked = false;
 
 }  // namespace
 
-void validate_settings() {
+[[gnu::hot]] void validate_settings() {
   for (const base::AnySetting* setting : base::all_settings()) setting->check(setting->peek());
   if (names_checked.exchange(true)) return;
   for (const job::StrayVariable& stray : job::stray_variables()) {
@@ -33,11 +33,11 @@ void validate_settings() {
   }
 }
 
-void print_banner(std::string_view library_version) {
+[[gnu::hot]] void print_banner(std::string (*library_version)()) {
   if (!verbose_setting.read() || comm::world().rank() != 0) return;
   const int size = comm::world().size();
   const std::string line =
-      base::format("starling: {} from {}, {} {}, over {}\n", library_version, job::own_file(), base::grouped(size),
+      base::format("starling: {} from {}, {} {}, over {}\n", library_version(), job::own_file(), base::grouped(size),
                    size == 1 ? "rank" : "ranks", progress::engine().transports().names());
   std::fputs(line.c_str(), stderr);
 }

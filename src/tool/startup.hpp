@@ -1,7 +1,7 @@
 // Validation of the settings, and the messages about them, when MPI starts.
 #pragma once
 
-#include <string_view>
+#include <string>
 
 namespace starling::tool {
 
@@ -10,6 +10,6 @@ namespace starling::tool {
 void validate_settings();
 
 /// Prints the line that STARLING_VERBOSE asks for. MPI_COMM_WORLD must exist.
-void print_banner(std::string_view library_version);
+void print_banner(std::string (*library_version)());
 
 }  // namespace starling::tool

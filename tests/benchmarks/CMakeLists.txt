@@ -13,4 +13,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
   add_test(NAME benchmarks.instructions COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/instructions_test.py
                                                 $<TARGET_FILE:mpiexec> $<TARGET_FILE:instructions>)
   set_tests_properties(benchmarks.instructions PROPERTIES TIMEOUT 300 ENVIRONMENT STARLING_OVERSUBSCRIBED=no)
+
+  add_executable(short_job short_job.c)
+  target_link_libraries(short_job PRIVATE mpi_abi)
+  add_test(NAME benchmarks.footprint
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/footprint_test.py $<TARGET_FILE:mpiexec>
+                   $<TARGET_FILE:short_job> $<IF:$<BOOL:${text_order}>,ordered,unordered>)
 endif()
