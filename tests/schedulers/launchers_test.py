@@ -243,6 +243,23 @@ class JobStep(OnSlurm):
         # From 23.11 on, a launcher's step has no memory limit of its own.
         self.assertIn(lines, (["6 tasks 6 2 /tmp", "mem=3000", *ranks], ["", "6 tasks 6 2 /tmp", *ranks]))
 
+    def test_one_srun_gives_all_ranks_its_network_and_sees_no_tasks_options(self):
+        # This wrapper shows the options that only releases from 23.11 on would read, and gives the step a VNI of its
+        # own, as Slingshot's plug-in does.
+        folder = self.cluster.folder / "wrapper"
+        folder.mkdir()
+        (folder / "srun").write_text(
+            "#!/bin/sh\n"
+            f"echo srun ${{SLURM_CPUS_PER_TASK-unset}} ${{SLURM_TRES_PER_TASK-unset}} >>{folder}/calls\n"
+            'SLINGSHOT_VNIS=7 exec "$REAL_SRUN" "$@"\n'
+        )
+        (folder / "srun").chmod(0o755)
+        script = f"""export REAL_SRUN=$(command -v srun) SLINGSHOT_VNIS=1 SLURM_TRES_PER_TASK=cpu=2
+            PATH={folder}:$PATH mpiexec sh -c 'echo $SLURMD_NODENAME $SLINGSHOT_VNIS $SLURM_TRES_PER_TASK'
+            cat {folder}/calls"""
+        lines = self.batch("-N3 --ntasks-per-node=1 -c2", script)
+        self.assertEqual(lines, ["n1 7 cpu=2", "n2 7 cpu=2", "n3 7 cpu=2", "srun unset unset"])
+
     def test_every_way_of_asking_for_gpus(self):
         for options in ("-n4 --ntasks-per-gpu=1", "--gres=gpu:2", "--gpus=4", "--gpus-per-node=2 --cpus-per-gpu=2"):
             with self.subTest(options):
