@@ -17,7 +17,10 @@ void copy_many_bytes(std::span<const std::byte> from, std::byte* to);
 inline void copy_bytes(std::span<const std::byte> from, std::byte* to) {
   constexpr std::size_t longest_for_memcpy = 2048;
   if (from.size() > longest_for_memcpy) return copy_many_bytes(from, to);
-  std::memcpy(to, from.data(), from.size());
+  // Where GCC knows a bound on the size, it may copy with `rep movsq`, which is slow to start (stream-8B).
+  std::size_t size = from.size();
+  if (!__builtin_constant_p(size)) asm("" : "+r"(size));
+  std::memcpy(to, from.data(), size);
 }
 
 }  // namespace starling::datatype
