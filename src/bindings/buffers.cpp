@@ -6,7 +6,8 @@ void refuse_uncommitted(ArgumentName name) {
   fail(ErrorClass::type, "{} has not been committed. Call MPI_Type_commit first", name.text());
 }
 
-void refuse_huge_count(ArgumentName name, Count count, const Datatype& type) {
+void refuse_count(ArgumentName name, Count count, const Datatype& type) {
+  to_count(Argument(count, name.parameter, name.index));
   fail(ErrorClass::count, "{} is {}, and so many elements of size {} and extent {} span more than 2^63 bytes",
        name.text(), base::grouped(count), base::grouped(type.size()), base::grouped(type.extent()));
 }

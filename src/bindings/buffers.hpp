@@ -13,7 +13,7 @@
 namespace starling::bindings {
 
 [[noreturn, gnu::cold]] void refuse_uncommitted(ArgumentName name);
-[[noreturn, gnu::cold]] void refuse_huge_count(ArgumentName name, Count count, const Datatype& type);
+[[noreturn, gnu::cold]] void refuse_count(ArgumentName name, Count count, const Datatype& type);
 [[noreturn, gnu::cold]] void refuse_address(ArgumentName name, const void* address, Bytes size);
 
 /// Whether a null address or MPI_IN_PLACE is valid. Either is if the buffer is empty. Null is also MPI_BOTTOM, so it is
@@ -29,38 +29,42 @@ inline bool special_address_allowed(const void* address, Bytes displacement, Byt
   return type;
 }
 
-/// The size of `count` elements. Throws unless both their size and their span fit in 64 bits.
-[[gnu::always_inline]] inline Bytes checked_size(Argument<Count> count, const Datatype& type) {
-  Bytes size = 0;
-  Bytes span = 0;
-  if (__builtin_mul_overflow(to_count(count), type.size(), &size) ||
-      __builtin_mul_overflow(count.value, type.extent(), &span)) {
-    refuse_huge_count(count.name(), count.value, type);
+/// The datatype of `count` elements. Throws unless it allows that count. If the count is zero, the handle may be null.
+[[gnu::always_inline]] inline const Datatype& to_elements(Argument<Count> count, Argument<MPI_Datatype> handle) {
+  const Datatype* type = find_object<Datatype>(handle.value);
+  if (!type) [[unlikely]] {
+    // Programs that were written for MPICH give no datatype where there is no data.
+    if (count.value == 0 && handle.value == null_handle<Datatype>()) return datatype::byte_type();
+    refuse_handle<Datatype>(handle);
   }
-  return size;
+  if (!type->allows(count.value)) [[unlikely]] {
+    if (!type->committed()) refuse_uncommitted(handle.name());
+    refuse_count(count.name(), count.value, *type);
+  }
+  return *type;
 }
 
-/// `count` elements that start `displacement` bytes from the address.
-[[gnu::always_inline]] inline Buffer buffer_at(Argument<const void*> address, Bytes displacement, Argument<Count> count,
-                                               const Datatype& type) {
-  const Bytes size = checked_size(count, type);
+/// Elements that their datatype allows, which start `displacement` bytes from the address.
+[[gnu::always_inline]] inline Buffer elements_at(Argument<const void*> address, Bytes displacement, Count count,
+                                                 const Datatype& type) {
   if (!address.value || Abi::in_place(address.value)) [[unlikely]] {
+    const Bytes size = count * type.size();
     if (!special_address_allowed(address.value, displacement, size, type))
       refuse_address(address.name(), address.value, size);
   }
-  return {reinterpret_cast<std::uintptr_t>(address.value) + displacement, count.value, &type};
+  return {reinterpret_cast<std::uintptr_t>(address.value) + displacement, count, &type};
+}
+
+/// The same for a committed datatype and a count that has not been checked.
+[[gnu::always_inline]] inline Buffer buffer_at(Argument<const void*> address, Bytes displacement, Argument<Count> count,
+                                               const Datatype& type) {
+  if (!type.allows(count.value)) refuse_count(count.name(), count.value, type);
+  return elements_at(address, displacement, count.value, type);
 }
 
 [[gnu::always_inline]] inline Buffer to_buffer(Argument<const void*> address, Argument<Count> count,
                                                Argument<MPI_Datatype> type) {
-  const Datatype* found = find_object<Datatype>(type.value);
-  if (!found) [[unlikely]] {
-    // Programs that were written for MPICH give no datatype where there is no data.
-    if (count.value == 0 && type.value == null_handle<Datatype>()) return {};
-    refuse_handle<Datatype>(type);
-  }
-  if (!found->committed()) refuse_uncommitted(type.name());
-  return buffer_at(address, 0, count, *found);
+  return elements_at(address, 0, count.value, to_elements(count, type));
 }
 
 namespace outlined {
@@ -79,7 +83,7 @@ Buffer to_buffer(const void* address, Count count, MPI_Datatype type, const char
 /// Memory with a size and no datatype, such as packed data.
 [[gnu::always_inline]] inline Buffer to_bytes(Argument<const void*> address, Argument<Bytes> size) {
   not_negative(size);
-  return buffer_at(address, 0, size, datatype::byte_type());
+  return elements_at(address, 0, size.value, datatype::byte_type());
 }
 
 /// The buffer for buffered sends.

@@ -33,10 +33,7 @@ inline Buffer window_memory(void* base, Bytes size) { return located(Buffer::of_
 [[gnu::always_inline]] inline rma::Target to_target(Argument<int> rank, Bytes displacement, Argument<Count> count,
                                                     Argument<MPI_Datatype> type, const Window& window) {
   const int target = to_destination(rank, window.comm());
-  if (count.value == 0 && type.value == null_handle<Datatype>()) return {target, displacement, {}};
-  const Datatype& committed = to_committed(type);
-  checked_size(count, committed);
-  return {target, displacement, {0, count.value, &committed}};
+  return {target, displacement, {0, count.value, &to_elements(count, type)}};
 }
 
 /// With MPI_NO_OP, the origin's buffer may be anything.

@@ -4,6 +4,7 @@
 // from the stored results of its component datatypes, so no depth of nesting leads to recursion.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -63,8 +64,8 @@ class Datatype final : public base::Object, public base::Pooled {
   constexpr Datatype(base::Handle handle, const char* name, Element element, const Shape& shape,
                      const Signature& signature)
       : Object(base::Kind::datatype, handle),
-        committed_(handle != 0),
         element_(element),
+        count_limit_(handle != 0 ? count_limit(shape) : 0),
         longest_contiguous_count_(longest_contiguous_count(shape)),
         shape_(shape),
         signature_(signature),
@@ -91,8 +92,14 @@ class Datatype final : public base::Object, public base::Pooled {
   /// Null for a named datatype.
   [[nodiscard]] const Description* description() const { return description_; }
 
-  [[nodiscard]] bool committed() const { return committed_.load(std::memory_order_relaxed); }
-  void commit() { committed_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool committed() const { return allows(0); }
+  void commit() { count_limit_.store(count_limit(shape_), std::memory_order_relaxed); }
+
+  /// Whether the datatype is committed, the count is not negative, and both the size and the span of so many elements
+  /// fit in 63 bits. That is one comparison.
+  [[nodiscard]] bool allows(Count count) const {
+    return static_cast<std::uint64_t>(count) < count_limit_.load(std::memory_order_relaxed);
+  }
 
   /// False for the predefined datatypes, named or not, which the user may not free.
   [[nodiscard]] bool derived() const;
@@ -113,9 +120,15 @@ class Datatype final : public base::Object, public base::Pooled {
     return shape.size == shape.extent || shape.size == 0 ? std::numeric_limits<Count>::max() : 1;
   }
 
+  static constexpr std::uint64_t count_limit(const Shape& shape) {
+    const auto extent = static_cast<std::uint64_t>(shape.extent);
+    const std::uint64_t step = std::max(static_cast<std::uint64_t>(shape.size), shape.extent < 0 ? -extent : extent);
+    return std::uint64_t{std::numeric_limits<Count>::max()} / std::max<std::uint64_t>(step, 1) + 1;
+  }
+
   // The members that a short send or reduction reads come first.
-  std::atomic<bool> committed_;
   Element element_;
+  std::atomic<std::uint64_t> count_limit_;  ///< The first count that is not allowed. It is zero until a commit.
   Count longest_contiguous_count_;
   Shape shape_;
   Signature signature_;

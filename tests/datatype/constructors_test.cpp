@@ -130,6 +130,24 @@ TEST(Constructors, AMisalignedPartKeepsItsPadding) {
   EXPECT_EQ(struct_of(named_type(Named::c_char), *padded, 1)->extent(), 12);
 }
 
+TEST(Constructors, ACommittedTypeAllowsTheCountsWhoseSizeAndSpanFit) {
+  constexpr Count most = std::numeric_limits<Count>::max();
+  for (const Bytes size : {Bytes{0}, Bytes{1}, Bytes{24}, Bytes{1} << 40}) {
+    for (const Bytes extent : {Bytes{0}, Bytes{1}, Bytes{-7}, Bytes{1} << 50, -(Bytes{3} << 60)}) {
+      const auto type = make_resized(*make_contiguous(size, byte_type(), CountForm::large_count), 0, extent, plain);
+      EXPECT_FALSE(type->allows(0));
+      type->commit();
+      const Count last = most / std::max({size, std::abs(extent), Bytes{1}});
+      for (const Count count : {Count{-1}, Count{0}, Count{1}, last, last + (last < most ? 1 : 0), most}) {
+        Bytes product = 0;
+        const bool fits = count >= 0 && !__builtin_mul_overflow(count, size, &product) &&
+                          !__builtin_mul_overflow(count, std::abs(extent), &product);
+        EXPECT_EQ(type->allows(count), fits) << size << " " << extent << " " << count;
+      }
+    }
+  }
+}
+
 TEST(Constructors, OnlyADuplicateInheritsTheCommit) {
   const auto type = make_contiguous(2, int_type(), plain);
   type->set_name("two");
