@@ -86,9 +86,20 @@ class Doctor(unittest.TestCase):
 
     def test_a_file_that_cannot_be_written_is_an_error(self):
         self.file = self.folder / "missing/report.json"
-        result = self.doctor()
+        result = self.doctor(STARLING.with_name("mpiexec"), "-n", "2")
+        self.assertEqual((result.returncode, result.stderr.count(f"cannot write {self.file}")), (1, 1))
+        self.assertIn("\nLinks\n", result.stdout)
+        self.assertNotIn("MPI_Finalize", result.stderr)
+
+    def test_a_low_limit_on_files_is_a_fault(self):
+        result = self.doctor("sh", "-c", 'ulimit -f 40 && exec "$@"', "-", STARLING.with_name("mpiexec"), "-n", "2")
         self.assertEqual(result.returncode, 1)
-        self.assertIn(f"cannot write {self.file}", result.stderr)
+        self.assertIn("no-network", self.faults())
+        self.assertIn("`ulimit -f` is too low", self.file.read_text())
+
+    def test_a_bad_setting_that_keeps_the_network_shut_is_one_fault(self):
+        self.doctor(STARLING_TRANSPORT="pigeon")
+        self.assertEqual(self.faults(), ["setting"])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 #include "cli/doctor/agent.hpp"
 
+#include <sys/resource.h>
+
 #include <thread>
 
 #include "base/error.hpp"
@@ -13,6 +15,13 @@ namespace {
 /// Each rank has a slot of this many bytes in the host's shared file, for a line of JSON. Only probes run the engine,
 /// so the file has no other use. Bytes that have not been written read as zeros, which JSON never holds.
 constexpr off_t slot_size = 64 << 10;
+
+/// `ulimit -f` bounds the shared file too. A limit this low keeps the probes from starting, and they say so.
+bool may_write_slot(int index) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(RLIMIT_FSIZE, &limit);
+  return static_cast<rlim_t>((index + 1) * slot_size) <= limit.rlim_cur;
+}
 
 RankFacts describe_rank(const job::Job& job) { return {job.rank, job::allowed_cpus(), Probe().open_network(job)}; }
 
@@ -33,6 +42,7 @@ void report_to_leader(const job::Job& job) {
   const job::Process self{job.rank};
   const std::string line = encoded(describe_rank(job)) + '\n';
   const int index = job.hosts.neighbours(self)->rank_of(self).value_or(0);
+  if (!may_write_slot(index)) return;
   base::checked(
       ::pwrite(job.memory.get(), line.data(), std::min<std::size_t>(line.size(), slot_size), index * slot_size),
       "write this rank's facts");
@@ -45,7 +55,7 @@ HostFacts describe_host(const job::Job& job, const std::string& marker) {
   const Deadline deadline = after(local_step_limit + Seconds(5));
   host.ranks.push_back(describe_rank(job));
   host.gpus = Probe().describe_gpus();
-  for (int index = 1; index < host.rank_count; ++index) {
+  for (int index = 1; index < host.rank_count && may_write_slot(index); ++index) {
     if (std::optional<RankFacts> rank = await_neighbour(job, index, deadline)) host.ranks.push_back(std::move(*rank));
   }
   return host;

@@ -1,10 +1,13 @@
 #include "cli/doctor/command.hpp"
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.hpp"
 #include "base/mapping.hpp"
+#include "base/resource_limits.hpp"
 #include "cli/doctor/analysis/sections.hpp"
 #include "cli/doctor/coordinator.hpp"
 #include "job/environment.hpp"
@@ -17,15 +20,19 @@ void print_now(const std::string& text) {
   base::checked(std::fflush(stdout), "write to standard output");
 }
 
-void write_bug_report(const std::string& path, const Survey& survey, bool finished) {
-  if (path.empty()) return;
+/// A failure is only printed, and returned as false, so that it does not cost the user the rest of the run.
+bool write_bug_report(const std::string& path, const Survey& survey, bool finished) {
+  if (path.empty()) return true;
   const Json report{
       {"finished", finished}, {"findings", judge(survey)}, {"hosts", survey.hosts}, {"links", survey.links}};
-  const std::string action = "write " + base::printable(path);
-  FILE* file = std::fopen(path.c_str(), "we");
-  if (!file) base::fail_system(action);
-  const bool written = std::fputs((encoded(report, 1) + '\n').c_str(), file) >= 0;
-  if (std::fclose(file) != 0 || !written) base::fail_system(action);
+  const std::string text = encoded(report, 1) + '\n';
+  if (FILE* file = std::fopen(path.c_str(), "we")) {
+    const bool written = std::fputs(text.c_str(), file) >= 0;
+    if (std::fclose(file) == 0 && written) return true;
+  }
+  const std::string cause = base::describe_errno(errno);
+  std::fprintf(stderr, "starling: cannot write %s: %s\n", base::printable(path).c_str(), cause.c_str());
+  return false;
 }
 
 bool coordinate(const job::Job& job, const Options& options) {
@@ -34,13 +41,13 @@ bool coordinate(const job::Job& job, const Options& options) {
   coordinator.describe_hosts();
   // What is known so far is given at once, in case a link brings a host down.
   print_now(hosts_section(survey.hosts) + '\n');
-  write_bug_report(options.output, survey, false);
+  const bool writable = write_bug_report(options.output, survey, false);
 
   coordinator.test_links(options.all_pairs);
   const std::vector<Finding> findings = judge(survey);
   print_now(links_section(survey) + '\n' + findings_section(findings));
-  write_bug_report(options.output, survey, true);
-  return std::ranges::count(findings, Severity::fault, &Finding::severity) == 0;
+  const bool written = writable && write_bug_report(options.output, survey, true);
+  return written && std::ranges::count(findings, Severity::fault, &Finding::severity) == 0;
 }
 
 /// For a host that rank 0 will not hear from.
@@ -81,6 +88,8 @@ const job::Job& join_job() {
 }  // namespace
 
 bool run(const Options& options) {
+  // A low `ulimit -f` is to be reported, and must not kill the doctor.
+  std::signal(SIGXFSZ, SIG_IGN);
   const job::Job& job = join_job();
   const job::Process self{job.rank};
   job::report_initialized();

@@ -101,7 +101,11 @@ class HostJudge {
          [](const HostFacts& host) {
            const auto failed =
                std::ranges::find_if(host.ranks, [](const RankFacts& rank) { return !rank.network.error.empty(); });
-           return failed == host.ranks.end() ? "" : "no network opens: " + failed->network.error;
+           // A bad setting has a finding of its own.
+           if (failed == host.ranks.end() || std::ranges::count(host.bad_settings, failed->network.error) > 0) {
+             return std::string();
+           }
+           return "no network opens: " + failed->network.error;
          });
     rule(Severity::fault, "fallback", "Mend that cause. If the device is not meant for MPI, set STARLING_FABRIC=off.",
          [](const HostFacts& host) {
