@@ -61,20 +61,21 @@ endif()
 check_linker_flag(CXX LINKER:--fatal-warnings,-z,pack-relative-relocs LINKER_PACKS_RELOCATIONS)
 check_c_source_compiles("#include <features.h>\nint main(void) { _Static_assert(__GLIBC_PREREQ(2, 36), \"\"); }"
                         LOADER_UNPACKS_RELOCATIONS)
+if(LINKER_PACKS_RELOCATIONS AND LOADER_UNPACKS_RELOCATIONS)
+  set(packed_relocations LINKER:-z,pack-relative-relocs)
+endif()
 
 # Links TARGET as an MPI library. It has its own hidden copy of the C++ run time, so that it loads quickly and cannot
 # clash with a program's.
 function(starling_link_library target)
   set(exports ${PROJECT_SOURCE_DIR}/src/bindings/exports.map)
-  target_link_options(${target} PRIVATE ${own_run_time} LINKER:--gc-sections LINKER:--version-script=${exports})
+  target_link_options(${target} PRIVATE ${own_run_time} ${packed_relocations} LINKER:--gc-sections
+                      LINKER:--version-script=${exports})
   if(NOT STARLING_SANITIZER)
     target_link_options(${target} PRIVATE LINKER:--as-needed)
   endif()
   if(text_order)
     target_link_options(${target} PRIVATE LINKER:-T,${text_order})
-  endif()
-  if(LINKER_PACKS_RELOCATIONS AND LOADER_UNPACKS_RELOCATIONS)
-    target_link_options(${target} PRIVATE LINKER:-z,pack-relative-relocs)
   endif()
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${exports};${text_order}")
 endfunction()

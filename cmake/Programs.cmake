@@ -12,7 +12,7 @@ function(starling_program name)
   starling_unity_build(${name})
   starling_optimize(${name} cold)
   # Loading the C++ run time would take about as long as the rest of a short job.
-  target_link_options(${name} PRIVATE ${own_run_time} LINKER:--gc-sections)
+  target_link_options(${name} PRIVATE ${own_run_time} ${packed_relocations} LINKER:--gc-sections)
   install(TARGETS ${name} DESTINATION bin)
   foreach(alias IN LISTS program_ALIASES)
     add_custom_command(TARGET ${name} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${folder}/${alias}

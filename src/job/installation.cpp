@@ -24,12 +24,10 @@ void append_to_list(std::string& list, std::string_view entry) {
   if (!entry.empty()) list += base::format("{}{}", list.empty() ? "" : ":", entry);
 }
 
-}  // namespace
-
 // This does not use dladdr, which gives the name that was asked for if the loader was redirected in the middle of a
 // search.
-std::string own_file() {
-  const auto address = reinterpret_cast<std::uintptr_t>(&own_file);
+std::string find_own_file() {
+  const auto address = reinterpret_cast<std::uintptr_t>(&find_own_file);
   const std::string maps = base::read_system_file("/proc/self/maps");
   for (std::string_view rest = maps; !rest.empty();) {
     const std::string line(base::take_field(rest, '\n'));
@@ -40,6 +38,14 @@ std::string own_file() {
     }
   }
   return {};
+}
+
+}  // namespace
+
+std::string own_file() {
+  // The answer is never destroyed, because exit handlers may make MPI calls. A failure may not last, so it is retried.
+  static const std::string& known = *new std::string(find_own_file());
+  return known.empty() ? find_own_file() : known;
 }
 
 std::string prefix() {
