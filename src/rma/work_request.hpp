@@ -1,8 +1,6 @@
 // The layout of a work queue in shared memory. See work_queue.hpp for the protocol.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "base/memory_advice.hpp"
 #include "rma/region.hpp"
 #include "transport/shm/bulk_writer.hpp"
 #include "transport/shm/heap.hpp"

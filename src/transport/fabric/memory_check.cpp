@@ -1,6 +1,5 @@
 #include "transport/fabric/memory_check.hpp"
 
-#include <sys/mman.h>
 #include <sys/uio.h>
 #include <valgrind/valgrind.h>
 
@@ -9,6 +8,7 @@
 #include <climits>
 
 #include "base/mapping.hpp"
+#include "base/memory_advice.hpp"
 
 namespace starling::transport::fabric {
 

@@ -4,13 +4,12 @@
 // grows at once to the shortest lap, so that the page faults are not spread over the first thousands of messages.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
+#include "base/memory_advice.hpp"
 #include "transport/shm/slot.hpp"
 
 namespace starling::transport::shm {
