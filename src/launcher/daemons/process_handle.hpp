@@ -12,6 +12,14 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 
+// The headers of Linux before 5.3 lack these numbers, which are the same on every architecture but Alpha and MIPS.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
+
 namespace starling::launcher {
 
 class ProcessHandle {
