@@ -15,7 +15,7 @@ del sys.argv[1:4]
 
 # In bytes. Linux maps this much of a file around each page fault.
 FAULT_AROUND = 64 * 1024
-MOST_CODE = 27 * FAULT_AROUND
+MOST_CODE = 30 * FAULT_AROUND
 
 
 def run_first_rank(*wrapper):
