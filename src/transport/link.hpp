@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "base/pool.hpp"
@@ -66,6 +67,10 @@ class Link {
   virtual ~Link() = default;
 
   [[nodiscard]] Sizes sizes() const { return sizes_; }
+
+  /// The lock that the caller of every other function holds, and under which observers are told. Null if that is the
+  /// network's lock or, within a host, the caller's own.
+  [[nodiscard]] virtual std::recursive_mutex* own_mutex() { return nullptr; }
 
   /// Returns the place for a payload. The next call on the link must be commit. Returns null if the link is full or
   /// still connecting: the caller then queues the frame and tries again on the next poll.

@@ -1,8 +1,8 @@
 // The transports that this process uses: shared memory within its host and, if the job spans several hosts, one
 // network. The first connection to another job also opens the inter-job network, which is always TCP.
 //
-// One thread polls at a time. The networks and all their links share one lock, which is held while their frames are
-// handled.
+// One thread polls at a time. The networks share one lock, which is held while their frames are handled. It also guards
+// TCP's links, while each of a fabric's has its own.
 #pragma once
 
 #include <atomic>

@@ -21,6 +21,7 @@ foreach(provider IN LISTS imitated_providers)
   endif()
   mpi_test(${provider}.one_sided COMMAND test_one_sided --gtest_filter=OneSided*-OneSidedScale*:OneSidedThreads* RANKS 3
            ${imitated} SLOW)
+  mpi_test(${provider}.message_threads COMMAND test_threads --gtest_filter=Threads*-ThreadsWaiting* RANKS 3 ${imitated} THREADS SLOW)
   mpi_test(${provider}.threads COMMAND test_one_sided --gtest_filter=OneSidedThreads* RANKS 2 ${imitated} THREADS SLOW)
 endforeach()
 add_dependencies(threaded_tests fabric_stand_in)

@@ -5,10 +5,18 @@
 #include "pt2pt/protocols/send.hpp"
 
 namespace starling::pt2pt {
+namespace {
+
+std::recursive_mutex& mutex_of(transport::Link& link, transport::Transports& transports) {
+  std::recursive_mutex* own = link.own_mutex();
+  return own ? *own : transports.network_mutex();
+}
+
+}  // namespace
 
 Peer::Peer(transport::Transports& transports, job::Process process, Bytes allowance)
     : outgoing_(*this, transports, process),
-      mutex_(on_node() ? own_mutex_ : transports.network_mutex()),
+      mutex_(on_node() ? own_mutex_ : mutex_of(link(), transports)),
       flow_control_(link().sizes().eager, allowance),
       process_(process) {}
 

@@ -3,7 +3,7 @@
 //
 // A peer has five parts: flow control, the outgoing queue, the transfers under way, the choice of path for
 // long messages, and counts of traffic. Its lock guards all of them, and every transfer that is under way with it. The
-// caller holds that lock unless a function says otherwise. Peers on a network share the network's lock, which comes
+// caller holds that lock unless a function says otherwise. Peers over TCP share the network's lock, which comes
 // before any other peer's.
 #pragma once
 

@@ -81,6 +81,7 @@ void Endpoint::get_address(std::span<std::byte> address) const {
 }
 
 fi_addr_t Endpoint::insert(std::span<const std::byte> address) {
+  const auto held = lock();
   fi_addr_t peer = FI_ADDR_NOTAVAIL;
   const int inserted = fi_av_insert(addresses_.get(), address.data(), 1, &peer, 0, nullptr);
   check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "use another rank's fabric address");
@@ -88,19 +89,23 @@ fi_addr_t Endpoint::insert(std::span<const std::byte> address) {
 }
 
 void Endpoint::disconnect(fi_addr_t peer) {
+  const auto held = lock();
   check(fi_av_remove(addresses_.get(), &peer, 1, 0), "remove a dead rank's fabric address");
 }
 
 ssize_t Endpoint::receive(std::span<std::byte> buffer, void* descriptor, OperationContext& operation) {
+  const auto held = lock();
   return fi_recv(endpoint_.get(), buffer.data(), buffer.size(), descriptor, FI_ADDR_UNSPEC, &operation);
 }
 
 ssize_t Endpoint::inject(std::span<const std::byte> bytes, fi_addr_t peer) {
+  const auto held = lock();
   return fi_inject(endpoint_.get(), bytes.data(), bytes.size(), peer);
 }
 
 ssize_t Endpoint::send(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, std::uint64_t completion,
                        OperationContext& operation) {
+  const auto held = lock();
   operation.local = {const_cast<std::byte*>(bytes.data()), bytes.size()};
   operation.descriptor = descriptor;
   const fi_msg message{&operation.local, &operation.descriptor, 1, peer, &operation, 0};
@@ -109,17 +114,20 @@ ssize_t Endpoint::send(std::span<const std::byte> bytes, void* descriptor, fi_ad
 
 ssize_t Endpoint::write(std::span<const std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory to,
                         OperationContext& operation) {
+  const auto held = lock();
   const fi_msg_rma message = rma_message(bytes, descriptor, peer, to, operation);
   return fi_writemsg(endpoint_.get(), &message, FI_COMPLETION | write_completion_);
 }
 
 ssize_t Endpoint::read(std::span<std::byte> bytes, void* descriptor, fi_addr_t peer, RemoteMemory from,
                        OperationContext& operation) {
+  const auto held = lock();
   const fi_msg_rma message = rma_message(bytes, descriptor, peer, from, operation);
   return fi_readmsg(endpoint_.get(), &message, FI_COMPLETION);
 }
 
 std::size_t Endpoint::read_completions(std::span<CompletionEntry, max_completions> completions) {
+  const auto held = lock();
   std::array<fi_cq_msg_entry, max_completions> entries;
   const ssize_t count = fi_cq_read(queue_.get(), entries.data(), entries.size());
   if (count == -FI_EAGAIN) return 0;
@@ -140,6 +148,7 @@ std::size_t Endpoint::read_completions(std::span<CompletionEntry, max_completion
 }
 
 std::optional<Network::Sleep> Endpoint::prepare_to_sleep(std::chrono::microseconds polling_interval) {
+  const auto held = lock();
   if (wait_descriptor_ < 0) return Network::Sleep{-1, polling_interval};
   fid* queue = &queue_->fid;
   const int result = fi_trywait(fabric_.get(), &queue, 1);

@@ -1,5 +1,8 @@
 // One reliable-datagram endpoint with its address vector and completion queue. It hides the providers' differing rules
 // on sizes and waiting.
+//
+// The provider is opened with FI_THREAD_DOMAIN, so that it need take no locks for a program without threads. Every call
+// on any of its objects is therefore made under the endpoint's lock, which these functions take for themselves.
 #pragma once
 
 #include <rdma/fi_domain.h>
@@ -12,6 +15,7 @@
 #include <span>
 #include <string>
 
+#include "base/lock.hpp"
 #include "transport/fabric/library.hpp"
 #include "transport/fabric/provider_choice.hpp"
 #include "transport/fabric/registrar.hpp"
@@ -52,6 +56,9 @@ class Endpoint {
 
   explicit Endpoint(Owned<fi_info> offer);
 
+  /// It comes after a link's lock, and is never held while a frame is handled or an observer is told.
+  [[nodiscard]] base::Lock<std::recursive_mutex> lock() const { return base::Lock(mutex_); }
+
   [[nodiscard]] std::string_view provider() const { return info_->fabric_attr->prov_name; }
   [[nodiscard]] std::string_view domain() const { return info_->domain_attr->name; }
   [[nodiscard]] std::size_t send_queue_size() const { return std::min(info_->tx_attr->size, longest_queue); }
@@ -77,7 +84,7 @@ class Endpoint {
   /// with an error: the connection has gone by then, and ofi_rxm crashes if it has failed to begin another.
   void disconnect(fi_addr_t peer);
 
-  [[nodiscard]] Registrar registrar() const { return {*info_, *domain_, *endpoint_}; }
+  [[nodiscard]] Registrar registrar() const { return {*info_, *domain_, *endpoint_, mutex_}; }
 
   // These return libfabric's result. After -FI_EAGAIN nothing has been posted, and completions must be read.
   ssize_t receive(std::span<std::byte> buffer, void* descriptor, OperationContext& operation);
@@ -101,6 +108,8 @@ class Endpoint {
 
  private:
   void open_queue();
+
+  mutable std::recursive_mutex mutex_;
 
   // These are declared in the order of opening, so that they close in reverse.
   Owned<fi_info> info_;

@@ -43,6 +43,7 @@ Link::Link(LinkContext& context, job::Process process)
     : transport::Link({.eager = largest_payload, .fragment = largest_payload}), context_(context), process_(process) {}
 
 void Link::connect() {
+  const auto held = lock();
   if (lost_) {
     report("it had left before this message was sent");
   } else if (!answer_checked_at_) {
@@ -53,7 +54,7 @@ void Link::connect() {
 }
 
 std::byte* Link::reserve(std::uint32_t /*size*/) {
-  connect();
+  if (lost_ || !answer_checked_at_) connect();
   const bool has_room = !lost_ && is_open() && unconfirmed_ < send_window && unposted_ == 0 && take_buffer();
   return has_room ? &buffer_->bytes[sizeof(PacketPrefix)] : nullptr;
 }
@@ -82,6 +83,7 @@ bool Link::try_inject(FrameKind kind, const FrameHeader& header, std::span<const
 }
 
 bool Link::take_buffer() {
+  const auto held = context_.endpoint.lock();
   if (!buffer_ && sends_ * buffer_share_divisor < context_.send_buffers.spare()) {
     buffer_ = &context_.send_buffers.take();
   }
@@ -94,6 +96,7 @@ void Link::write_prefix(const PacketPrefix& prefix, std::size_t payload) {
 }
 
 bool Link::post_packet(bool last) {
+  const auto held = context_.endpoint.lock();
   const std::span<const std::byte> packet = buffer_->bytes.first(unposted_);
   // The peer does not reply to a close_ack, so only its completion shows that it no longer depends on this process.
   if (!last && packet.size() <= context_.endpoint.largest_injection()) {
@@ -145,6 +148,7 @@ bool Link::post_prefix(const PacketPrefix& prefix, bool last) {
 }
 
 void Link::drop_unposted() {
+  const auto held = context_.endpoint.lock();
   if (buffer_) context_.send_buffers.give_back(*std::exchange(buffer_, nullptr));
   unposted_ = 0;
 }
@@ -210,25 +214,33 @@ void Link::handle_control(ControlType control) {
   }
 }
 
-void Link::receive(const Packet& packet, Network::Handler handle) {
-  if (abandoned_ || (!received_packet_ && job::has_ended(process_))) return;
+/// Takes the handshake's next step. Returns true if the packet has a frame to be handled.
+bool Link::admit(PacketType type) {
+  const auto held = lock();
+  if (abandoned_ || (!received_packet_ && job::has_ended(process_))) return false;
   received_packet_ = true;
   // A data packet counts too, since it may overtake the acknowledgement that was sent before it.
-  acknowledged_ |= packet.type != PacketType::hello;
-  if (packet.type != PacketType::data) {
+  acknowledged_ |= type != PacketType::hello;
+  if (type != PacketType::data) {
     post_packets();
-    return;
-  }
-  if (!is_open()) {
+  } else if (!is_open()) {
     fail(ErrorClass::intern, "rank {} has sent a packet on a link that is not open", static_cast<int>(process_));
   }
+  return type == PacketType::data;
+}
+
+void Link::receive(const Packet& packet, Network::Handler handle) {
+  if (!admit(packet.type)) return;
   reorder_buffer_.accept(packet, [&](const Frame& frame) {
+    if (frame.kind != 0) {
+      if (const auto held = lock(); !awaits_close_ack_) active_ = true;
+      handle(frame);
+    }
+    const auto held = lock();
     if (frame.kind == 0) {
       unconfirmed_ -= std::min(frame.header[0], unconfirmed_);
       handle_control(static_cast<ControlType>(frame.header[1]));
     } else {
-      active_ |= !awaits_close_ack_;
-      handle(frame);
       ++unreported_;
     }
     post_packets();
@@ -236,10 +248,12 @@ void Link::receive(const Packet& packet, Network::Handler handle) {
 }
 
 void Link::complete(OperationContext& operation, int error) {
+  const auto held = lock();
   if (abandoned_) return;
   if (error != 0) handle_loss(error);
   if (operation.kind != OperationKind::send) return complete_piece(static_cast<Rdma&>(operation), error);
   --sends_;
+  const auto pool_held = context_.endpoint.lock();
   context_.send_buffers.give_back(static_cast<PacketBuffer&>(operation));
 }
 
@@ -254,6 +268,7 @@ bool Link::accepted(ssize_t result) {
 }
 
 void Link::stall() {
+  const auto held = context_.endpoint.lock();
   if (!std::exchange(stalled_, true)) context_.stalled.push_back(this);
 }
 
@@ -286,15 +301,18 @@ void Link::check_for_answer() {
 }
 
 bool Link::resume() {
+  const auto held = lock();
   stalled_ = false;
   // Nobody else abandons the link to a peer that has sent only a hello, and has then finalised.
   if (!is_open() && job::has_ended(process_)) abandon();
+  if (abandoned_) reorder_buffer_ = ReorderBuffer();
   check_for_answer();
   const bool posted = post_packets();
   return post_rdma() || posted;
 }
 
 bool Link::quiesce() {
+  const auto held = lock();
   post_packets();
   if (lost_) return true;
   const bool in_progress = active_ || awaits_close_ack_ || owes_close_ack_;
@@ -325,6 +343,7 @@ void Link::abandon() {
   if (std::exchange(abandoned_, true)) return;
   lost_ = reported_ = true;
   active_ = false;
+  const auto held = context_.endpoint.lock();
   if (is_open() && !refused_ && context_.endpoint.can_disconnect()) context_.endpoint.disconnect(address_);
   drop_unposted();
   if (sends_ > 0) context_.send_buffers.reclaim_from(*this);
@@ -332,7 +351,7 @@ void Link::abandon() {
   rdma_.remove_if([](const Rdma& rdma) { return rdma.posted == 0; });
   for (Rdma& rdma : rdma_) rdma.region.reset();
   if (gave_out_keys_) context_.registrations.drop_all();
-  reorder_buffer_ = ReorderBuffer();
+  stall();  // `resume` frees the rest.
 }
 
 std::optional<Card> Link::card() const {

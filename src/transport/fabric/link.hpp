@@ -12,6 +12,7 @@
 // buffers alone. So in a job that tolerates failures, only a provider that can disconnect a peer is given them.
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <optional>
 #include <variant>
@@ -44,7 +45,7 @@ struct WriteTarget {
   std::weak_ptr<MemoryRegion> region;
 };
 
-/// The state that all the links of one network share.
+/// The state that all the links of one network share. The endpoint's lock guards what changes.
 struct LinkContext {
   LinkContext(const job::Job& job, Owned<fi_info> offer, PinningLimits limits)
       : rank(job.rank),
@@ -61,7 +62,7 @@ struct LinkContext {
   MemoryCheck memory_check;
   std::vector<WriteTarget> unchecked_targets;  ///< See Network::check_targets.
   std::vector<Link*> stalled;                  ///< The links that have something to post and must retry.
-  bool quiescing = false;
+  std::atomic<bool> quiescing = false;
   const bool allows_rdma = endpoint.can_disconnect() || !job::tolerates_failures();
   std::optional<std::chrono::seconds> connect_timeout = read_connect_timeout();
 };
@@ -70,6 +71,7 @@ class Link final : public transport::Link {
  public:
   Link(LinkContext& context, job::Process process);
 
+  [[nodiscard]] std::recursive_mutex* own_mutex() override { return &mutex_; }
   [[nodiscard]] std::byte* reserve(std::uint32_t size) override;
   void commit(FrameKind kind, const FrameHeader& header, std::uint32_t size) override;
   [[nodiscard]] bool try_inject(FrameKind kind, const FrameHeader& header, std::span<const std::byte> payload) override;
@@ -87,13 +89,17 @@ class Link final : public transport::Link {
   [[nodiscard]] std::unique_ptr<MemoryRegistration> register_for_reading(std::span<const std::byte> memory) override;
   void read(RemoteMemory from, std::span<std::byte> to, ReadObserver& observer) override;
 
+  // The other public functions take the link's lock for themselves. Their caller holds the network's.
+
   /// Begins the handshake, unless this end has already.
   void connect();
   /// Empty until the handshake has shown that the address leads to the peer.
   [[nodiscard]] std::optional<fi_addr_t> open_address() const {
+    const auto held = lock();
     return is_open() ? std::optional(address_) : std::nullopt;
   }
 
+  /// The handler runs without the link's lock, and so may take any peer's.
   void receive(const Packet& packet, Network::Handler handle);
 
   /// Handles the completion of one of this link's sends, writes or reads.
@@ -106,7 +112,10 @@ class Link final : public transport::Link {
   void check_send_buffers();
 
   /// Whether this end has asked to connect, and has heard nothing.
-  [[nodiscard]] bool is_unanswered() const { return answer_checked_at_ && !acknowledged_ && !lost_; }
+  [[nodiscard]] bool is_unanswered() const {
+    const auto held = lock();
+    return answer_checked_at_ && !acknowledged_ && !lost_;
+  }
 
   [[nodiscard]] job::Process process() const { return process_; }
 
@@ -147,6 +156,7 @@ class Link final : public transport::Link {
     std::size_t posted = 0;                ///< How many bytes of `remaining` are in flight.
   };
 
+  [[nodiscard]] base::Lock<std::recursive_mutex> lock() const { return base::Lock(mutex_); }
   [[nodiscard]] bool is_open() const { return sent_acknowledgement_ && acknowledged_; }
   [[nodiscard]] std::optional<ControlType> next_control() const;
   [[nodiscard]] std::optional<Card> card() const;
@@ -158,6 +168,7 @@ class Link final : public transport::Link {
   bool post_handshake();
   bool post_control();
   bool resolve_address();
+  bool admit(PacketType type);
   void handle_control(ControlType control);
   bool post_packets();
   std::shared_ptr<MemoryRegion> region_for(std::span<const std::byte> memory, std::uint64_t access,
@@ -176,6 +187,7 @@ class Link final : public transport::Link {
   void drop_unposted();
 
   LinkContext& context_;
+  mutable std::recursive_mutex mutex_;
   job::Process process_;
   fi_addr_t address_ = FI_ADDR_NOTAVAIL;
   Mac token_{};
@@ -201,7 +213,7 @@ class Link final : public transport::Link {
   std::optional<base::Clock::time_point> answer_checked_at_;  ///< Empty until this end first tries to send.
   base::Clock::duration polled_for_answer_{};
 
-  ReorderBuffer reorder_buffer_;
+  ReorderBuffer reorder_buffer_;  ///< The network's lock guards this, and not the link's.
   SequenceNumber sequence_ = 0;
   std::uint64_t unconfirmed_ = 0;   ///< Frames sent that the peer has not confirmed.
   std::uint64_t unreported_ = 0;    ///< Frames handled that this end has not confirmed.

@@ -29,6 +29,7 @@ std::unique_ptr<MemoryRegistration> Link::register_device_memory(std::span<std::
 }
 
 std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> memory, gpu::Device* device) {
+  const auto held = context_.endpoint.lock();
   std::shared_ptr<MemoryRegion> region = region_for(memory, FI_REMOTE_WRITE, device);
   if (is_software(context_.endpoint.provider())) context_.unchecked_targets.push_back({memory, process_, region});
   gave_out_keys_ = true;
@@ -38,6 +39,7 @@ std::unique_ptr<MemoryRegistration> Link::register_target(std::span<std::byte> m
 std::shared_ptr<MemoryRegion> Link::region_for(std::span<const std::byte> memory, std::uint64_t access,
                                                gpu::Device* device) {
   if (!context_.allows_rdma || (device && !may_reach_device_memory())) return nullptr;
+  const auto held = context_.endpoint.lock();
   return context_.registrations.find_or_register(memory, access, device);
 }
 
@@ -58,6 +60,7 @@ void Link::start_write(std::span<const std::byte> from, gpu::Device* device, Rem
 
 /// A provider that pins no memory serves a read in the sender's software, and so would gain nothing over a write.
 std::unique_ptr<MemoryRegistration> Link::register_for_reading(std::span<const std::byte> memory) {
+  const auto held = context_.endpoint.lock();
   PinningAllowance& allowance = context_.readable;
   if (!context_.endpoint.registrar().pins_memory() || !allowance.allows(memory.size())) {
     return nullptr;
@@ -119,6 +122,8 @@ void Link::complete_piece(Rdma& rdma, int error) {
 }
 
 void Link::check_send_buffers() {
+  const auto held = lock();
+  const auto check_held = context_.endpoint.lock();
   if (abandoned_) return;
   for (const Rdma& rdma : rdma_) {
     if (rdma.kind == OperationKind::write && !rdma.device &&

@@ -107,6 +107,7 @@ void Network::check_targets() {
 }
 
 void Network::read_completions() {
+  const auto held = context_.endpoint.lock();
   check_targets();
   // Receive buffers are reposted here and not after each packet, so that reposting does not delay a reply.
   post_receives();
@@ -157,7 +158,7 @@ void Network::report_failed_injection(int error) {
 
 bool Network::resume_links() {
   bool any = rma_.is_stalled() && rma_.resume();
-  resuming_.swap(context_.stalled);
+  if (const auto held = context_.endpoint.lock(); !context_.stalled.empty()) resuming_.swap(context_.stalled);
   for (Link* link : resuming_) any |= link->resume();
   resuming_.clear();
   return any;
@@ -167,6 +168,7 @@ std::optional<Network::Sleep> Network::prepare_to_sleep() {
   read_completions();
   resumed_ |= resume_links();
   if (unhandled_completions_ > 0 || resumed_ || is_time_to_quiesce()) return std::nullopt;
+  const auto held = context_.endpoint.lock();
   std::optional<Sleep> sleep = context_.endpoint.prepare_to_sleep(polling_interval_);
   if (sleep && !sleep->limit &&
       (!context_.stalled.empty() || rma_.is_stalled() || receive_buffers_.spare() > 0 || context_.quiescing)) {
@@ -181,7 +183,7 @@ bool Network::quiesce() {
   bool quiescent = true;
   for (Link& link : links_) quiescent &= link.quiesce();
   context_.quiescing = !quiescent;
-  if (quiescent) context_.registrations.clear();
+  if (const auto held = context_.endpoint.lock(); quiescent) context_.registrations.clear();
   return quiescent;
 }
 

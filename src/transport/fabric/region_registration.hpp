@@ -21,10 +21,14 @@ class RegionRegistration : public MemoryRegistration {
   RegionRegistration(const std::byte* start, std::shared_ptr<MemoryRegion> region)
       : MemoryRegistration(region->name_of(start)), region_(std::move(region)) {}
 
+ protected:
+  [[nodiscard]] const MemoryRegion& region() const { return *region_; }
+
  private:
   std::shared_ptr<MemoryRegion> region_;
 };
 
+/// Make one under the endpoint's lock, which guards the allowance.
 class CountedRegistration final : public RegionRegistration {
  public:
   CountedRegistration(std::span<const std::byte> memory, std::shared_ptr<MemoryRegion> region,
@@ -34,6 +38,7 @@ class CountedRegistration final : public RegionRegistration {
     --allowance_.regions;
   }
   ~CountedRegistration() override {
+    const auto held = region().lock();
     allowance_.bytes += size_;
     ++allowance_.regions;
   }

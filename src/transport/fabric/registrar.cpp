@@ -48,6 +48,7 @@ std::shared_ptr<MemoryRegion> Registrar::register_with(fi_mr_attr attributes, st
     attributes.requested_key &= (1ULL << 8 * size) - 1;
   }
 
+  const base::Lock held(mutex_);
   fid_mr* made = nullptr;
   if (fi_mr_regattr(&domain_, &attributes, 0, &made) != 0) return nullptr;
   Owned<fid_mr> handle(made);
@@ -56,7 +57,7 @@ std::shared_ptr<MemoryRegion> Registrar::register_with(fi_mr_attr attributes, st
   }
   if ((access & (FI_REMOTE_WRITE | FI_REMOTE_READ)) != 0 && fi_mr_key(made) == FI_KEY_NOTAVAIL) return nullptr;
   const std::uintptr_t origin = requires_mode(FI_MR_VIRT_ADDR) ? 0 : reinterpret_cast<std::uintptr_t>(memory.data());
-  return std::make_shared<MemoryRegion>(std::move(handle), origin);
+  return std::make_shared<MemoryRegion>(std::move(handle), origin, mutex_);
 }
 
 std::optional<gpu::Allocation> registrable_allocation(std::span<const std::byte> memory, gpu::Device& device) try {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "base/lock.hpp"
 #include "gpu/driver.hpp"
 #include "transport/fabric/library.hpp"
 #include "transport/link.hpp"
@@ -18,7 +19,17 @@ namespace starling::transport::fabric {
 class MemoryRegion {
  public:
   /// A peer names a byte by its distance from `origin`.
-  MemoryRegion(Owned<fid_mr> handle, std::uintptr_t origin) : handle_(std::move(handle)), origin_(origin) {}
+  MemoryRegion(Owned<fid_mr> handle, std::uintptr_t origin, std::recursive_mutex& mutex)
+      : handle_(std::move(handle)), origin_(origin), mutex_(mutex) {}
+  MemoryRegion(const MemoryRegion&) = delete;
+  MemoryRegion& operator=(const MemoryRegion&) = delete;
+  ~MemoryRegion() {
+    const auto held = lock();
+    handle_.reset();
+  }
+
+  /// This is the endpoint's lock.
+  [[nodiscard]] base::Lock<std::recursive_mutex> lock() const { return base::Lock(mutex_); }
 
   [[nodiscard]] void* descriptor() const { return fi_mr_desc(handle_.get()); }
   [[nodiscard]] RemoteMemory name_of(const std::byte* byte) const {
@@ -28,12 +39,13 @@ class MemoryRegion {
  private:
   Owned<fid_mr> handle_;
   std::uintptr_t origin_;
+  std::recursive_mutex& mutex_;
 };
 
 class Registrar {
  public:
-  Registrar(const fi_info& info, fid_domain& domain, fid_ep& endpoint)
-      : info_(info), domain_(domain), endpoint_(endpoint) {}
+  Registrar(const fi_info& info, fid_domain& domain, fid_ep& endpoint, std::recursive_mutex& mutex)
+      : info_(info), domain_(domain), endpoint_(endpoint), mutex_(mutex) {}
 
   /// Whether host memory that only this process's own operations use is to be registered too. Some providers require
   /// that, and the others that drive hardware would otherwise pin it anew for each operation.
@@ -56,6 +68,7 @@ class Registrar {
   const fi_info& info_;
   fid_domain& domain_;
   fid_ep& endpoint_;
+  std::recursive_mutex& mutex_;  ///< The endpoint's.
 };
 
 /// The allocation that holds all of this device memory, if it is of a kind that an adapter can be given. Managed memory

@@ -63,6 +63,7 @@ RmaEndpoint::RmaEndpoint(LinkContext& context, LinkTable& links, std::size_t exp
 
 /// This bypasses the cache, so that the key covers only the window, and lasts no longer.
 std::unique_ptr<MemoryRegistration> RmaEndpoint::expose(std::span<std::byte> memory, bool is_shared) {
+  const auto held = context_.endpoint.lock();
   if (!exposable_.allows(memory.size()) || (!is_shared && !fork_leaves_pinned_pages())) return nullptr;
   std::shared_ptr<MemoryRegion> region =
       context_.endpoint.registrar().register_on_host(memory, FI_REMOTE_READ | FI_REMOTE_WRITE);
@@ -101,6 +102,7 @@ bool RmaEndpoint::has_atomics() const {
 }
 
 bool RmaEndpoint::supports(Atomic atomic) const {
+  const auto held = context_.endpoint.lock();
   fi_atomic_attr attributes{};
   const std::uint64_t form =
       atomic.function == Atomic::Function::compare_and_swap ? FI_COMPARE_ATOMIC : FI_FETCH_ATOMIC;
@@ -112,6 +114,7 @@ bool RmaEndpoint::supports(Atomic atomic) const {
 std::size_t RmaEndpoint::largest_transfer() const { return context_.endpoint.largest_transfer(); }
 
 LocalRegistration RmaEndpoint::register_local(std::span<std::byte> memory, RmaOperation::Kind kind) {
+  const auto held = context_.endpoint.lock();
   const std::shared_ptr<MemoryRegion> region =
       context_.registrations.find_or_register(memory, kind == RmaOperation::Kind::read ? FI_READ : FI_WRITE, nullptr);
   return {region, region ? region->descriptor() : nullptr};
@@ -162,6 +165,7 @@ bool RmaEndpoint::try_post(Slot& slot) {
 
 /// An endpoint that has atomics lacks FI_ASYNC_IOV, so the vectors may be on the stack.
 ssize_t RmaEndpoint::post_atomic(Slot& slot) {
+  const auto held = context_.endpoint.lock();
   const RmaOperation& operation = slot;
   Atomic::Values& values = operation.values();
   void* descriptor = staging_region_->descriptor();

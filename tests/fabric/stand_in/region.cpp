@@ -9,6 +9,8 @@
 #include <set>
 #include <utility>
 
+#include "serial_call.hpp"
+
 namespace fabric_stand_in {
 namespace {
 
@@ -151,6 +153,7 @@ class Region : public fid_mr, public Child {
   }
 
   int close() {
+    const SerialCall call;
     if (users_ > 0) misuse("a region was closed while an operation was using it");
     domain.regions.erase(key_);
     open_regions().erase(this);
@@ -173,6 +176,7 @@ class Region : public fid_mr, public Child {
 };
 
 int register_region(fid* handle, const fi_mr_attr* attributes, std::uint64_t flags, fid_mr** made) {
+  const SerialCall call;
   auto& domain = object_of<Domain>(handle);
   if (attributes->iov_count != 1 || attributes->offset != 0 || flags != 0) return -FI_EINVAL;
   const auto address = reinterpret_cast<std::uintptr_t>(attributes->mr_iov->iov_base);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "provider.hpp"
+#include "serial_call.hpp"
 
 namespace fabric_stand_in {
 namespace {
@@ -93,12 +94,14 @@ sockaddr_in Wire::address() const {
 }
 
 fi_addr_t Wire::peer_at(const sockaddr_in& address) {
+  const SerialCall call;
   const auto [entry, is_new] = peers_.try_emplace({address.sin_addr.s_addr, address.sin_port});
   if (is_new) must(fi_av_insert(addresses_, &address, 1, &entry->second, 0, nullptr) - 1, "fi_av_insert");
   return entry->second;
 }
 
 void Wire::disconnect(fi_addr_t peer) {
+  const SerialCall call;
   sockaddr_in address{};
   std::size_t size = sizeof address;
   must(fi_av_lookup(addresses_, peer, &address, &size), "fi_av_lookup");
@@ -127,6 +130,7 @@ bool Wire::try_to_post(Transfer& transfer) {
 
 bool Wire::send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::uint64_t flags, WhenBusy when_busy,
                 Done done) {
+  const SerialCall call;
   Transfer& transfer = add(
       [=, this](Transfer& context) -> ssize_t {
         static const std::string cut_off = variable("STAND_IN_CUT_OFF");
@@ -147,6 +151,7 @@ bool Wire::send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::
 }
 
 void Wire::receive(std::span<std::byte> buffer, Tag tag, Done done) {
+  const SerialCall call;
   Transfer& transfer = add(
       [=, this](Transfer& context) {
         return fi_trecv(endpoint_, buffer.data(), buffer.size(), nullptr, FI_ADDR_UNSPEC, tag, 0, &context);
@@ -162,6 +167,7 @@ void Wire::finish(Transfer& transfer, std::size_t size, int error) {
 }
 
 void Wire::poll() {
+  const SerialCall call;
   for (auto due = std::exchange(deferred_, {}); !due.empty(); due.pop_back()) due.back()();
   for (auto& [peer, waiting] : unposted_) {
     while (!waiting.empty() && try_to_post(*waiting.front())) waiting.pop_front();
@@ -186,6 +192,7 @@ int Wire::wait_descriptor() const {
 }
 
 bool Wire::may_sleep() {
+  const SerialCall call;
   fid* queue = &queue_->fid;
   return unposted_.empty() && failed_.empty() && deferred_.empty() && fi_trywait(fabric_, &queue, 1) == 0;
 }
