@@ -128,8 +128,11 @@ void complete_all(const RequestArray auto& requests, auto& results) {
   std::uint32_t searched = 0;
   for (int index = 0; index < requests.size(); ++index) {
     Request* request = requests.at(index);
-    if (request && request->pending() && !results.failed()) detail::wait_for(requests, index, searched, results);
-    if (request && request->complete()) [[likely]] {
+    const auto completes_in_a_wait = [&] {
+      if (request->pending() && !results.failed()) detail::wait_for(requests, index, searched, results);
+      return request->complete();
+    };
+    if (request && (request->complete() || completes_in_a_wait())) [[likely]] {
       results.add_complete(index, *request);
     } else if (if_active(request)) {
       results.add_pending(index, *request);
