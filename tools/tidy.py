@@ -21,7 +21,9 @@ from pathlib import Path
 CONFIGURATION = Path(__file__).resolve().parent.parent / ".clang-tidy"
 RUNS_AT_ONCE = 2
 # These only tune GCC, and clang does not know them all.
-IGNORED_FLAGS = re.compile(r"-O|--param|-Wno-subobject-linkage|-fno-(tree|ipa|if|dse|thread-jumps|forward)\b")
+IGNORED_FLAGS = re.compile(
+    r"-O|--param|-Wno-subobject-linkage|-freorder-functions|-fno-(tree|ipa|if|dse|thread-jumps|forward)\b"
+)
 
 
 @dataclass(frozen=True)
