@@ -88,6 +88,10 @@ mpi_test(adapter.under_a_limit COMMAND test_fabric_windows --gtest_filter=Adapte
          ${imitated} STAND_IN_LOCKED_KIB=5008)
 mpi_test(adapter.switched_off COMMAND ${frames} RANKS 2 ${imitated} STARLING_FABRIC_RMA=off)
 mpi_test(adapter.fork_safe COMMAND ${frames} RANKS 2 ${imitated} RDMAV_FORK_SAFE=1)
+add_test(NAME mpi.adapter.with_fault_tolerance COMMAND mpiexec --with-ft ulfm -n 2 $<TARGET_FILE:test_fabric_windows>
+                                                       --gtest_filter=WithoutAnAdapter.*)
+list(SUBLIST imitated 1 -1 variables)
+set_tests_properties(mpi.adapter.with_fault_tolerance PROPERTIES ENVIRONMENT "${variables}")
 imitate(efa)
 mpi_test(adapter.emulated COMMAND ${frames} RANKS 2 ${imitated} STAND_IN_EMULATED=write)
 imitate(psm3)

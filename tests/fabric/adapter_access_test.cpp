@@ -131,23 +131,20 @@ TEST(AdapterAccess, WaitsForALockThatIsTakenLazily) {
   if (members.rank == origin) MPI_Win_unlock_all(window);
 }
 
-/// The accumulates are a backlog of frames, which a get through the adapter could overtake.
+/// The target is slow to handle the accumulate's frame, which a get through its adapter could then overtake.
 TEST(AdapterAccess, FollowsTheFramesOfTheEpochBefore) {
-  constexpr int length = 4000;
-  constexpr int accumulates = 30;
   const Participants members(Flavour::allocate);
-  const Window window(members, length * sizeof(int));
-  const std::vector<int> ones(length, 1);
+  const Window window(members, sizeof(int));
+  const int one = 1;
   MPI_Win_fence(0, window);
-  for (int round = 1; round <= 20; ++round) {
-    for (int time = 0; members.rank == origin && time < accumulates; ++time) {
-      MPI_Accumulate(ones.data(), length, MPI_INT, target, 0, length, MPI_INT, MPI_SUM, window);
-    }
+  for (int round = 1; round <= 10; ++round) {
+    if (members.rank == origin) MPI_Accumulate(&one, 1, MPI_INT, target, 0, 1, MPI_INT, MPI_SUM, window);
+    if (members.rank == target) fabric_stand_in::delay_completions(2000);
     MPI_Win_fence(0, window);
-    int fetched = round * accumulates;
+    int fetched = round;
     if (members.rank == origin) MPI_Get(&fetched, 1, MPI_INT, target, 0, 1, MPI_INT, window);
     MPI_Win_fence(0, window);
-    expect_equal(fetched, round * accumulates);
+    expect_equal(fetched, round);
   }
 }
 

@@ -47,11 +47,17 @@ int remove_address(fid_av* handle, fi_addr_t* peer, std::size_t count, std::uint
   return 0;
 }
 
+int reads_to_find_nothing = 0;
+
 ssize_t read_queue(fid_cq* handle, void* buffer, std::size_t count) {
   auto& queue = static_cast<CompletionQueue&>(*handle);
   const auto earlier = std::ssize(queue.entries);
   queue.domain.wire.poll();
   if (queue.domain.provider.completes_out_of_order) std::reverse(queue.entries.begin() + earlier, queue.entries.end());
+  if (reads_to_find_nothing > 0 && !queue.entries.empty()) {
+    --reads_to_find_nothing;
+    return -FI_EAGAIN;
+  }
   std::size_t read = 0;
   for (; read < count && !queue.entries.empty() && queue.entries.front().error == 0; queue.entries.pop_front()) {
     const CompletionQueue::Entry& entry = queue.entries.front();
@@ -174,6 +180,8 @@ CompletionQueue::CompletionQueue(Domain& its_domain, fi_wait_obj its_wait_object
     table.readerr = read_error;
   });
 }
+
+STAND_IN_EXPORT void stand_in_delay_completions(int reads) { reads_to_find_nothing = reads; }
 
 CompletionQueue::~CompletionQueue() { ::close(silent_descriptor); }
 

@@ -25,7 +25,11 @@ Wire* enabled_wire = nullptr;
 Fault next_fault = Fault::refusal;
 int faults_left = 0;
 
-bool takes_fault(Fault fault) { return next_fault == fault && faults_left > 0 && faults_left-- > 0; }
+bool takes_fault(Fault fault) {
+  if (next_fault != fault || faults_left == 0) return false;
+  --faults_left;
+  return true;
+}
 
 /// What the provider holds of an operation, from when it is posted until its completion is read.
 struct Operation {

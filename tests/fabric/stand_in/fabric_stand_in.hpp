@@ -75,6 +75,12 @@ inline void run_adapter() {
 /// Has this process's next attempts at writes, reads and atomics go wrong.
 inline void inject_faults(Fault fault, int count) { find<void(Fault, int)>("stand_in_inject_faults")(fault, count); }
 
+/// Has the adapter run ahead of this process: the next reads of a queue that has completions find none. With the real
+/// library this does nothing.
+inline void delay_completions(int reads) {
+  if (is_in_use()) find<void(int)>("stand_in_delay_completions")(reads);
+}
+
 /// The provider and the device of the latest domain, such as "verbs mlx5_0".
 inline std::string device() { return find<const char*()>("stand_in_device")(); }
 

@@ -32,6 +32,8 @@ foreach(provider IN LISTS imitated_providers)
   if(provider STREQUAL cxi)
     mpi_test(${name}.no_context COMMAND test_gpu_fabric --gtest_filter=FabricContext*:StagedToDevice* RANKS 2
              ${imitated} FI_CXI_DISABLE_HOST_REGISTER=0)
+    mpi_test(${name}.one_sided COMMAND test_one_sided --gtest_filter=OneSidedRandom.EachGranularity* RANKS 2 ${imitated}
+             MPI_TEST_MEMORY=mixed)
   endif()
   mpi_test(${name}.long COMMAND test_mpi --gtest_filter=${long_messages} RANKS 2 ${imitated} MPI_TEST_MEMORY=mixed
            ${speed})
