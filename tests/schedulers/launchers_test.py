@@ -329,6 +329,15 @@ class JobStep(OnSlurm):
         self.assertIn("rank 1 died with host n2", result.stderr)
         self.assertEqual((result.returncode, result.stdout), (0, "1 failed\n"))
 
+    def test_replacements_run_on_the_nodes_of_the_dead(self):
+        family_rank = Path(MPIEXEC).parents[1] / "tests/faults/family_rank"
+        steps = "0:move=/tmp 1:die dead=1 spawn=1 die -- where dead=0 spawn=1 -- where"
+        launch = (MPIEXEC, "--with-ft", "ulfm", family_rank, *steps.split())
+        result = self.run_on_first("salloc", "--quiet", "-N2", "-w", "n[1-2]", *launch)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        places = sorted((words[2], *words[4:]) for words in map(str.split, result.stdout.splitlines()))
+        self.assertEqual(places, [(node, "/tmp", "0027", "yes") for node in ("n1", "n2")])
+
     def test_failures_are_explained_and_leave_no_step(self):
         # Each host has a /dev/shm of its own.
         copy = f"cp {MPIEXEC} /dev/shm; mount -o remount,exec /dev/shm; /dev/shm/mpiexec true"

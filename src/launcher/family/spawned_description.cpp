@@ -42,6 +42,8 @@ JobDescription describe_spawned_job(const job::SpawnRequest& request, const std:
   description.context.environment = request.environment;
   description.context.folder = request.folder;
   description.context.file_mask = request.file_mask;
+  // A description is valid only with these, which the job's own mpiexec fills in once its job step has started.
+  if (description.scheduler == Scheduler::slurm) description.invitations.resize(description.rank_map.hosts.size());
   return description;
 }
 
