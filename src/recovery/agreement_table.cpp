@@ -31,7 +31,8 @@ void AgreementTable::begin_closing_if_due(Environment& environment, Context cont
 }
 
 void AgreementTable::enter(Environment& environment, Context context, std::uint64_t number, Value own) {
-  Agreement& agreement = open_.at(context).running.try_emplace(number, context, number, std::move(own)).first->second;
+  Agreement& agreement =
+      open_.at(context).running.emplace(number, Agreement(context, number, std::move(own))).first->second;
   for (auto [early, end] = early_.equal_range(context); early != end;) {
     if (early->second.number != number) {
       ++early;

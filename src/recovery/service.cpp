@@ -135,7 +135,9 @@ bool Service::has_ended(Process process) const { return progress::has_faults() &
 void Service::on_decided(Context context, std::uint64_t number, const Value& decision) {
   participant_.on_decided(*this, context, decision);
   for (PendingAgreement* pending : pending_) {
-    if (pending->context_ == context && pending->number_ == number) pending->decision_ = decision;
+    if (pending->context_ != context || pending->number_ != number) continue;
+    pending->decided_ = true;
+    pending->decision_ = decision;
   }
   schedule_finished();
 }
@@ -143,7 +145,7 @@ void Service::on_decided(Context context, std::uint64_t number, const Value& dec
 void Service::schedule_finished() {
   std::erase_if(pending_, [this](PendingAgreement* pending) {
     const auto is_known = [&](int member) { return has_ended(pending->members_[member]); };
-    if (!pending->decision_ || !std::ranges::all_of(pending->decision_->ended, is_known)) return false;
+    if (!pending->decided_ || !std::ranges::all_of(pending->decision_.ended, is_known)) return false;
     pending->schedule();
     return true;
   });

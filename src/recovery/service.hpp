@@ -28,7 +28,7 @@ class PendingAgreement : public progress::Task {
   ~PendingAgreement() = default;
 
   [[nodiscard]] const Members& members() const { return members_; }
-  [[nodiscard]] const Value& decision() const { return *decision_; }
+  [[nodiscard]] const Value& decision() const { return decision_; }
 
  private:
   friend class Service;
@@ -36,7 +36,8 @@ class PendingAgreement : public progress::Task {
   Context context_;
   Members members_;
   std::uint64_t number_ = 0;
-  std::optional<Value> decision_;
+  bool decided_ = false;
+  Value decision_;
 };
 
 /// A process has one, which comm::Runtime owns and `service()` returns.

@@ -25,8 +25,8 @@ PASSING = {
 }
 RESULTS = {"void": "nothing", "double": "REAL 8", "MPI_Aint": "INTEGER 8"}
 
-# MPICH's own helpers, and all its extensions but the GPU queries and fault tolerance. MPICH 4.0 names some of them as if
-# they were standard (docs/abis.md).
+# MPICH's own helpers, and all its extensions but the GPU queries and fault tolerance. MPICH 4.0 names some of them as
+# if they were standard (docs/abis.md).
 KEPT_EXTENSIONS = "query_|gpu_query_|comm_(agree|failure|revoke|shrink)"
 LEFT_OUT = re.compile(rf"MPIR_\w+|P?MPIX_\w+|p?mpixr?_(?!{KEPT_EXTENSIONS})\w+|p?mpir?_delete_error_\w+")
 
