@@ -77,7 +77,12 @@ TEST(Recovery, AnIntercommunicatorIsShrunkAndMerged) {
   const int victim = random_victim();
   kill_rank(victim);
   MPI_Comm made;
-  expect_equal(MPI_Intercomm_merge(inter, 0, &made), MPIX_ERR_PROC_FAILED);
+  // A merge needs only the remote group's values, so it may succeed in the victim's own group.
+  if (const int code = MPI_Intercomm_merge(inter, 0, &made); code == MPI_SUCCESS && world_rank() % 2 == victim % 2) {
+    expect_success(MPI_Comm_free(&made));
+  } else {
+    expect_equal(code, MPIX_ERR_PROC_FAILED);
+  }
   expect_equal(MPI_Comm_split(inter, 0, 0, &made), MPIX_ERR_PROC_FAILED);
   const std::vector<int> remote =
       world_ranks_where([&](int rank) { return rank != victim && rank % 2 != world_rank() % 2; });
