@@ -101,14 +101,12 @@ void Family::handle(Member& member, const TreeMessage& message) {
   if (message.kind == Kind::prepared) {
     member.started = true;
     member.job->link().send(notices_message(notices_));
-  } else if (message.kind == Kind::notices) {
+  } else if (message.kind == Kind::notices || (message.kind == Kind::finished && !member.cancelled)) {
     upward_.push_back(message);
   } else if (message.kind == Kind::host_lost) {
     slots_.host_lost(message.bytes);
   } else if (message.kind == Kind::spawn || message.kind == Kind::cancel_spawn) {
     requests_.push_back({message, member.job->host_of(message.subject)});
-  } else if (message.kind == Kind::finished && !member.cancelled) {
-    upward_.push_back(message);
   } else if (message.kind == Kind::failed && !member.cancelled) {
     ending_ = true;
     upward_.push_back({.kind = Kind::failed,
