@@ -174,9 +174,9 @@ void PartitionedReceive::unpack_piece(int piece, Bytes size) try {
 /// Runs once the division has arrived.
 void PartitionedReceive::resume() {
   const auto self = Ref<Request>::adopt(this);
-  if (division_fault_) {
+  if (const std::optional<base::Error> fault = std::exchange(division_fault_, std::nullopt)) {
     begin(1);
-    note_failure(*std::exchange(division_fault_, std::nullopt));
+    note_failure(*fault);
     return end_step();
   }
   const Buffer& whole = partitions_.whole;

@@ -112,8 +112,9 @@ bool Receive::awaits_failed_process() const {
 
 void Receive::fail_if_interrupted() {
   std::optional<job::Process> failed;
-  if (const auto lock = matcher_.lock(); posted() && (failed = comm()->unacknowledged_sender())) {
-    matcher_.remove_posted(*this);
+  if (const auto lock = matcher_.lock(); posted()) {
+    failed = comm()->unacknowledged_sender();
+    if (failed) matcher_.remove_posted(*this);
   }
   if (failed) end_with(proc_failed(*failed));
 }

@@ -260,7 +260,8 @@ class Endpoint : public fid_ep, public Child {
     if (takes_fault(Fault::full_queue)) return -FI_EAGAIN;
     if (takes_fault(Fault::refusal)) return -FI_EINVAL;
     const bool writes = access == FI_WRITE;
-    const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, access);
+    const fi_addr_t peer = wire_peer(message.addr);
+    const Access memory = access_locally(domain, buffer, message.desc ? *message.desc : nullptr, access, peer);
     const auto operation = begin(message.context, memory, sends_, update ? nullptr : &buffer);
     if (takes_fault(Fault::failed_completion)) {
       completion_of(operation)(0, FI_EIO);
@@ -271,7 +272,6 @@ class Endpoint : public fid_ep, public Child {
         std::make_shared<RmaRequest>(RmaRequest{domain.wire.address(), next_tag_ += 2, *message.rma_iov,
                                                 writes || update ? FI_REMOTE_WRITE : FI_REMOTE_READ, update});
     const Wire::Done step = after_packets(writes ? 3 : 2, operation, request);
-    const fi_addr_t peer = wire_peer(message.addr);
     if (!domain.wire.send(std::as_bytes(std::span(request.get(), 1)), peer, request_tag, 0, when_busy(), step)) {
       end(operation);
       return -FI_EAGAIN;

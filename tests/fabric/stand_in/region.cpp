@@ -108,22 +108,22 @@ class Region : public fid_mr, public Child {
   [[nodiscard]] bool is_bound() const { return bound_; }
   [[nodiscard]] std::uintptr_t start() const { return start_; }
 
-  Access use(std::uintptr_t address, std::size_t size, std::uint64_t access) {
+  Access use(std::uintptr_t address, std::size_t size, std::uint64_t access, fi_addr_t connection) {
     if (key == FI_KEY_NOTAVAIL) misuse("a region was used before it was bound and enabled");
     if ((access_ & access) == 0) misuse("a region with access %#" PRIx64 " was used for %#" PRIx64, access_, access);
     if (address < start_ || size > size_ || address - start_ > size_ - size) {
       misuse("%zu bytes at %#" PRIxPTR " lie outside their region of %zu at %#" PRIxPTR, size, address, size_, start_);
     }
     if (stale_) misuse("a region was used after its pages had been replaced");
-    ++users_;
-    if (allocation_ == 0) return {{reinterpret_cast<std::byte*>(address), size}, this};
+    ++users_[connection];
+    if (allocation_ == 0) return {{reinterpret_cast<std::byte*>(address), size}, this, false, connection};
     unsigned long long allocation = 0;
     std::byte* alias = device_alias(address, size, &allocation);
     if (allocation != allocation_) misuse("a region was used after its device memory had been freed");
-    return {{alias, size}, this, true};
+    return {{alias, size}, this, true, connection};
   }
 
-  void release() { --users_; }
+  void release(fi_addr_t connection) { --users_[connection]; }
 
   void note_new_pages(std::uintptr_t address, std::size_t size) {
     stale_ |= pinned_bytes() > 0 && address < start_ + size_ && start_ < address + size;
@@ -154,7 +154,10 @@ class Region : public fid_mr, public Child {
 
   int close() {
     const SerialCall call;
-    if (users_ > 0) misuse("a region was closed while an operation was using it");
+    for (const auto& [connection, count] : users_) {
+      if (count > 0 && !domain.wire.is_disconnected(connection))
+        misuse("a region was closed while an operation was using it");
+    }
     domain.regions.erase(key_);
     open_regions().erase(this);
     library().counters.pinned_bytes -= pinned_bytes();
@@ -172,7 +175,7 @@ class Region : public fid_mr, public Child {
   std::uint64_t key_;
   bool bound_ = false;
   bool stale_ = false;
-  int users_ = 0;
+  std::map<fi_addr_t, int> users_;  ///< By connection.
 };
 
 int register_region(fid* handle, const fi_mr_attr* attributes, std::uint64_t flags, fid_mr** made) {
@@ -211,10 +214,11 @@ int register_region(fid* handle, const fi_mr_attr* attributes, std::uint64_t fla
 }
 
 void Access::release() const {
-  if (region) region->release();
+  if (region && open_regions().contains(region)) region->release(connection);
 }
 
-Access access_locally(const Domain& domain, const iovec& buffer, void* descriptor, std::uint64_t access) {
+Access access_locally(const Domain& domain, const iovec& buffer, void* descriptor, std::uint64_t access,
+                      fi_addr_t connection) {
   if (!descriptor) {
     if (domain.has_mr_mode(FI_MR_LOCAL)) misuse("a buffer has no descriptor, which FI_MR_LOCAL requires");
     if (is_device_memory(buffer.iov_base)) misuse("a device buffer has no descriptor");
@@ -223,15 +227,15 @@ Access access_locally(const Domain& domain, const iovec& buffer, void* descripto
   const auto found =
       std::ranges::find(domain.regions, descriptor, [](const auto& entry) { return entry.second->mem_desc; });
   if (found == domain.regions.end()) misuse("a descriptor is not that of an open region");
-  return found->second->use(reinterpret_cast<std::uintptr_t>(buffer.iov_base), buffer.iov_len, access);
+  return found->second->use(reinterpret_cast<std::uintptr_t>(buffer.iov_base), buffer.iov_len, access, connection);
 }
 
 Access access_remotely(const Domain& domain, std::uint64_t key, std::uint64_t address, std::size_t size,
-                       std::uint64_t access) {
+                       std::uint64_t access, fi_addr_t connection) {
   const auto found = domain.regions.find(key);
   if (found == domain.regions.end()) misuse("a peer used the key %#" PRIx64 ", which no open region has", key);
   Region& region = *found->second;
-  return region.use(domain.has_mr_mode(FI_MR_VIRT_ADDR) ? address : region.start() + address, size, access);
+  return region.use(domain.has_mr_mode(FI_MR_VIRT_ADDR) ? address : region.start() + address, size, access, connection);
 }
 
 void register_own_buffers(const Domain& domain) {

@@ -20,8 +20,10 @@ void Responder::reply(const RmaRequest& request, Wire::Tag tag, std::span<const 
 }
 
 void Responder::serve(const RmaRequest& request) {
+  const fi_addr_t origin = domain_.wire.peer_at(request.origin);
+  if (domain_.wire.is_disconnected(origin)) return;
   const Access memory =
-      access_remotely(domain_, request.target.key, request.target.addr, request.target.len, request.access);
+      access_remotely(domain_, request.target.key, request.target.addr, request.target.len, request.access, origin);
   if (request.atomic) return serve_atomic(request, *request.atomic, memory);
   if (request.access == FI_REMOTE_READ) {
     reply(request, request.data_tag, memory.bytes);

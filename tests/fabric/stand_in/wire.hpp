@@ -35,6 +35,7 @@ class Wire {
 
   /// Closes the connection, and fails what has yet to be sent on it.
   void disconnect(fi_addr_t peer);
+  [[nodiscard]] bool is_disconnected(fi_addr_t peer) const { return disconnected_.contains(peer); }
 
   /// Returns false if it refuses. The bytes must last until `done` is called, which happens only in `poll`.
   bool send(std::span<const std::byte> bytes, fi_addr_t peer, Tag tag, std::uint64_t flags, WhenBusy when_busy,
