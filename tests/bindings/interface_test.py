@@ -35,6 +35,12 @@ class Interface(unittest.TestCase):
         self.assertIn("soname: [libmpi_abi.so.1]", dynamic)
         self.assertNotIn("libstdc++", dynamic)
 
+    def test_mpi_h_alone_has_size_t_and_the_drafts_names_for_the_classes_of_faults(self):
+        classes = ("PROC_FAILED", "PROC_FAILED_PENDING", "REVOKED")
+        checks = "".join(f'_Static_assert(MPI_ERR_{name} == MPIX_ERR_{name}, "");\n' for name in classes)
+        command = [os.environ["CC"], "-xc", f"-I{PREFIX}/include", "-fsyntax-only", "-"]
+        subprocess.run(command, input=f"#include <mpi.h>\nsize_t size;\n{checks}", text=True, check=True)
+
     def test_the_header_suits_every_dialect(self):
         uses = "".join(f"(void){name};\n" for name in re.findall(r"^#define (MPIX?_\w+)", HEADER, re.MULTILINE))
         program = (

@@ -23,9 +23,6 @@
 #include <fstream>
 #include <string>
 
-// The prototypes of the MPIX_ calls.
-#include <mpi-ext.h>
-
 namespace {
 
 MPI_Comm current = MPI_COMM_WORLD;

@@ -8,9 +8,6 @@
 
 #include "support.hpp"
 
-// The prototypes of the MPIX_ calls.
-#include <mpi-ext.h>
-
 namespace mpi_test::spawning {
 namespace {
 

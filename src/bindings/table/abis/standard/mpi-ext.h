@@ -17,10 +17,7 @@
 #define OMPI_HAVE_MPIX_COMM_ACK_FAILED 1
 #define OMPI_HAVE_MPIX_COMM_ISHRINK 1
 
-/* The names that fault tolerance has in the MPI Forum's drafts. */
-#define MPI_ERR_PROC_FAILED MPIX_ERR_PROC_FAILED
-#define MPI_ERR_PROC_FAILED_PENDING MPIX_ERR_PROC_FAILED_PENDING
-#define MPI_ERR_REVOKED MPIX_ERR_REVOKED
+/* The names that fault tolerance has in the MPI Forum's drafts. mpi.h has those of the error classes. */
 #define MPI_FT MPIX_FT
 #define MPI_Comm_revoke MPIX_Comm_revoke
 #define MPI_Comm_is_revoked MPIX_Comm_is_revoked
