@@ -155,7 +155,7 @@ void FailureTracker::tolerate_exit(int rank, int status) {
   if (state.in_mpi || (code != 0 && !state.finalized)) {
     tolerate(rank, code == 0 ? 1 : code, describe_exit(code, state.in_mpi));
   } else if (code != 0 && tolerance_ == job::FaultTolerance::mpich) {
-    report_death(code, {});  // There every failure sets the exit code, and none is printed.
+    report_death(code, {}, state.end_order);  // There every failure sets the exit code, and none is printed.
   } else if (code != 0) {
     blame(rank, code, describe_exit(code, false));
   } else if (state.round < ranks_[most_advanced_].round) {
@@ -170,7 +170,8 @@ void FailureTracker::tolerate_absences() {
 }
 
 void FailureTracker::tolerate(int rank, int exit_code, std::string_view text, bool name_host) {
-  if (!std::exchange(ranks_[rank].dead, true)) report_death(exit_code, name_of(rank, name_host) + std::string(text));
+  if (std::exchange(ranks_[rank].dead, true)) return;
+  report_death(exit_code, name_of(rank, name_host) + std::string(text), ranks_[rank].end_order);
 }
 
 void FailureTracker::host_lost(const std::vector<int>& ranks, std::string_view text) {
@@ -185,9 +186,13 @@ void FailureTracker::host_lost(const std::vector<int>& ranks, std::string_view t
 }
 
 /// Once the job is being ended, deaths follow from that.
-void FailureTracker::report_death(int exit_code, std::string text) {
+void FailureTracker::report_death(int exit_code, std::string text, int end_order) {
   if (must_end_) return;
-  if (!first_death_code_) first_death_code_ = exit_code;
+  if (end_order == 0) end_order = ++ends_;
+  if (!first_death_code_ || end_order < first_death_order_) {
+    first_death_code_ = exit_code;
+    first_death_order_ = end_order;
+  }
   if (tolerance_ != job::FaultTolerance::mpich) reports_.push_back(std::move(text));
 }
 

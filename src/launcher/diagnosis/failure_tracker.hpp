@@ -46,6 +46,8 @@ class FailureTracker {
   /// The rank's MPI program has closed its connection. If it had not finalised, the rank becomes the suspect, and the
   /// report waits for exited() or blame_suspect().
   void disconnected(int rank);
+  /// The others have been told of the rank's end. Exit statuses may come in another order than these.
+  void ended(int rank) { ranks_[rank].end_order = ++ends_; }
   /// The process that was started for the rank has ended, with this status from waitpid.
   void exited(int rank, int status);
   /// Stops waiting for the suspect's exit status, which may not come, because a wrapper may outlive the MPI program.
@@ -76,6 +78,7 @@ class FailureTracker {
     bool finalized = false;
     bool dead = false;  ///< Whether its death has been tolerated.
     bool exited = false;
+    int end_order = 0;  ///< It counts from one, and is zero until ended().
   };
 
   /// The report consists of the rank's name followed by `text`.
@@ -87,7 +90,7 @@ class FailureTracker {
   /// Records a death, and reports it as the rank's name followed by `text`.
   void tolerate(int rank, int exit_code, std::string_view text, bool name_host = false);
   void tolerate_absences();
-  void report_death(int exit_code, std::string text);
+  void report_death(int exit_code, std::string text, int end_order = 0);
 
   std::vector<Rank> ranks_;
   int running_;
@@ -100,7 +103,9 @@ class FailureTracker {
   bool must_end_ = false;
   std::optional<Outcome> outcome_;
   std::deque<std::string> reports_;
+  int ends_ = 0;
   std::optional<int> first_death_code_;
+  int first_death_order_ = 0;
   std::optional<int> relatives_code_;  ///< It is set once a relative has ended with survivors.
   std::vector<int> left_early_;        ///< Ranks that have exited with 0, and will be dead if another round needs them.
 };

@@ -27,6 +27,7 @@ void FaultManager::handle(const TreeMessage& message) {
     if (message.value > notices_.round()) detector_.round_begun();
     notices_.round_begun(message.value);
   } else if (message.kind == Kind::ended) {
+    failures_.ended(message.subject);
     notices_.publish({process, message.detail != 0 ? job::Fate::finalized : job::Fate::failed});
   } else if (message.kind == Kind::exited && !failures_.aborting()) {
     notices_.gone(message.subject, message.detail);
