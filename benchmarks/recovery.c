@@ -5,7 +5,6 @@
  * Ranks 0 to 3 survive. Each other rank joins them in turn, and is killed while they wait for its message, or while all
  * five run allreduces. The times are from the kill to the last survivor's error, and to the end of the last survivor's
  * first allreduce on the shrunk communicator. */
-#define _GNU_SOURCE
 #include <mpi-ext.h>
 #include <mpi.h>
 #include <signal.h>

@@ -63,6 +63,7 @@ class MockNetwork final : public transport::Network, public transport::Link {
     return false;
   }
   std::optional<Sleep> prepare_to_sleep() override { return std::nullopt; }
+  std::optional<job::Process> silent_peer() override { return std::nullopt; }
   bool quiesce() override { return true; }
 
   std::byte* reserve(std::uint32_t size) override {

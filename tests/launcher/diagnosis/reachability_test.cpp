@@ -19,7 +19,8 @@ class SilentPeer : public testing::Test {
   }
 
   Reachability::Step step_at_deadline() {
-    now = reachability.deadline().value();
+    EXPECT_TRUE(reachability.deadline());
+    now = reachability.deadline().value_or(now);
     EXPECT_FALSE(reachability.advance(now - 1ms).query);
     return reachability.advance(now);
   }

@@ -132,7 +132,7 @@ void expect_mutually_atomic_sums(MPI_Info hints) {
   MPI_Type_commit(&evens);
   for (const Flavour flavour : flavours) {
     const Participants members(flavour);
-    const Window window(members, length * sizeof(double), {.info = hints});
+    const Window window(members, length * MPI_Aint{sizeof(double)}, {.info = hints});
     constexpr int repeats = 6;
     const MPI_Aint start = window.at(0);
     MPI_Win_lock_all(0, window);
