@@ -19,6 +19,9 @@ constexpr std::string_view name_prefix = "STARLING_";
 /// A part of a setting's name must have this many letters to identify the setting.
 constexpr std::size_t min_distinctive_length = 4;
 
+/// With more, another word of the same length would pass for a mistyped one.
+constexpr std::size_t max_typing_errors = 3;
+
 /// Returns the fewest insertions, deletions, changes and swaps of adjacent letters that turn `from` into `to`.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -47,7 +50,7 @@ const base::AnySetting* nearest_setting(std::string_view name) {
   for (const base::AnySetting* setting : base::all_settings()) {
     const std::string_view real = std::string_view(setting->name).substr(name_prefix.size());
     const std::size_t distance = edit_distance(given, real);
-    const bool mistyped = distance <= std::max<std::size_t>(real.size() / 3, 1);
+    const bool mistyped = distance <= std::clamp<std::size_t>(real.size() / 3, 1, max_typing_errors);
     const bool shortened = given.size() >= min_distinctive_length && real.find(given) != std::string_view::npos;
     const bool lengthened = real.size() >= min_distinctive_length && given.starts_with(real);
     if ((mistyped || shortened || lengthened) && distance < least) {

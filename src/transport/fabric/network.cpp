@@ -95,8 +95,7 @@ void Network::post_receives() {
 }
 
 /// A software provider reports a failed write only to the sender, so the receiver has to check its buffer before the
-/// provider makes progress. By now the CTS has left, so the check takes no time from the transfer
-/// (fabric/pingpong-1MiB).
+/// provider makes progress. By now the CTS has left, so the check takes no time from the transfer.
 void Network::check_targets() {
   for (const WriteTarget& target : context_.unchecked_targets) {
     if (!target.region.expired() && !context_.memory_check.allows(BufferAccess::write, target.memory)) {
