@@ -77,7 +77,7 @@ void Communicator::release_attachments() {
 
 void Communicator::prepare_to_free() {
   release_attachments();
-  recovery::close(*this);
+  if (agreements_ > 0) recovery::close(*this);
 }
 
 Comparison compare(const Communicator& first, const Communicator& second) {

@@ -18,7 +18,7 @@ Status status_of(const UnexpectedMessage& message) {
 }
 
 /// Empty if no such message has arrived.
-std::optional<Status> peek(PointToPointComm& comm, MatchKey key) {
+[[gnu::always_inline]] inline std::optional<Status> peek(PointToPointComm& comm, MatchKey key) {
   const auto lock = comm.matcher().lock();
   const UnexpectedMessage* message = comm.matcher().find_unexpected(key);
   return message ? std::optional(status_of(*message)) : std::nullopt;
