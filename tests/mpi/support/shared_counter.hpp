@@ -6,6 +6,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <string>
 
 #include "support/harness.hpp"
 
@@ -14,18 +16,18 @@ namespace mpi_test {
 class SharedCounter {
  public:
   SharedCounter() {
-    if (world_rank() == 0) expect(::close(::mkstemp(path_)) == 0);
-    MPI_Bcast(path_, sizeof path_, MPI_CHAR, 0, MPI_COMM_WORLD);
+    if (world_rank() == 0) expect(::close(::mkstemp(path_.data())) == 0);
+    MPI_Bcast(path_.data(), static_cast<int>(path_.size()), MPI_CHAR, 0, MPI_COMM_WORLD);
   }
   SharedCounter(const SharedCounter&) = delete;
   SharedCounter& operator=(const SharedCounter&) = delete;
   ~SharedCounter() {
     MPI_Barrier(MPI_COMM_WORLD);
-    if (world_rank() == 0) ::unlink(path_);
+    if (world_rank() == 0) ::unlink(path_.c_str());
   }
 
   void add() const {
-    std::FILE* file = std::fopen(path_, "ae");
+    std::FILE* file = std::fopen(path_.c_str(), "ae");
     if (!file) fail("cannot open the counter's file");
     std::fputc('|', file);
     std::fclose(file);
@@ -33,7 +35,7 @@ class SharedCounter {
 
   [[nodiscard]] int count() const {
     struct stat facts{};
-    return ::stat(path_, &facts) == 0 ? static_cast<int>(facts.st_size) : 0;
+    return ::stat(path_.c_str(), &facts) == 0 ? static_cast<int>(facts.st_size) : 0;
   }
 
   void await(int least) const {
@@ -41,7 +43,7 @@ class SharedCounter {
   }
 
  private:
-  char path_[32] = "/tmp/mpi-test-count-XXXXXX";
+  std::string path_ = std::filesystem::temp_directory_path() / "mpi-test-count-XXXXXX";
 };
 
 }  // namespace mpi_test
