@@ -1,13 +1,11 @@
 // Long messages that the receiver reads, and those that it cannot. Rank 0 sends to rank 1.
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "fabric_stand_in.hpp"
 #include "support/harness.hpp"
+#include "support/shared_counter.hpp"
 
 namespace mpi_test {
 namespace {
@@ -25,10 +23,7 @@ Data numbered(int length) {
 std::int64_t bytes_read() { return fabric_stand_in::counters().bytes_read; }
 
 TEST(Overlap, AReceiveCompletesWhileItsSenderStaysOutOfMpi) {
-  int sender = ::getpid();
-  MPI_Bcast(&sender, 1, MPI_INT, 0, MPI_COMM_WORLD);
-  // A SharedCounter would be in /tmp, which is read-only in the guest that has soft RoCE.
-  const auto received = std::filesystem::temp_directory_path() / ("starling-received-" + std::to_string(sender));
+  const SharedCounter received;
   MPI_Barrier(MPI_COMM_WORLD);
   if (world_rank() == 0) {
     const Data data = numbered(long_size);
@@ -37,14 +32,14 @@ TEST(Overlap, AReceiveCompletesWhileItsSenderStaysOutOfMpi) {
     await(
         [&] {
           fabric_stand_in::run_adapter();
-          return std::filesystem::remove(received);
+          return received.count() > 0;
         },
         "the receive to complete");
     MPI_Wait(&request, MPI_STATUS_IGNORE);
   } else {
     Data data(long_size);
     MPI_Recv(data.data(), long_size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    expect(std::ofstream(received).good());
+    received.add();
     expect(data == numbered(long_size));
   }
 }
