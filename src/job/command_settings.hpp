@@ -21,6 +21,7 @@ extern const base::Setting<Redirection, 2> redirect_setting;
 extern const base::TextSetting remote_shell_setting;
 extern const base::Setting<FaultTolerance, 4> fault_tolerance_setting;
 extern const base::TextSetting host_timeout_setting;
+inline constexpr const char* trace_variable = "STARLING_TRACE";
 
 extern const base::TextSetting c_compiler_setting;
 extern const base::TextSetting cxx_compiler_setting;

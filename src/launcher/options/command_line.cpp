@@ -43,7 +43,8 @@ class OptionParser {
   void set_remote_shell();
   void add_hosts();
   void set_hostfile();
-  void set_profile();
+  void set_check();
+  void set_output_path(const char* variable);
 
   CommandLine line;
   Plan& plan = line.plan;
@@ -132,10 +133,12 @@ constexpr auto job_options = std::to_array<Option>({
      }},
     {"--no-redirect", "", "Let programs that were built for another MPI load that, and not Starling",
      [](OptionParser& parser) { parser.common_variables.push_back({job::redirect_setting.name, "0"}); }},
-    {"--check", "", "Look for mistakes in the program's use of MPI",
-     [](OptionParser& parser) { parser.common_variables.push_back({job::check_variable, "1"}); }},
+    {"--check", "", "Look for mistakes in the program's use of MPI. With =fatal, the first one ends the job",
+     [](OptionParser& parser) { parser.set_check(); }},
     {"--profile", "FILE", "Have rank 0 write a profile there, for `starling report`",
-     [](OptionParser& parser) { parser.set_profile(); }},
+     [](OptionParser& parser) { parser.set_output_path(job::profile_variable); }},
+    {"--trace", "FILE", "Write a timeline of the MPI calls there, for Perfetto",
+     [](OptionParser& parser) { parser.set_output_path(job::trace_variable); }},
     {"--with-ft", "ulfm | mpi | no", "Let the job go on when ranks die (ulfm and mpi are the same)",
      [](OptionParser& parser) {
        parser.common_variables.push_back({job::fault_tolerance_setting.name, std::string(parser.value())});
@@ -348,11 +351,17 @@ void OptionParser::set_hostfile() {
   if (application.hostfile.empty()) fail(ErrorClass::arg, "{} needs a file's name", option_);
 }
 
-void OptionParser::set_profile() {
+void OptionParser::set_check() {
+  const auto mode = std::exchange(attached_value_, std::nullopt);
+  if (mode && mode != "fatal") fail(ErrorClass::arg, "{} takes no value but \"fatal\", not \"{}\"", option_, *mode);
+  common_variables.push_back({job::check_variable, std::string(mode.value_or("1"))});
+}
+
+void OptionParser::set_output_path(const char* variable) {
   const std::string_view file = value();
   if (file.empty()) fail(ErrorClass::arg, "{} needs a file's name", option_);
   // The path is made absolute, because rank 0 may run in another folder.
-  common_variables.push_back({job::profile_variable, std::filesystem::absolute(file)});
+  common_variables.push_back({variable, std::filesystem::absolute(file)});
 }
 
 void OptionParser::set_error_handler() {

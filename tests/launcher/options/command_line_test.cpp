@@ -125,6 +125,12 @@ TEST(CommandLine, ReadsTheOtherOptions) {
   EXPECT_EQ(parse("-version").request, CommandLine::Request::version);
 }
 
+TEST(CommandLine, GivesTheToolsTheirSettings) {
+  EXPECT_EQ(parse("--check --check=fatal --trace /t a").plan.applications.at(0).program.variables,
+            (Variables{{"STARLING_CHECK", "1"}, {"STARLING_CHECK", "fatal"}, {"STARLING_TRACE", "/t"}}));
+  EXPECT_NE(complaint_about("--check=loud a").find("no value but \"fatal\""), std::string::npos);
+}
+
 TEST(CommandLine, NamesWhatIsWrong) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {"", "no program is named"},
