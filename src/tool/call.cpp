@@ -8,6 +8,7 @@
 #include "check/padding.hpp"
 #include "check/signatures.hpp"
 #include "check/state.hpp"
+#include "tool/profile.hpp"
 
 namespace starling::tool {
 namespace {
@@ -37,17 +38,6 @@ coll::Blocks without_absent(const coll::Blocks& blocks, std::span<const int> nei
   return coll::Blocks(std::move(present));
 }
 
-void count_start(const char* procedure, const CallVolume& volume) {
-  if (volume.receives && !volume.reads) return;
-  const bool counts_reads = volume.read.size > 0 || (volume.reads && volume.receives);
-  profile::count_bytes(procedure, counts_reads ? volume.read : volume.written, volume.communicates);
-}
-
-void count_received(const char* procedure, const CallVolume& volume, const request::Status& status) {
-  if (!volume.receives || volume.reads) return;
-  profile::count_bytes(procedure, {status.size, std::min(status.size, volume.written.on_device)}, false);
-}
-
 }  // namespace
 
 [[gnu::hot]] void configure_instrumentation() {
@@ -59,16 +49,13 @@ void count_received(const char* procedure, const CallVolume& volume, const reque
 class CallRecord::RequestRecord final : public request::CompletionCallback, public base::Pooled {
  public:
   RequestRecord(CallRecord& record, bool active)
-      : procedure_(record.procedure_),
-        volume_(record.volume_),
-        buffer_use_(std::move(record.buffer_use_)),
-        active_(active) {
+      : operation_(record.operation_), buffer_use_(std::move(record.buffer_use_)), active_(active) {
     if (buffer_use_ && active) buffer_use_->checksum_reads();
   }
 
   void on_start() override {
     active_ = true;
-    count_start(procedure_, volume_);
+    operation_.restart();
     if (!buffer_use_) return;
     buffer_use_->start();
     buffer_use_->checksum_reads();
@@ -76,13 +63,12 @@ class CallRecord::RequestRecord final : public request::CompletionCallback, publ
 
   void on_completion(const request::Outcome& outcome) override {
     if (!std::exchange(active_, false)) return;
-    count_received(procedure_, volume_, outcome.status);
+    operation_.complete(outcome.status);
     if (buffer_use_) buffer_use_->finish(outcome);
   }
 
  private:
-  const char* procedure_;
-  CallVolume volume_;
+  profile::Operation operation_;
   std::unique_ptr<check::BufferUse> buffer_use_;
   bool active_;
 };
@@ -94,13 +80,14 @@ CallRecord* CallRecord::open(const char* procedure, const void* return_address) 
 void CallRecord::close(CallRecord* record) noexcept { delete record; }
 
 CallRecord::CallRecord(const char* procedure, const void* return_address)
-    : procedure_(procedure), return_address_(return_address), nested_(call_depth++ > 0) {
-  if (profile::recording()) started_ = base::Clock::now();
-}
+    : procedure_(procedure),
+      return_address_(return_address),
+      nested_(call_depth++ > 0),
+      timer_(procedure, return_address, nested_) {}
 
 CallRecord::~CallRecord() {
   --call_depth;
-  if (started_) profile::count_call(procedure_, base::Clock::now() - *started_, nested_);
+  if (starts_now_) operation_.record_start();
 }
 
 /// Returns null unless STARLING_CHECK is set.
@@ -117,23 +104,23 @@ void CallRecord::reads(const Buffer& buffer) {
 }
 
 void CallRecord::reads_when_ready(const Buffer& buffer) {
-  volume_.reads = true;
-  volume_.read = volume_of(buffer);
+  operation_.reads = true;
+  operation_.read = volume_of(buffer);
 }
 
 void CallRecord::reads(const coll::Blocks& blocks, int count) {
-  volume_.reads = true;
-  volume_.read = volume_of(blocks, count);
+  operation_.reads = true;
+  operation_.read = volume_of(blocks, count);
   for (int block = 0; buffer_use() && block < count; ++block) buffer_use_->reads.push_back(blocks[block]);
 }
 
 void CallRecord::writes(const Buffer& buffer) {
-  volume_.written = volume_of(buffer);
+  operation_.written = volume_of(buffer);
   if (buffer_use()) buffer_use_->writes.push_back(buffer);
 }
 
 void CallRecord::writes(const coll::Blocks& blocks, int count) {
-  volume_.written = volume_of(blocks, count);
+  operation_.written = volume_of(blocks, count);
   for (int block = 0; buffer_use() && block < count; ++block) buffer_use_->writes.push_back(blocks[block]);
 }
 
@@ -151,11 +138,13 @@ void CallRecord::replaces(const Buffer& buffer) {
   replaced_ = buffer;
 }
 
-void CallRecord::sends_to(int rank) {
-  volume_.communicates = rank != pt2pt::no_process;
+void CallRecord::sends_to(int rank, const pt2pt::PointToPointComm& comm) {
+  operation_.comm = Ref<const pt2pt::PointToPointComm>(comm);
+  operation_.destination = rank;
+  operation_.communicates = rank != pt2pt::no_process;
   if (rank == pt2pt::no_process) {
-    volume_.reads = false;
-    volume_.read = {};
+    operation_.reads = false;
+    operation_.read = {};
     if (buffer_use_) buffer_use_->reads.clear();
   } else if (buffer_use_ && (replaced_ || !buffer_use_->reads.empty())) {
     const Buffer& data = replaced_ ? *replaced_ : buffer_use_->reads.front();
@@ -163,16 +152,17 @@ void CallRecord::sends_to(int rank) {
   }
 }
 
-void CallRecord::receives_from(int rank) {
-  volume_.receives = true;
+void CallRecord::receives_from(int rank, const pt2pt::PointToPointComm* comm) {
+  operation_.comm = Ref<const pt2pt::PointToPointComm>(comm);
+  operation_.receives = true;
   if (rank == pt2pt::no_process && buffer_use_) buffer_use_->writes.clear();
 }
 
 void CallRecord::accesses(int rank) {
   one_sided_ = true;
-  volume_.communicates = rank != pt2pt::no_process;
+  operation_.communicates = rank != pt2pt::no_process;
   if (rank != pt2pt::no_process) return;
-  volume_ = {};
+  operation_ = {.site = operation_.site};
   buffer_use_.reset();
 }
 
@@ -181,14 +171,15 @@ void CallRecord::is_root(bool is_root) {
 }
 
 void CallRecord::begin(StartMode start) {
-  if (start == StartMode::now) count_start(procedure_, volume_);
+  starts_now_ = start == StartMode::now;
   if (!buffer_use_) return;
   buffer_use_->keep_datatypes();
   // A nested call, such as one in a user's reduction function, may legitimately use the buffers of the outer call.
   if (start == StartMode::now && !nested_) buffer_use_->start();
 }
 
-HeaderFlags CallRecord::header_flags(bool may_be_held) const {
+HeaderFlags CallRecord::sends_with(int tag, bool may_be_held) {
+  operation_.send_tag = tag;
   if (!buffer_use_) return {};
   return HeaderFlags(pt2pt::TrafficClass::point_to_point, signature_ | (may_be_held ? HeaderFlags::match_ack_bit : 0));
 }
@@ -200,7 +191,7 @@ void CallRecord::add_precheck(coll::CollectiveCall& collective, int root) {
 }
 
 void CallRecord::received(const request::Outcome& outcome) {
-  count_received(procedure_, volume_, outcome.status);
+  operation_.complete(outcome.status);
   if (buffer_use_) buffer_use_->finish(outcome);
 }
 
@@ -210,7 +201,7 @@ void CallRecord::made(base::Object* object) {
     auto& request = static_cast<request::Request&>(*object);
     // A flush or an unlock may complete the operation without the request's knowledge.
     if (one_sided_) buffer_use_.reset();
-    if (buffer_use_ || request.persistent() || volume_.receives) {
+    if (buffer_use_ || request.persistent() || operation_.receives) {
       request.set_callback(std::make_unique<RequestRecord>(*this, !request.persistent()));
     }
   }

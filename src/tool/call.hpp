@@ -11,11 +11,10 @@
 #include <span>
 
 #include "base/call_site.hpp"
-#include "base/clock.hpp"
 #include "coll/algorithms/blocks.hpp"
 #include "pt2pt/matching/envelope.hpp"
 #include "request/request.hpp"
-#include "tool/profile.hpp"
+#include "tool/profiled_call.hpp"
 
 namespace starling::check {
 class BufferUse;
@@ -33,15 +32,6 @@ namespace starling::tool {
 
 /// Reads the settings. It must be called before the world model or a session starts.
 void configure_instrumentation();
-
-/// What a call adds to the profile each time that its operation starts.
-struct CallVolume {
-  profile::Volume read;
-  profile::Volume written;
-  bool reads = false;
-  bool communicates = false;  ///< The call sends to other ranks, or accesses their windows.
-  bool receives = false;      ///< The call receives a message, whose size is known only at completion.
-};
 
 /// The arguments and timing of one instrumented call. Records are not allocated from a pool, because any thread may
 /// create an info object at any thread level.
@@ -69,17 +59,18 @@ class CallRecord {
   }
 
   // The call's ranks. Each must be passed after the buffers that it concerns.
-  void sends_to(int rank);
-  void receives_from(int rank);
+  void sends_to(int rank, const pt2pt::PointToPointComm& comm);
+  void receives_from(int rank, const pt2pt::PointToPointComm* comm);
   void accesses(int rank);
   void is_root(bool is_root);
 
-  void is_collective() { volume_.communicates = true; }
+  void is_collective() { operation_.communicates = true; }
 
   enum class StartMode : bool { now, later };
   void begin(StartMode start);
 
-  [[nodiscard]] pt2pt::HeaderFlags header_flags(bool may_be_held) const;
+  /// Notes the tag of the message that the call sends, and returns its header flags.
+  [[nodiscard]] pt2pt::HeaderFlags sends_with(int tag, bool may_be_held);
   void add_precheck(coll::CollectiveCall& collective, int root);
   void received(const request::Outcome& outcome);
 
@@ -98,8 +89,9 @@ class CallRecord {
   const void* return_address_;
   bool nested_;  ///< Whether the call comes from a user's callback inside another MPI call.
   bool one_sided_ = false;
-  std::optional<base::Clock::time_point> started_;  ///< It is set only while the profile is being recorded.
-  CallVolume volume_;
+  bool starts_now_ = false;
+  profile::CallTimer timer_;
+  profile::Operation operation_{.site = timer_.site(), .started = timer_.started()};
   std::optional<Buffer> replaced_;
   std::uint32_t signature_ = 0;
   /// It exists only under STARLING_CHECK, and only for a call with buffers.
@@ -137,7 +129,7 @@ class Call {
   // (check/held_sends.hpp).
   [[nodiscard, gnu::always_inline]] pt2pt::TagAndFlags standard(int tag) const { return tag_and_flags(tag, true); }
   [[nodiscard, gnu::always_inline]] pt2pt::TagAndFlags tag_and_flags(int tag, bool may_be_held = false) const {
-    return {tag, record_ ? record_->header_flags(may_be_held) : pt2pt::HeaderFlags()};
+    return {tag, record_ ? record_->sends_with(tag, may_be_held) : pt2pt::HeaderFlags()};
   }
 
   [[gnu::always_inline]] request::Outcome received(request::Outcome outcome) const {

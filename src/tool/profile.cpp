@@ -46,6 +46,8 @@ struct Profiler {
   RankProfile profile;
   /// The key is the address of the procedure's name, which is faster to hash than its text.
   std::unordered_map<const char*, ProcedureTotals> procedures;
+  std::unordered_map<const char*, std::size_t> numbers;
+  std::vector<const char*> names;
 
   const std::string& file_name();
   void set_running(bool wanted);
@@ -163,21 +165,29 @@ void control(int level) {
 
 bool recording() { return running.load(std::memory_order_relaxed); }
 
-void count_call(const char* procedure, Clock::duration time, bool nested) {
+SiteNumber number_of(const char* procedure) {
+  auto& profiler = base::singleton<Profiler>();
+  const std::lock_guard lock(profiler.mutex);
+  const auto [place, is_new] = profiler.numbers.try_emplace(procedure, profiler.names.size());
+  if (is_new) profiler.names.push_back(procedure);
+  return static_cast<SiteNumber>(place->second);
+}
+
+void count_call(SiteNumber site, Clock::duration time, bool nested) {
   auto& profiler = base::singleton<Profiler>();
   const std::lock_guard lock(profiler.mutex);
   if (!profiler.open) return;
-  ProcedureTotals& totals = profiler.procedures[procedure];
+  ProcedureTotals& totals = profiler.procedures[profiler.names[static_cast<std::size_t>(site)]];
   ++totals.calls;
   totals.time += time;
   if (!nested) profiler.profile.time_in_mpi += time;
 }
 
-void count_bytes(const char* procedure, Volume volume, bool is_message) {
+void count_bytes(SiteNumber site, Volume volume, bool is_message) {
   if (!recording()) return;
   auto& profiler = base::singleton<Profiler>();
   const std::lock_guard lock(profiler.mutex);
-  ProcedureTotals& totals = profiler.procedures[procedure];
+  ProcedureTotals& totals = profiler.procedures[profiler.names[static_cast<std::size_t>(site)]];
   totals.bytes += volume.size;
   totals.device_bytes += volume.on_device;
   if (is_message) ++profiler.profile.sizes[std::bit_width(static_cast<std::uint64_t>(volume.size))];

@@ -4,15 +4,9 @@
 
 #include "base/clock.hpp"
 #include "comm/communicator.hpp"
-#include "datatype/units.hpp"
+#include "tool/profiled_call.hpp"
 
 namespace starling::tool::profile {
-
-/// The size of a call's data.
-struct Volume {
-  Bytes size = 0;
-  Bytes on_device = 0;  ///< The part of it that is in the memory of GPUs.
-};
 
 /// Whether a profile was requested. The first call reads the setting.
 bool wanted();
@@ -25,9 +19,11 @@ void control(int level);
 
 bool recording();
 
+SiteNumber number_of(const char* procedure);
+
 /// The time of a nested call is already included in that of the outer call, and is not added to the total.
-void count_call(const char* procedure, base::Clock::duration time, bool nested);
-void count_bytes(const char* procedure, Volume volume, bool is_message);
+void count_call(SiteNumber site, base::Clock::duration time, bool nested);
+void count_bytes(SiteNumber site, Volume volume, bool is_message);
 
 /// Called at the start of MPI_Finalize.
 void stop();
