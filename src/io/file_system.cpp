@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -15,6 +17,10 @@ namespace {
 
 /// LL_SUPER_MAGIC in Lustre's lustre_user.h.
 constexpr int lustre_magic = 0x0BD00BD0;
+
+/// ROMIO's names for its drivers. Starling reaches each of those file systems where it is mounted.
+constexpr std::array<std::string_view, 10> romio_prefixes{
+    "daos:", "gpfs:", "ime:", "lustre:", "nfs:", "panfs:", "pvfs2:", "quobyte:", "ufs:", "xfs:"};
 
 FileSystem recognise(const struct statfs& status) {
   if (status.f_type == NFS_SUPER_MAGIC) return FileSystem::nfs;
@@ -61,6 +67,13 @@ void along_links(std::filesystem::path name, auto refresh) {
 FileSystem file_system_of(const base::Descriptor& file) {
   struct statfs status{};
   return ::fstatfs(file.get(), &status) == 0 ? recognise(status) : FileSystem::other;
+}
+
+std::string without_prefix(const char* name) {
+  for (const std::string_view prefix : romio_prefixes) {
+    if (::strncasecmp(name, prefix.data(), prefix.size()) == 0) return name + prefix.size();
+  }
+  return name;
 }
 
 std::string real_name(const std::string& name) {

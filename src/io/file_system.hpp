@@ -15,6 +15,9 @@ enum class FileSystem : std::uint8_t { other, nfs, lustre };
 
 FileSystem file_system_of(const base::Descriptor& file);
 
+/// Returns a user's file name without a prefix such as "ufs:", by which ROMIO is told the type of the file system.
+std::string without_prefix(const char* name);
+
 /// Returns the folder of an absolute name, with its final slash.
 inline std::string folder_of(const std::string& name) { return name.substr(0, name.rfind('/') + 1); }
 

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "io/scratch_file.hpp"
 #include "support/info.hpp"
 
@@ -14,8 +16,21 @@ MPI_Offset size_of_file(MPI_File file) {
   return size;
 }
 
+TEST(File, ThePrefixOfAFileSystemIsNoPartOfItsName) {
+  const std::string name = unused_name();
+  MPI_File file;
+  const int mode = MPI_MODE_CREATE | MPI_MODE_WRONLY;
+  expect_class(MPI_File_open(MPI_COMM_WORLD, ("ufs:" + name).c_str(), mode, MPI_INFO_NULL, &file), MPI_SUCCESS);
+  MPI_File_close(&file);
+  if (world_rank() != 0) return;
+  expect(std::filesystem::exists(name));
+  expect_class(MPI_File_delete(("./nfs:" + name).c_str(), MPI_INFO_NULL), MPI_ERR_NO_SUCH_FILE);
+  expect_class(MPI_File_delete(("NFS:" + name).c_str(), MPI_INFO_NULL), MPI_SUCCESS);
+  expect(!std::filesystem::exists(name));
+}
+
 TEST(File, OutlivesItsCommunicatorAndKeepsAColonInItsName) {
-  const std::string name = "ufs:" + unused_name();
+  const std::string name = "12:" + unused_name();
   const int mode = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_UNIQUE_OPEN;
   MPI_Comm reversed;
   MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank(), &reversed);
