@@ -28,7 +28,8 @@ list(TRANSFORM layers PREPEND starling_ OUTPUT_VARIABLE engine)
 # runs the generator. This sets `objects` to the two, the hot one first, because the linker keeps the first copy of an
 # inline function.
 function(starling_compile_bindings abi interface folder)
-  set(hot_names buffers collective_buffers collectives completion one_sided point_to_point reductions requests)
+  set(hot_names aliasing buffers collective_buffers collectives completion leniency one_sided point_to_point
+                reductions requests)
   foreach(source IN LISTS sources ARGN)
     cmake_path(GET source STEM name)
     if(name IN_LIST hot_names)

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "bindings/handles.hpp"
+#include "bindings/leniency.hpp"
 #include "bindings/locating.hpp"
 #include "bindings/outputs.hpp"
 #include "datatype/buffer.hpp"
@@ -23,9 +24,16 @@ inline bool special_address_allowed(const void* address, Bytes displacement, Byt
   return size == 0 || (!address && static_cast<std::uintptr_t>(displacement) + type.true_lower_bound() >= first_page);
 }
 
+[[gnu::always_inline]] inline void require_committed(ArgumentName name, const Datatype& type) {
+  if (type.committed()) [[likely]]
+    return;
+  if (!Abi::lenient) refuse_uncommitted(name);
+  leniency::commit(name, type);
+}
+
 [[gnu::always_inline]] inline const Datatype& to_committed(Argument<MPI_Datatype> handle) {
   const Datatype& type = to_object<Datatype>(handle);
-  if (!type.committed()) refuse_uncommitted(handle.name());
+  require_committed(handle.name(), type);
   return type;
 }
 
@@ -38,8 +46,8 @@ inline bool special_address_allowed(const void* address, Bytes displacement, Byt
     refuse_handle<Datatype>(handle);
   }
   if (!type->allows(count.value)) [[unlikely]] {
-    if (!type->committed()) refuse_uncommitted(handle.name());
-    refuse_count(count.name(), count.value, *type);
+    require_committed(handle.name(), *type);
+    if (!Abi::lenient || !type->allows(count.value)) refuse_count(count.name(), count.value, *type);
   }
   return *type;
 }

@@ -1,7 +1,5 @@
 #include "bindings/collective_buffers.hpp"
 
-#include <algorithm>
-
 namespace starling::bindings {
 namespace {
 
@@ -85,21 +83,6 @@ Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& cou
 
 void refuse_one_sided(ArgumentName name, const Operation& operation) {
   fail(ErrorClass::op, "{} is {}, which is only for one-sided communication", name.text(), operation.name());
-}
-
-bool same_start(const Buffer& buffer, const Blocks& blocks) {
-  if (blocks.regular()) return same_start(buffer, blocks[0]);
-  return std::ranges::any_of(blocks.listed(), [&](const Buffer& block) { return same_start(buffer, block); });
-}
-
-void refuse_aliased_buffers() {
-  fail(ErrorClass::buffer, "sendbuf and recvbuf are the same memory. Use two buffers, or MPI_IN_PLACE");
-}
-
-void require_no_aliasing(const OrInPlace<Buffer>& own, const Blocks& blocks, const Communicator& communicator) {
-  if (own && (same_start(*own, blocks) || (!communicator.inter() && same_start(*own, blocks[communicator.rank()])))) {
-    refuse_aliased_buffers();
-  }
 }
 
 void checked_reduce_local(const Buffer& in, const Buffer& inout, const Operation& operation) {

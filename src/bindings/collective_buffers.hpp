@@ -7,17 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "bindings/aliasing.hpp"
 #include "bindings/buffers.hpp"
 #include "bindings/ranks.hpp"
-#include "coll/algorithms/blocks.hpp"
 #include "coll/sequence/forms.hpp"
 #include "datatype/reduction.hpp"
 #include "tool/call.hpp"
 
 namespace starling::bindings {
-
-using coll::Blocks;
-using coll::OrInPlace;
 
 [[gnu::always_inline]] inline coll::CollectiveCall collective_call_of(const tool::Call& call,
                                                                       Communicator& communicator,
@@ -117,32 +114,8 @@ Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& cou
   return operation;
 }
 
-/// True only if the buffers certainly share a byte. Buffers with one address and different datatypes or
-/// displacements may well be disjoint.
-[[gnu::always_inline]] inline bool same_start(const Buffer& first, const Buffer& second) {
-  return first.start() == second.start() && first.size() > 0 && second.size() > 0;
-}
-bool same_start(const Buffer& buffer, const Blocks& blocks);
-[[gnu::always_inline]] inline bool same_start(const Blocks& first, const Blocks& second) {
-  if (first.regular()) return same_start(first[0], second[0]);
-  for (int peer = 0; peer < std::ssize(first.listed()); ++peer) {
-    if (same_start(first[peer], second[peer])) return true;
-  }
-  return false;
-}
-
-[[noreturn, gnu::cold]] void refuse_aliased_buffers();
-
-template <typename Data>
-[[gnu::always_inline]] inline void require_no_aliasing(const OrInPlace<Data>& data, const Data& receive_buffer,
-                                                       const Communicator& /*communicator*/) {
-  if (data && same_start(*data, receive_buffer)) refuse_aliased_buffers();
-}
-
-/// Also catches a rank that passes its own block instead of MPI_IN_PLACE. Every rank fails, so none is left waiting.
-void require_no_aliasing(const OrInPlace<Buffer>& own, const Blocks& blocks, const Communicator& communicator);
-inline void require_no_aliasing(const Blocks& blocks, const OrInPlace<Buffer>& own, const Communicator& communicator) {
-  require_no_aliasing(own, blocks, communicator);
+[[gnu::always_inline]] inline coll::Reduction to_reduction(const Operation& operation, const Datatype& type) {
+  return {operation, Abi::lenient ? leniency::operand_type(operation, type) : type};
 }
 
 /// MPI_Reduce_local.

@@ -49,12 +49,11 @@ class ListOutput {
 };
 
 // In the v and w forms, the blocks for neighbours that are MPI_PROC_NULL may well coincide.
-inline void require_no_aliasing(const Buffer& data, const Blocks& receive_blocks,
-                                const Communicator& /*communicator*/) {
+inline void resolve_aliasing(const Buffer& data, const Blocks& receive_blocks, const Communicator& /*communicator*/) {
   if (receive_blocks.regular() && same_start(data, receive_blocks)) refuse_aliased_buffers();
 }
-inline void require_no_aliasing(const Blocks& data, const Blocks& receive_blocks, const Communicator& communicator) {
-  if (data.regular()) require_no_aliasing(data[0], receive_blocks, communicator);
+inline void resolve_aliasing(const Blocks& data, const Blocks& receive_blocks, const Communicator& communicator) {
+  if (data.regular()) resolve_aliasing(data[0], receive_blocks, communicator);
 }
 
 }  // namespace starling::bindings

@@ -1,6 +1,8 @@
 #include "bindings/windows.hpp"
 
 #include "bindings/keyvals.hpp"
+#include "bindings/leniency.hpp"
+#include "rma/creation.hpp"
 
 namespace starling::bindings {
 
@@ -34,6 +36,11 @@ void* to_window_base(Argument<void*> base, Bytes size) {
     fail(ErrorClass::arg, "{} is a null pointer, but size is {}", base.parameter, base::grouped(size));
   }
   return base.value;
+}
+
+void close_window(Window& window) {
+  if (Abi::lenient) leniency::unlock_all(window);
+  rma::prepare_to_free(window);
 }
 
 std::optional<void*> find_attribute(const Window& window, Argument<int> keyval) {

@@ -42,6 +42,9 @@ Buffer unless_no_op(const Operation& operation, Convert convert) {
   return &operation == &datatype::named_operation(datatype::Operator::no_op) ? Buffer() : convert();
 }
 
+/// All of MPI_Win_free but the freeing of the handle.
+void close_window(Window& window);
+
 /// The keyval may be predefined.
 std::optional<void*> find_attribute(const Window& window, Argument<int> keyval);
 

@@ -18,6 +18,7 @@ using base::CallSite;
 bool enabled();
 
 enum class FindingKind : std::uint8_t {
+  tolerated,
   signature,
   changed_buffer,
   overlap,

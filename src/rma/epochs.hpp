@@ -72,6 +72,10 @@ class Epochs {
     const base::Lock lock(mutex_);
     return all_ != AccessState::closed || locks_ > 0;
   }
+  [[nodiscard]] bool holds_all_locks() const {
+    const base::Lock lock(mutex_);
+    return all_ != AccessState::closed;
+  }
 
  private:
   enum class AccessState : std::uint8_t { closed, open, locked };

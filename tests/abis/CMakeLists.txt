@@ -63,6 +63,10 @@ add_executable(cxx_bindings cxx_bindings.cpp)
 target_link_libraries(cxx_bindings PRIVATE peer_openmpi)
 add_test(NAME abis.cxx_bindings COMMAND mpiexec -n 2 $<TARGET_FILE:cxx_bindings>)
 
+add_executable(leniency leniency.c)
+target_link_libraries(leniency PRIVATE peer_openmpi)
+add_test(NAME abis.leniency COMMAND mpiexec -n 3 $<TARGET_FILE:leniency>)
+
 set(environment
     PREFIX=${PROJECT_BINARY_DIR} CC=${CMAKE_C_COMPILER}
     PROGRAMS=${CMAKE_CURRENT_BINARY_DIR} MPICH_HEADERS=${mpich_headers} OPENMPI_HEADERS=${openmpi_headers})

@@ -50,7 +50,7 @@ class Table(unittest.TestCase):
         self.assertEqual(
             forms["Ifold"].statements,
             (
-                "require_no_aliasing(sendbuf, recvbuf, comm)",
+                "resolve_aliasing(sendbuf, recvbuf, comm)",
                 "request = coll::start<coll::fold>("
                 "collective_call_of(call, comm, coll::CallIdentity(coll::CollectiveKind::fold)), "
                 "sendbuf, recvbuf)",

@@ -10,6 +10,7 @@ namespace starling::bindings {
 
 struct Abi : ForeignTraits {
   static constexpr std::string_view name = "MPICH ABI";
+  static constexpr bool lenient = false;
 
   static Bytes size_in(const MPI_Status& status) {
     return Bytes{status.MPI_internal[1] >> 1} << 32 | status.MPI_internal[0];

@@ -10,6 +10,7 @@ namespace starling::bindings {
 
 struct Abi : ForeignTraits {
   static constexpr std::string_view name = "Open MPI ABI";
+  static constexpr bool lenient = true;
 
   static Bytes size_in(const MPI_Status& status) { return status.MPI_internal_size; }
   static void set_size(MPI_Status& status, Bytes size) { status.MPI_internal_size = size; }

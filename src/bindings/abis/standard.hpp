@@ -21,6 +21,9 @@ struct Abi : HeaderTraits {
   /// for. MPICH and Open MPI do not check for such accesses, and PETSc's star forests rely on that.
   static constexpr bool tolerates_early_detach = false;
 
+  /// Whether the mistakes of leniency.hpp pass.
+  static constexpr bool lenient = false;
+
   // `decode` converts the user's numbering to the engine's. An invalid value stays invalid, and is refused later.
   template <typename CHandle>
   static std::uint64_t decode_handle(CHandle handle) {

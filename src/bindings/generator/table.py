@@ -169,7 +169,7 @@ def collective_forms(blocking: Procedure, vocabulary: Vocabulary) -> list[Proced
     identity += ".with_root(root, comm.inter()), root" if "root" in names else ""
     arguments = ", ".join(filter(None, [f"collective_call_of(call, comm, {identity})", match[3]]))
     call = f"<{match[1] or 'coll::'}{match[2]}>({arguments})"
-    checks = ["require_no_aliasing(sendbuf, recvbuf, comm)"] if {"sendbuf", "recvbuf"} <= names else []
+    checks = ["resolve_aliasing(sendbuf, recvbuf, comm)"] if {"sendbuf", "recvbuf"} <= names else []
 
     def form(name: str, statement: str, *more: str) -> Procedure:
         parameters = (*blocking.parameters, *map(vocabulary.parameter, more))
