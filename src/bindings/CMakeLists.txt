@@ -7,6 +7,7 @@ file(GLOB generator CONFIGURE_DEPENDS generator/*.py)
 file(GLOB chapters CONFIGURE_DEPENDS table/chapters/*.txt)
 list(TRANSFORM chapters REPLACE ".*/(.*)[.]txt$" "${folder}/\\1.cpp" OUTPUT_VARIABLE entry_points)
 file(GLOB kinds CONFIGURE_DEPENDS table/kinds/*.txt)
+file(GLOB header_parts CONFIGURE_DEPENDS table/abis/standard/*.in)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 
 # The generator does not touch files that have not changed, so a stamp file records when it last ran.
@@ -15,8 +16,7 @@ add_custom_command(
   BYPRODUCTS ${header} ${entry_points} ${folder}/mpi_types.h
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generator/generate.py ${table} ${header} ${folder}
   COMMAND ${CMAKE_COMMAND} -E touch generated.stamp
-  DEPENDS ${generator} ${chapters} ${kinds} table/constants.txt table/mpi.h.in table/abis/standard/types.h.in
-          table/abis/standard/with_fortran.h.in
+  DEPENDS ${generator} ${chapters} ${kinds} table/constants.txt table/mpi.h.in ${header_parts}
   COMMENT "Generating mpi.h and the entry points"
   VERBATIM)
 add_custom_target(interface DEPENDS generated.stamp)

@@ -32,7 +32,7 @@ inline std::span<const int> to_integers(Argument<const int*> integers, Count len
   return {array_of(integers, length).value, static_cast<std::size_t>(length)};
 }
 
-/// MPI_Type_create_struct. In an ABI that has MPI_LB and MPI_UB, a struct that holds those is resized to them.
+/// MPI_Type_create_struct. A struct that holds MPI_LB or MPI_UB is resized to them.
 Ref<Datatype> make_marked_struct(std::span<const Count> block_lengths, std::span<const Bytes> displacements,
                                  Argument<const MPI_Datatype*> handles, datatype::CountForm form);
 

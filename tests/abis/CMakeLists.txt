@@ -51,6 +51,10 @@ foreach(abi IN LISTS peers)
     add_test(NAME abis.translation.${abi}.${linkage} COMMAND mpiexec -n 2 $<TARGET_FILE:translation_${abi}.${linkage}>)
   endforeach()
 
+  add_executable(removed_${abi} ../bindings/removed.c)
+  target_link_libraries(removed_${abi} PRIVATE peer_${abi})
+  add_test(NAME abis.removed.${abi} COMMAND mpiexec -n 1 $<TARGET_FILE:removed_${abi}>)
+
   add_executable(greeter_${abi} greeter.c)
   target_link_libraries(greeter_${abi} PRIVATE peer_${abi})
 endforeach()

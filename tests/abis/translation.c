@@ -1,9 +1,5 @@
 // Tests, on two ranks, what differs between a foreign ABI and Starling's, and the procedures that only those ABIs have.
 
-// Open MPI's header hides what MPI 3.0 removed unless it is asked not to.
-#define OMPI_OMIT_MPI1_COMPAT_DECLS 0
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdint.h>
@@ -11,26 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Debian's Open MPI has these in its library, for older programs, but not in its header.
-#ifndef MPI_LB
-extern struct ompi_datatype_t ompi_mpi_lb, ompi_mpi_ub;
-#define MPI_LB (&ompi_mpi_lb)
-#define MPI_UB (&ompi_mpi_ub)
-#endif
+#include "../bindings/check.h"
 
-#define CHECK(condition) check(condition, #condition, __LINE__)
 /// Looks the procedure up in the library, since an older header may not declare it, or may have a macro for it.
 #define FIND(variable, name, result, ...) \
   result (*(variable))(__VA_ARGS__);      \
   *(void**)&(variable) = dlsym(dlopen(NULL, RTLD_NOW), #name)
 
 static int rank;
-
-static void check(int holds, const char* condition, int line) {
-  if (holds) return;
-  fprintf(stderr, "FAILED on rank %d at line %d: %s\n", rank, line, condition);
-  exit(EXIT_FAILURE);
-}
 
 static int class_of(int code) {
   int error_class = -1;
@@ -171,47 +155,6 @@ static void constants_in_contents(void) {
   CHECK(memcmp(&integers[5], distributions, sizeof distributions) == 0);
   CHECK(memcmp(&integers[7], arguments, sizeof arguments) == 0);
   MPI_Type_free(&type);
-}
-
-static void expect_bounds(MPI_Datatype type, MPI_Aint lower, MPI_Aint upper, int size) {
-  MPI_Aint found[3];
-  int found_size = 0;
-  MPI_Type_lb(type, &found[0]);
-  MPI_Type_ub(type, &found[1]);
-  MPI_Type_extent(type, &found[2]);
-  MPI_Type_size(type, &found_size);
-  CHECK(found[0] == lower && found[1] == upper && found[2] == upper - lower && found_size == size);
-  MPI_Type_free(&type);
-}
-
-static int handled;
-static void remember(MPI_Comm* comm, int* code, ...) { handled = *comm == MPI_COMM_SELF ? class_of(*code) : -1; }
-
-static void removed_procedures(void) {
-  int lengths[] = {1, 1, 1};
-  MPI_Aint places[] = {-3, 0, 6};
-  MPI_Datatype members[] = {MPI_LB, MPI_INT, MPI_UB};
-  MPI_Datatype type;
-  MPI_Type_struct(3, lengths, places, members, &type);
-  expect_bounds(type, -3, 6, 4);
-  MPI_Type_create_struct(2, lengths, places + 1, members + 1, &type);
-  expect_bounds(type, 0, 6, 4);
-  MPI_Type_struct(2, lengths, places, members, &type);
-  expect_bounds(type, -3, 4, 4);
-  MPI_Type_hvector(2, 1, 5, MPI_CHAR, &type);
-  expect_bounds(type, 0, 6, 2);
-  MPI_Type_hindexed(3, lengths, places, MPI_CHAR, &type);
-  expect_bounds(type, -3, 7, 3);
-  MPI_Address(lengths, places);
-  CHECK(places[0] == (MPI_Aint)lengths);
-
-  MPI_Errhandler made;
-  MPI_Errhandler found;
-  MPI_Errhandler_create(remember, &made);
-  MPI_Errhandler_set(MPI_COMM_SELF, made);
-  MPI_Errhandler_get(MPI_COMM_SELF, &found);
-  MPI_Bcast(NULL, 0, MPI_INT, 5, MPI_COMM_SELF);
-  CHECK(found == made && handled == MPI_ERR_ROOT);
 }
 
 static void attributes(void) {
@@ -385,6 +328,5 @@ int main(int argc, char** argv) {
   short_floats();
   extensions();
   fault_tolerance();
-  removed_procedures();
   return MPI_Finalize();
 }

@@ -6,13 +6,17 @@ starling_unity_build(test_bindings)
 target_link_libraries(test_bindings PRIVATE recorded_mpi GTest::gtest)
 add_test(NAME unit.bindings COMMAND test_bindings)
 
+add_executable(removed removed.c)
+target_link_libraries(removed PRIVATE recorded_mpi)
+add_test(NAME bindings.removed COMMAND removed)
+
 add_executable(misuse misuse.c)
 target_link_libraries(misuse PRIVATE mpi_abi)
 
 set(environment
     PYTHONPATH=${PROJECT_SOURCE_DIR}/src/bindings/generator PREFIX=${PROJECT_BINARY_DIR} MISUSE=$<TARGET_FILE:misuse>
     CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} READELF=${CMAKE_READELF})
-foreach(name generator interface fatal_errors)
+foreach(name generator header interface fatal_errors)
   add_test(NAME bindings.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
   set_tests_properties(bindings.${name} PROPERTIES ENVIRONMENT "${environment}")
 endforeach()

@@ -70,7 +70,7 @@ class Table(unittest.TestCase):
             [define(group) for group in groups],
             [
                 "/* Ranks */\n#define MPI_A (-1)\n#define MPI_B 2",
-                "/* MPI_Op */\n#define MPI_C ((MPI_Op)3)\n#define MPIX_F ((MPI_Op)5)",
+                "/* MPI_Op */\n#define MPI_C STARLING_CAST(MPI_Op, 3)\n#define MPIX_F STARLING_CAST(MPI_Op, 5)",
                 "typedef enum E {\n  MPI_D = 4\n} E;",
             ],
         )

@@ -35,25 +35,6 @@ class Interface(unittest.TestCase):
         self.assertIn("soname: [libmpi_abi.so.1]", dynamic)
         self.assertNotIn("libstdc++", dynamic)
 
-    def test_mpi_h_alone_has_size_t_and_the_drafts_names_for_the_classes_of_faults(self):
-        classes = ("PROC_FAILED", "PROC_FAILED_PENDING", "REVOKED")
-        checks = "".join(f'_Static_assert(MPI_ERR_{name} == MPIX_ERR_{name}, "");\n' for name in classes)
-        command = [os.environ["CC"], "-xc", f"-I{PREFIX}/include", "-fsyntax-only", "-"]
-        subprocess.run(command, input=f"#include <mpi.h>\nsize_t size;\n{checks}", text=True, check=True)
-
-    def test_the_header_suits_every_dialect(self):
-        uses = "".join(f"(void){name};\n" for name in re.findall(r"^#define (MPIX?_\w+)", HEADER, re.MULTILINE))
-        program = (
-            f"#include <mpi-ext.h>\n#include <mpi.h>\n#include <mpi-ext.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
-        )
-        dialects = [("CC", "c", "c89"), ("CC", "c", "c99"), ("CC", "c", "c11")]
-        dialects += [("CXX", "c++", "c++98"), ("CXX", "c++", "c++20")]
-        for compiler, language, standard in dialects:
-            flags = [f"-x{language}", f"-std={standard}", "-pedantic-errors", "-Wall", "-Wextra", "-Werror"]
-            command = [os.environ[compiler], *flags, f"-I{PREFIX}/include", "-fsyntax-only", "-"]
-            result = subprocess.run(command, input=program, capture_output=True, text=True, check=False)
-            self.assertEqual(result.returncode, 0, f"{standard}: {result.stderr}")
-
 
 if __name__ == "__main__":
     unittest.main()

@@ -9,7 +9,7 @@ add_custom_command(
   VERBATIM)
 add_library(recorded_mpi STATIC record.c wrappers.c)
 target_include_directories(recorded_mpi PRIVATE .)
-target_compile_options(recorded_mpi PRIVATE -O0)
+target_compile_options(recorded_mpi PRIVATE -O0 -Wno-deprecated-declarations)
 target_link_libraries(recorded_mpi PUBLIC mpi_abi)
 
 add_executable(few_calls few_calls.c)

@@ -37,5 +37,5 @@ def check(procedures, record):
 
 if __name__ == "__main__":
     command, header, path = sys.argv[1:]
-    declared = re.findall(r"^(\w+) (MPI_\w+)\(([^)]*)\);", Path(header).read_text(), re.MULTILINE)
+    declared = re.findall(r"^(\w+) (MPI_\w+)\(([^)]*)\)", Path(header).read_text(), re.MULTILINE)
     {"wrap": wrap, "check": check}[command](declared, Path(path))

@@ -22,7 +22,7 @@ endfunction()
 function(starling_foreign_abi abi version)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${abi})
   set(header ${folder}/include/mpi.h)
-  set(generated ${chapters} conversions.txt removed.txt extensions.txt objects.txt)
+  set(generated ${chapters} conversions.txt extensions.txt objects.txt)
   list(TRANSFORM generated REPLACE "^(.*/)?([^/]*)[.]txt$" "${folder}/\\2.cpp")
   add_custom_command(
     OUTPUT ${abi}.stamp

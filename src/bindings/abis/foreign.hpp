@@ -146,9 +146,6 @@ class ForeignTraits : public HeaderTraits {
     return to_own(numbering::error_classes, static_cast<int>(code));
   }
 
-  static bool marks_lower_bound(MPI_Datatype handle) { return handle == MPI_LB; }
-  static bool marks_upper_bound(MPI_Datatype handle) { return handle == MPI_UB; }
-
  private:
   template <typename CHandle>
   static CHandle tagged(base::Handle handle) {

@@ -38,6 +38,8 @@ struct HeaderTraits {
   static bool all_handles(MPI_T_pvar_handle handle) { return handle == MPI_T_PVAR_ALL_HANDLES; }
   static void* automatic_buffer() { return MPI_BUFFER_AUTOMATIC; }
   static bool ignored(const MPI_Status* status) { return status == MPI_STATUS_IGNORE; }
+  static bool marks_lower_bound(MPI_Datatype handle) { return handle == MPI_LB; }
+  static bool marks_upper_bound(MPI_Datatype handle) { return handle == MPI_UB; }
 
   /// Whether an attribute's copy function is MPI_COMM_DUP_FN or a similar constant, which need not be a function.
   template <typename Function>

@@ -60,10 +60,6 @@ struct Abi : HeaderTraits {
     return static_cast<int>(value);
   }
 
-  // MPI-1's MPI_LB and MPI_UB, which this ABI does not have.
-  static constexpr bool marks_lower_bound(MPI_Datatype /*handle*/) { return false; }
-  static constexpr bool marks_upper_bound(MPI_Datatype /*handle*/) { return false; }
-
   // The hidden part of a status.
   static Bytes size_in(const MPI_Status& status) {
     Bytes size = 0;

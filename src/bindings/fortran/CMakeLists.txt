@@ -76,7 +76,7 @@ add_custom_command(
   COMMENT "Compiling the Fortran modules"
   VERBATIM)
 
-fortran_library(starling_fortran standard mpi_abi ${section_sources} removed.cpp kind_flags.cpp kinds.cpp
+fortran_library(starling_fortran standard mpi_abi ${section_sources} kind_flags.cpp kinds.cpp
                 ${CMAKE_CURRENT_BINARY_DIR}/types.o GENERATED ${module_sources} ${include_files})
 target_compile_definitions(starling_fortran PRIVATE STARLING_FORTRAN_STANDARD_ABI)
 # The header is copied out of the Fortran compiler's include folder, whose other headers would not suit every compiler.

@@ -16,22 +16,10 @@ using Integer = int;
 using Procedure = void (*)();
 
 #ifdef STARLING_FORTRAN_STANDARD_ABI
-// MPI_LB and MPI_UB, which only Fortran has. See removed.hpp.
-constexpr Integer lower_bound_marker = -101;
-constexpr Integer upper_bound_marker = -102;
-MPI_Datatype bound_marker(Integer handle);
-
-inline MPI_Datatype datatype_or_marker(Integer handle) {
-  return handle == lower_bound_marker || handle == upper_bound_marker ? bound_marker(handle)
-                                                                      : PMPI_Type_fromint(handle);
-}
-
 #define STARLING_TO_C(name) PMPI_##name##_fromint
-#define STARLING_TO_DATATYPE datatype_or_marker
 #define STARLING_TO_FORTRAN(name) PMPI_##name##_toint
 #else
 #define STARLING_TO_C(name) PMPI_##name##_f2c
-#define STARLING_TO_DATATYPE PMPI_Type_f2c
 #define STARLING_TO_FORTRAN(name) PMPI_##name##_c2f
 #endif
 
@@ -57,7 +45,7 @@ STARLING_TAG(Win, MPI_WIN_NULL);
 struct Datatype {
   using C = MPI_Datatype;
   static C null() { return MPI_DATATYPE_NULL; }
-  static C to_c(Integer handle) { return STARLING_TO_DATATYPE(handle); }
+  static C to_c(Integer handle) { return STARLING_TO_C(Type)(handle); }
   static Integer to_fortran(C handle) { return STARLING_TO_FORTRAN(Type)(handle); }
 };
 

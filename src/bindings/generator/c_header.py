@@ -1,6 +1,7 @@
 """Writes mpi.h."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from string import Template
 
 from table import Chapter, Constants, Parameter, Procedure
@@ -12,6 +13,9 @@ def declare(parameter: Parameter, name: str) -> str:
     """A C parameter declaration. The name may be empty."""
     if parameter.kind.c_type == "...":
         return "..."
+    if parameter.kind.family == "weight[]":
+        # GCC would warn that MPI_UNWEIGHTED is the address of no array.
+        return f"{parameter.kind.c_type}* {name}".rstrip()
     element, bracket, inner = parameter.kind.c_type.partition("[")
     return f"{element} {name}{'[]' if parameter.kind.array else ''}{bracket}{inner}".rstrip()
 
@@ -37,18 +41,32 @@ def define(group: Constants) -> str:
 
     def literal(value: int) -> str:
         if group.c_type != "int":
-            return f"(({group.c_type}){value})"
+            return f"STARLING_CAST({group.c_type}, {value})"
         return str(value) if value >= 0 else f"({value})"
 
     lines = [f"#define {name} {literal(value)}" for name, value in group.values.items()]
     return "\n".join([f"/* {group.title.rstrip('*')} */", *lines])
 
 
+def attributes(procedure: Procedure) -> Iterator[str]:
+    """The macros of mpi.h.in that tell compilers more about the procedure. They count parameters from one."""
+    if procedure.replacement:
+        yield f"STARLING_REMOVED(MPI_{procedure.replacement})"
+    for position, parameter in enumerate(procedure.parameters, 1):
+        if parameter.kind.name == "location":
+            yield f"STARLING_NOT_READ({position})"
+        elif parameter.kind.c_type.endswith("void*") and re.search(r"[@$]datatype(?!\[)", parameter.conversion):
+            datatype = procedure.partner(parameter, "datatype")
+            yield f"STARLING_TYPED({position}, {procedure.parameters.index(datatype) + 1})"
+
+
+def prototype(procedure: Procedure, prefix: str) -> str:
+    heading = signature(procedure, prefix, (declare(each, each.name) for each in procedure.parameters))
+    return "\n    ".join(filter(None, [heading, " ".join(attributes(procedure))])) + ";"
+
+
 def prototypes(chapter: Chapter, prefix: str) -> str:
-    lines = [
-        signature(procedure, prefix, (declare(each, each.name) for each in procedure.parameters)) + ";"
-        for procedure in chapter.procedures
-    ]
+    lines = [prototype(procedure, prefix) for procedure in chapter.procedures]
     return "\n".join([f"/* {chapter.title}{', for profilers' if prefix == 'PMPI_' else ''} */", *lines])
 
 

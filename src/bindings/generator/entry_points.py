@@ -30,6 +30,7 @@ class Conversions:
 
     def __init__(self, procedure: Procedure) -> None:
         self.parameters = procedure.parameters
+        self.partner = procedure.partner
         self.expressions: dict[str, str] = {}
         self.started: set[str] = set()
         code = "; ".join(procedure.statements)
@@ -52,13 +53,6 @@ class Conversions:
             return 0
         takes_others = any(family for _, family in PLACEHOLDER.findall(parameter.conversion))
         return 1 if parameter.kind.direction != "out" or takes_others else 2
-
-    def partner(self, parameter: Parameter, family: str) -> Parameter:
-        at = self.parameters.index(parameter)
-        for other in (*self.parameters[at + 1 :], *reversed(self.parameters[:at])):
-            if other.kind.family == family and other.kind.direction != "out":
-                return other
-        raise TableError(f"{parameter.name} needs an input of kind '{family}'")
 
     def subject(self) -> str:
         return next((self.add(each) for each in self.parameters if each.kind.subject), "nullptr")

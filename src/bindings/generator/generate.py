@@ -12,7 +12,7 @@ from string import Template
 from c_header import define, write_header
 from entry_points import write_chapter
 from foreign import declare_symbols, define_foreign, read_foreign_constants, write_numbering, write_objects
-from table import TableError, Vocabulary, read_chapter, read_constants
+from table import Constants, TableError, Vocabulary, read_chapter, read_constants
 
 ABI_TITLES = {"standard": "the standard ABI", "mpich": "MPICH's ABI", "openmpi": "Open MPI's ABI"}
 
@@ -21,6 +21,13 @@ def update(path: Path, text: str) -> None:
     """Leaves a file that would not change alone, so that what includes it is not compiled again."""
     if not path.exists() or path.read_text() != text:
         path.write_text(text)
+
+
+def standard_ending(abi: Path, constants: list[Constants]) -> str:
+    """What follows the prototypes in the header that is installed. The library itself does not include it."""
+    values = {name: value for group in constants for name, value in group.values.items()}
+    parts = (Template((abi / name).read_text()).substitute(values) for name in ("type_tags.h.in", "with_fortran.h.in"))
+    return "".join(f"\n\n{part.rstrip()}" for part in parts)
 
 
 def main() -> None:
@@ -42,7 +49,7 @@ def main() -> None:
     symbols = ""
     if arguments.abi != "standard":
         kind_paths.append(abi.parent / "kinds.txt")
-        chapter_paths += [abi.parent / "conversions.txt", abi.parent / "removed.txt", abi / "extensions.txt"]
+        chapter_paths += [abi.parent / "conversions.txt", abi / "extensions.txt"]
         try:
             groups = read_foreign_constants((abi / "constants.txt").read_text(), constants)
         except TableError as error:
@@ -66,9 +73,8 @@ def main() -> None:
         constants="\n\n".join(definitions),
         symbols=symbols,
     )
-    # What the standard ABI has as macros comes after the prototypes, and the library itself does not include it.
-    macros = f"\n\n{(abi / 'with_fortran.h.in').read_text().rstrip()}" if arguments.abi == "standard" else ""
-    update(arguments.header, write_header(template.replace("$prototypes", f"$prototypes{macros}"), chapters))
+    ending = standard_ending(abi, constants) if arguments.abi == "standard" else ""
+    update(arguments.header, write_header(template.replace("$prototypes", f"$prototypes{ending}"), chapters))
     update(arguments.sources / "mpi_types.h", write_header(template, []))
 
 

@@ -51,6 +51,15 @@ class Procedure:
     collective: bool = False
     declared_outlined: bool = False
     fast: bool = False  # It has a second body, for calls that nothing records in a program that has no GPU driver.
+    replacement: str | None = None  # What to use instead, if the standard has removed it.
+
+    def partner(self, parameter: Parameter, family: str) -> Parameter:
+        """The input that a placeholder in the parameter's conversion refers to."""
+        at = self.parameters.index(parameter)
+        for other in (*self.parameters[at + 1 :], *reversed(self.parameters[:at])):
+            if other.kind.family == family and other.kind.direction != "out":
+                return other
+        raise TableError(f"{parameter.name} needs an input of kind '{family}'")
 
     def c_name(self, prefix: str) -> str:
         """The prefix is "MPI_" or "PMPI_". A vendor's extension, X_Name, is MPIX_Name."""
@@ -215,6 +224,7 @@ def read_chapter(text: str, vocabulary: Vocabulary) -> Chapter:
     all_outlined = False
     outlined: list[str] = []
     fast: list[str] = []
+    replacements: dict[str, str] = {}
     for match in re.finditer(r"^\w.*(?:\n .*)*", text, re.MULTILINE):
         words = match[0].split()
         if words[0] == "include":
@@ -226,12 +236,18 @@ def read_chapter(text: str, vocabulary: Vocabulary) -> Chapter:
             outlined += words[1:]
         elif words[0] == "fast":
             fast += words[1:]
+        elif words[0] == "replaced":
+            replacements |= dict(word.split(":") for word in words[1:])
         else:
             try:
                 for each in read_entry(" ".join(words), vocabulary):
                     name = each.name.removesuffix("_c")
                     is_outlined = name not in fast and (all_outlined or name in outlined)
-                    chapter.procedures.append(replace(each, declared_outlined=is_outlined, fast=name in fast))
+                    chapter.procedures.append(
+                        replace(
+                            each, declared_outlined=is_outlined, fast=name in fast, replacement=replacements.get(name)
+                        )
+                    )
             except TableError as error:
                 line = text.count("\n", 0, match.start()) + 1
                 raise TableError(f"line {line}: {error}") from None

@@ -7,12 +7,13 @@ from string import Template
 
 import modules
 from generate import update
-from routines import Binding, FortranTable, Routine, by_replacement, with_markers
+from routines import Binding, FortranTable, Routine
 from shims import ABIS, write_shims
 from table import HANDLES, Constants, Procedure, TableError, Vocabulary, read_chapter, read_constants
 
 OWN_TABLE = Path(__file__).resolve().parent.parent / "table"
 TABLE = OWN_TABLE.parent.parent / "table"
+REMOVED = TABLE / "chapters/removed.txt"
 
 
 def fill(template: str, **values: str) -> str:
@@ -89,7 +90,7 @@ def main() -> None:
     arguments = parser.parse_args()
     abi = ABIS[arguments.abi]
 
-    chapters = sorted(TABLE.glob("chapters/*.txt"))
+    chapters = sorted(set(TABLE.glob("chapters/*.txt")) - {REMOVED})
     table = FortranTable((OWN_TABLE / "parameters.txt").read_text())
     try:
         routines = {
@@ -98,12 +99,10 @@ def main() -> None:
         }
     except TableError as error:
         sys.exit(str(error))
-    removed = table.routines(procedures_in([OWN_TABLE / "removed.txt"], foreign_kinds=False), Binding.OLDER)
+    removed = table.routines(procedures_in([REMOVED], foreign_kinds=False), Binding.OLDER)
 
     files = {}
     if arguments.abi == "standard":
-        removed = [by_replacement(each) for each in removed]
-        routines[Binding.OLDER] = [with_markers(each) for each in routines[Binding.OLDER]]
         files = fortran_files(routines, read_constants((TABLE / "constants.txt").read_text()))
     called = [each for group in (*routines.values(), removed) for each in group]
     if arguments.abi == "standard":

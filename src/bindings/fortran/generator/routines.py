@@ -65,7 +65,6 @@ class Routine:
     arguments: tuple[DummyArgument, ...]  # One for each of C's, even if Fortran has none.
     generic: str
     asynchronous: bool
-    callee: str  # The C function, with @ for its prefix.
     checks: tuple[str, ...] = ()  # Statements that come before the call.
 
     @property
@@ -193,7 +192,6 @@ class FortranTable:
             tuple(self.dummy(procedure, each, binding) for each in parameters),
             generic=procedure.name if plain in self.words["not generic"] else plain,
             asynchronous=gives_request(procedure) or matches(plain, self.words["asynchronous"]),
-            callee=f"@{procedure.name}",
         )
 
     def with_kinds_checked(self, routine: Routine) -> Routine:
@@ -248,17 +246,6 @@ def significance(routine: Routine, datatype: str) -> list[str]:
     if datatype == ("recvtype" if "gather" in routine.procedure.name.lower() else "sendtype"):
         return ["is_root(*root, *comm)"]
     return ["*root != MPI_ROOT", "*root != MPI_PROC_NULL", not_in_place]
-
-
-def by_replacement(removed: Routine) -> Routine:
-    name, _, adapter = removed.procedure.statements[0].partition(" for ")
-    return replace(removed, callee=f"{adapter}<@{name}>" if adapter else f"@{name}")
-
-
-def with_markers(routine: Routine) -> Routine:
-    """Old programs give MPI_LB and MPI_UB to the replacement of MPI_Type_struct too."""
-    adapted = routine.procedure.name == "Type_create_struct"
-    return replace(routine, callee=f"with_markers<{routine.callee}>") if adapted else routine
 
 
 def gives_request(procedure: Procedure) -> bool:

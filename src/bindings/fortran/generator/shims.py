@@ -92,7 +92,7 @@ def shim(routine: Routine, prefix: str, sections: bool) -> str:
     parameters = [declare(each, routine) for each in routine.dummies]
     parameters += ["Integer* ierror"] if routine.has_ierror else []
     parameters += [f"std::size_t {each.name}_size" for each in routine.dummies if each.text]
-    callee = routine.callee.replace("@", routine.prefix(prefix))
+    callee = routine.procedure.c_name(prefix)
     call = f"{callee}({', '.join(each.conversion for each in routine.arguments)})"
     statements = [
         *(f"const FromC {each.name}(given_{each.name})" for each in routine.dummies if each.choice and routine.bind_c),
