@@ -16,6 +16,12 @@
 extern "C" [[gnu::weak, gnu::visibility("default")]] void flush_fortran_unit(std::int32_t* unit) __asm__(
     "_gfortran_flush_i4");
 
+/// The two calls that LLVM flang makes for a FLUSH statement. It has none for all units.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void* begin_flang_flush(int unit, const char* file,
+                                                                             int line) __asm__("_FortranAioBeginFlush");
+extern "C" [[gnu::weak, gnu::visibility("default")]] int end_flang_statement(void* statement) __asm__(
+    "_FortranAioEndIoStatement");
+
 namespace starling::job {
 namespace {
 
@@ -28,6 +34,9 @@ constexpr std::size_t line_buffer_size = 1024;
 
 /// How long to wait for the file system to take Fortran's buffers.
 constexpr std::time_t fortran_flush_seconds = 3;
+
+constexpr int flang_error_unit = 0;
+constexpr int flang_output_unit = 6;
 
 bool started_by_launcher() {
   const auto is_set = [](const char* name) { return !text_in(name).empty(); };
@@ -44,16 +53,21 @@ bool started_by_launcher() {
   std::setvbuf(stdout, line_buffer, _IOLBF, line_buffer_size);
 }
 
+void* flush_fortran_units(void* /*nothing*/) {
+  if (flush_fortran_unit) flush_fortran_unit(nullptr);
+  if (begin_flang_flush && end_flang_statement) {
+    for (const int unit : {flang_error_unit, flang_output_unit})
+      end_flang_statement(begin_flang_flush(unit, nullptr, 0));
+  }
+  return nullptr;
+}
+
 /// Fortran locks a unit during an I/O statement, which may be the statement that has called MPI, or a READ in another
 /// thread. The flush may therefore never return, so it runs in a thread of its own.
 void flush_fortran() {
-  if (!flush_fortran_unit) return;
-  const auto flush_all = [](void* /*nothing*/) -> void* {
-    flush_fortran_unit(nullptr);
-    return nullptr;
-  };
+  if (!flush_fortran_unit && !begin_flang_flush) return;
   pthread_t thread{};
-  if (::pthread_create(&thread, nullptr, flush_all, nullptr) != 0) return;
+  if (::pthread_create(&thread, nullptr, flush_fortran_units, nullptr) != 0) return;
   timespec deadline{};
   ::clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_sec += fortran_flush_seconds;

@@ -10,7 +10,7 @@
 
 namespace starling::job {
 
-/// Writes out what C holds for stdout and stderr, and what GNU Fortran holds for any unit.
+/// Writes out what C and LLVM flang hold for stdout and stderr, and what GNU Fortran holds for any unit.
 void flush_output();
 
 }  // namespace starling::job

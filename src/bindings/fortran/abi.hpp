@@ -7,6 +7,8 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
+#include <string>
 
 namespace starling::fortran {
 
@@ -73,5 +75,11 @@ extern const int keyval_offset;
 /// Reports a bad argument that only this library can detect. The C procedure is then given one that it will refuse,
 /// so that the error goes to the right handler.
 inline void explain_refusal(const char* reason) { std::fprintf(stderr, "starling: %s\n", reason); }
+
+/// For a call that would go wrong, and whose arguments cannot be trusted to find an error handler.
+[[noreturn]] inline void end_process(const std::string& reason) {
+  explain_refusal(reason.c_str());
+  std::exit(EXIT_FAILURE);
+}
 
 }  // namespace starling::fortran

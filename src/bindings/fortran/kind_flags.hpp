@@ -1,8 +1,9 @@
-// Which of GNU Fortran's flags that change kinds the program was compiled with.
+// Which flags that change kinds the program was compiled with.
 //
 // A unit that includes mpif.h shows its kinds in the sizes of some common blocks. A module is compiled beforehand and
 // can show nothing, so Starling's compile flags include -frecord-gcc-switches, and the record is read from the file.
-// Neither says which unit makes a call, so a flag of one unit counts for the whole process.
+// LLVM flang has no such record, so mpifort links a unit with mpif.h, show_kinds.f90, into its programs.
+// Neither source says which unit makes a call, so a flag of one unit counts for the whole process.
 #pragma once
 
 #include <string>

@@ -18,11 +18,6 @@ struct DetectedFlags {
 
 std::string compiled_with(KindFlags flags) { return "the program was compiled with " + spell(flags); }
 
-[[noreturn]] void end_process(const std::string& reason) {
-  explain_refusal(reason.c_str());
-  std::exit(EXIT_FAILURE);
-}
-
 DetectedFlags find_flags() noexcept {
   const char* setting = std::getenv("STARLING_FORTRAN_KINDS");  // datatype/predefined.cpp declares it.
   if (setting && std::string_view(setting) == "ignore") return {};

@@ -20,8 +20,8 @@ struct ArrayDescriptor {
     std::ptrdiff_t stride, lower_bound, upper_bound;
   };
 
-  /// The list is not complete. A C descriptor has the same values for these types.
-  enum class Type : signed char { integer = 1, logical = 2, real = 3, complex = 4 };
+  /// The list is not complete.
+  enum class Type : signed char { other = 0, integer = 1, logical = 2, real = 3, complex = 4 };
 
   void* start;
   std::ptrdiff_t offset;
@@ -34,7 +34,8 @@ struct ArrayDescriptor {
   std::array<Dimension, 15> dimensions;  ///< Only `rank` of them exist.
 };
 
-/// Converts the CFI_cdesc_t that a BIND(C) procedure gets. Only the standard ABI has such procedures.
+/// Converts a CFI_cdesc_t, which GNU Fortran passes to a BIND(C) procedure, and LLVM flang to any. Only the standard
+/// ABI has these. Their layout is that of the compiler that the library was built for.
 class FromC {
  public:
   explicit FromC(const void* c_descriptor);

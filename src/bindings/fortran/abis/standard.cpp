@@ -1,8 +1,5 @@
 // The standard ABI, with the common blocks of Starling's own mpif.h and modules.
-#include <ISO_Fortran_binding.h>
-
 #include "bindings/fortran/own_procedures.hpp"
-#include "bindings/fortran/sections.hpp"
 
 namespace starling::fortran {
 
@@ -50,15 +47,5 @@ constinit const Sentinels sentinels{
 };
 
 const int keyval_offset = 0;
-
-FromC::FromC(const void* c_descriptor) {
-  const auto& given = *static_cast<const CFI_cdesc_t*>(c_descriptor);
-  descriptor_.start = given.base_addr;
-  descriptor_.element_size = static_cast<std::ptrdiff_t>(given.elem_len);
-  descriptor_.rank = static_cast<unsigned char>(given.rank);
-  descriptor_.type = static_cast<ArrayDescriptor::Type>(given.type & CFI_type_mask);
-  descriptor_.span = 1;
-  for (int i = 0; i < given.rank; ++i) descriptor_.dimensions[i] = {given.dim[i].sm, 1, given.dim[i].extent};
-}
 
 }  // namespace starling::fortran

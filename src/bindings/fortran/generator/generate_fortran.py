@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 
@@ -87,8 +88,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("abi", choices=ABIS)
     parser.add_argument("folder", type=Path, help="where the files go")
+    parser.add_argument("--compiler", choices=("gfortran", "flang"), default="gfortran")
     arguments = parser.parse_args()
-    abi = ABIS[arguments.abi]
+    flang = arguments.compiler == "flang"
+    abi = replace(ABIS[arguments.abi], only_c_descriptors=flang)
 
     chapters = sorted(set(TABLE.glob("chapters/*.txt")) - {REMOVED})
     table = FortranTable((OWN_TABLE / "parameters.txt").read_text())
@@ -104,6 +107,8 @@ def main() -> None:
     files = {}
     if arguments.abi == "standard":
         files = fortran_files(routines, read_constants((TABLE / "constants.txt").read_text()))
+        if flang:
+            files = {name: modules.for_flang(text) for name, text in files.items()}
     called = [each for group in (*routines.values(), removed) for each in group]
     if arguments.abi == "standard":
         called = [table.with_kinds_checked(each) for each in called]

@@ -13,6 +13,14 @@ LENGTHS = ("MPI_MAX_INFO_VAL", "MPI_MAX_STRINGTAG_LEN")
 ANY_TYPE = ("!GCC$ ATTRIBUTES NO_ARG_CHECK :: {}", "!DEC$ ATTRIBUTES NO_ARG_CHECK :: {}", "!DIR$ IGNORE_TKR {}")
 
 
+def for_flang(source: str) -> str:
+    """Without C, flang refuses an element of a pointer or of an assumed-shape array as a buffer.
+
+    Other compilers do not get that letter, since one may take it as leave to pass a section without copying it.
+    """
+    return source.replace("!DIR$ IGNORE_TKR", "!DIR$ IGNORE_TKR (TKRDMC)")
+
+
 def statement(text: str, indent: int) -> str:
     return " &\n".join(textwrap.wrap(text, 118, initial_indent=" " * indent, subsequent_indent=" " * (indent + 4)))
 

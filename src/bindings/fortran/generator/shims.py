@@ -42,6 +42,10 @@ class Abi:
     bindings: tuple[Binding, ...]
     symbols: Callable[[Routine, str], list[str]]
     with_foreign_kinds: tuple[Binding, ...] = ()  # Those of its bindings that follow table/abis/kinds.txt.
+    only_c_descriptors: bool = False  # Whether the compiler passes them to procedures that are not BIND(C) too.
+
+    def gets_c_descriptor(self, dummy: DummyArgument, routine: Routine) -> bool:
+        return dummy.choice and (routine.descriptors if self.only_c_descriptors else routine.bind_c)
 
 
 ABIS = {
@@ -52,10 +56,10 @@ ABIS = {
 }
 
 
-def declare(dummy: DummyArgument, routine: Routine) -> str:
+def declare(dummy: DummyArgument, routine: Routine, abi: Abi) -> str:
     if dummy.procedure:
         return f"Procedure {dummy.name}"
-    if dummy.choice and routine.bind_c:
+    if abi.gets_c_descriptor(dummy, routine):
         return f"const void* given_{dummy.name}"
     element = "const ArrayDescriptor" if dummy.choice and routine.descriptors else C_TYPES.get(dummy.type, "Integer")
     return f"{element}* {dummy.name}"
@@ -87,15 +91,17 @@ def guard_requests(routine: Routine) -> Iterator[str]:
             yield f"const RequestCopyGuard guard(RequestCopyGuard::For::{event}, {dummy.name}, {count})"
 
 
-def shim(routine: Routine, prefix: str, sections: bool) -> str:
+def shim(routine: Routine, prefix: str, abi: Abi) -> str:
     """The function, with @ for its name."""
-    parameters = [declare(each, routine) for each in routine.dummies]
+    sections = any(binding.descriptors for binding in abi.bindings)
+    converted = [each.name for each in routine.dummies if abi.gets_c_descriptor(each, routine)]
+    parameters = [declare(each, routine, abi) for each in routine.dummies]
     parameters += ["Integer* ierror"] if routine.has_ierror else []
     parameters += [f"std::size_t {each.name}_size" for each in routine.dummies if each.text]
     callee = routine.procedure.c_name(prefix)
     call = f"{callee}({', '.join(each.conversion for each in routine.arguments)})"
     statements = [
-        *(f"const FromC {each.name}(given_{each.name})" for each in routine.dummies if each.choice and routine.bind_c),
+        *(f"const FromC {name}(given_{name})" for name in converted),
         *routine.checks,
         *(prepare_sections(routine) if routine.descriptors else []),
         *(guard_requests(routine) if sections else []),
@@ -108,14 +114,13 @@ def shim(routine: Routine, prefix: str, sections: bool) -> str:
 def write_shims(routines: list[Routine], abi: Abi) -> str:
     """Bindings that would have the same function share it."""
     symbols: dict[str, list[str]] = defaultdict(list)
-    sections = any(binding.descriptors for binding in abi.bindings)
     for routine in routines:
         for prefix in ("MPI_", "PMPI_"):
             if names := abi.symbols(routine, prefix):
                 # The mpi module's forms with TYPE(C_PTR) take the same bytes as those with an integer.
                 if routine.binding is Binding.OLDER and any(each.form == "memory" for each in routine.arguments):
                     names += manglings(f"{prefix}{routine.procedure.name}_cptr")
-                known = symbols[shim(routine, prefix, sections)]
+                known = symbols[shim(routine, prefix, abi)]
                 known += [name for name in names if name not in known]
     parts = [
         "// The procedures that Fortran calls, generated from src/bindings/table and src/bindings/fortran/table.\n",
