@@ -2,17 +2,23 @@ include(${PROJECT_SOURCE_DIR}/cmake/Programs.cmake)
 
 starling_layer(wrappers COLD EXCEPT main.cpp USES job)
 
-starling_program(mpicc main.cpp USES wrappers)
-target_compile_definitions(mpicc PRIVATE COMPILER="${CMAKE_C_COMPILER}" SETTING=c_compiler_setting)
+# starling_wrapper(NAME LANGUAGE VARIABLE COMPILER FAMILY [ALIASES...]) runs the compiler that the cache variable names,
+# or else COMPILER. A package names one that is on the PATH of any machine.
+function(starling_wrapper name language variable compiler family)
+  set(${variable} "" CACHE STRING "The name or path of the compiler that ${name} runs, if not the build's own")
+  if(${variable})
+    set(compiler ${${variable}})
+  endif()
+  starling_program(${name} main.cpp USES wrappers ALIASES ${ARGN})
+  target_compile_definitions(${name} PRIVATE LANGUAGE=${language}_language COMPILER="${compiler}" FAMILY=${family})
+endfunction()
 
+starling_wrapper(mpicc c STARLING_WRAPPER_CC ${CMAKE_C_COMPILER} other)
 # Meson tries all three names and takes the highest version, so no name may be left to another MPI.
-starling_program(mpicxx main.cpp USES wrappers ALIASES mpic++ mpiCC)
-target_compile_definitions(mpicxx PRIVATE COMPILER="${CMAKE_CXX_COMPILER}" SETTING=cxx_compiler_setting)
-
+starling_wrapper(mpicxx cxx STARLING_WRAPPER_CXX ${CMAKE_CXX_COMPILER} other mpic++ mpiCC)
 if(TARGET starling_fortran)
-  starling_program(mpifort main.cpp USES wrappers ALIASES mpif90 mpif77)
-  target_compile_definitions(mpifort PRIVATE COMPILER="${STARLING_FORTRAN_COMPILER}"
-                                             SETTING=fortran_compiler_setting FORTRAN)
+  get_target_property(family starling_fortran COMPILER_FAMILY)
+  starling_wrapper(mpifort fortran STARLING_WRAPPER_FC ${STARLING_FORTRAN_COMPILER} ${family} mpif90 mpif77)
   add_dependencies(mpifort starling_fortran)
 endif()
 

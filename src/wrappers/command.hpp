@@ -2,27 +2,19 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "wrappers/options.hpp"
+#include "wrappers/toolchain.hpp"
 
 namespace starling::wrappers {
-
-using CommandWords = std::vector<std::string>;
 
 struct CompilerCommand {
   CommandWords words;
   bool only_show = false;  ///< Whether the words are to be printed rather than run.
 };
 
-/// What a language needs besides Starling's include folder.
-struct Language {
-  CommandWords compile_flags;
-  CommandWords libraries{"mpi_abi"};
-};
-
 /// `prefix` is the folder that holds include/ and lib/.
-CompilerCommand make_command(const CommandWords& compiler, const std::string& prefix, const CommandWords& arguments,
-                             const Language& language = {});
+CompilerCommand make_command(const Toolchain& toolchain, const std::string& prefix, const Options& options);
 
 /// One line that a shell splits into these words again.
 std::string quoted(const CommandWords& words);

@@ -1,15 +1,14 @@
 // mpicc, mpicxx and mpifort: the compiler, with the flags for the Starling that the wrapper itself is part of.
 //
-// The build defines COMPILER as the default compiler, and SETTING as the setting that overrides it. For mpifort it also
-// defines FORTRAN.
+// The build defines LANGUAGE as the function that describes the language, COMPILER as the default compiler, and FAMILY
+// as that compiler's family.
 #include <unistd.h>
 
-#include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include "base/error.hpp"
-#include "job/command_settings.hpp"
 #include "job/installation.hpp"
 #include "job/stray_variables.hpp"
 #include "wrappers/command.hpp"
@@ -18,55 +17,62 @@
 namespace starling::wrappers {
 namespace {
 
-/// The setting is a program's path, or else a command such as "ccache gcc -m64".
-CommandWords find_compiler() {
-  const std::string setting = job::SETTING.read();
-  if (::access(setting.c_str(), X_OK) == 0) return {setting};
-  const CommandWords words = job::words_of(setting);
-  return words.empty() ? CommandWords{COMPILER} : words;
-}
-
-Language language_of([[maybe_unused]] const CommandWords& compiler) {
-#ifdef FORTRAN
-  // Without an interface, GNU Fortran refuses a file that passes buffers of two types to one procedure.
-  // The library reads the recorded switches (bindings/fortran/kind_flags.hpp).
-  const auto is_gnu = [](const std::string& word) { return word == COMPILER || word.find("gfortran") != word.npos; };
-  return {std::ranges::any_of(compiler, is_gnu) ? CommandWords{"-fallow-argument-mismatch", "-frecord-gcc-switches"}
-                                                : CommandWords{},
-          {"starling_fortran", "mpi_abi"}};
-#else
-  return {};
-#endif
-}
-
-void warn_of_misspelt_setting() {
+void warn_of_misspelt(const base::AnySetting* setting) {
   for (const job::StrayVariable& stray : job::stray_variables()) {
-    if (stray.meant != &job::SETTING) continue;
+    if (stray.meant != setting) continue;
     std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, stray.warning().c_str());
   }
 }
 
-int run(const CommandWords& arguments) {
-  warn_of_misspelt_setting();
-  const CommandWords compiler = find_compiler();
-  CompilerCommand command = make_command(compiler, job::prefix(), arguments, language_of(compiler));
-  if (command.only_show) {
-    std::puts(quoted(command.words).c_str());
-    return base::checked(std::fflush(stdout), "write to standard output");
-  }
+std::string usage(const Language& language) {
+  return base::format(R"(usage: {} [OPTION...] FILE...
+Runs the compiler with the flags for Starling. Options that mpicc(1) does not list are the compiler's.
+  -show             print the command instead of running it
+  --showme:TOPIC    print one part: command, compile, link, incdirs, libdirs, libs or version
+  {:<18}run another compiler, as {} does)",
+                      program_invocation_short_name, base::format("{}COMPILER", language.compiler_options.front()),
+                      language.compiler_setting->name);
+}
 
-#ifdef FORTRAN
-  allow_for_kind_flags(command.words);
-#endif
+int print(const std::string& text) {
+  std::puts(text.c_str());
+  return base::checked(std::fflush(stdout), "write to standard output");
+}
+
+/// Returns only if the command cannot be run, with the exit code that a shell would give.
+int execute(CommandWords& words, const Language& language, const std::string& named_by) {
   std::vector<char*> pointers;
-  pointers.reserve(command.words.size() + 1);
-  for (std::string& word : command.words) pointers.push_back(word.data());
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
-  ::execvp(command.words.front().c_str(), pointers.data());
+  ::execvp(words.front().c_str(), pointers.data());
   const int error = errno;
-  std::fprintf(stderr, "%s: cannot run %s: %s. Set %s to name another compiler\n", program_invocation_short_name,
-               command.words.front().c_str(), std::strerror(error), job::SETTING.name);
+  const std::string advice = named_by.empty() || named_by == language.compiler_setting->name
+                                 ? base::format("Set {} to name another compiler", language.compiler_setting->name)
+                                 : base::format("It is named by {}", named_by);
+  std::fprintf(stderr, "%s: cannot run %s: %s. %s\n", program_invocation_short_name, words.front().c_str(),
+               std::strerror(error), advice.c_str());
   return error == ENOENT ? 127 : 126;
+}
+
+int run(const CommandWords& arguments) {
+  const Language language = LANGUAGE();
+  warn_of_misspelt(language.compiler_setting);
+  const Options options = parse_options(arguments, language);
+  if (options.topic == "help") return print(usage(language));
+
+  const Toolchain toolchain = find_toolchain(language, options, COMPILER, Family::FAMILY);
+  const std::string prefix = job::prefix();
+  CompilerCommand command = make_command(toolchain, prefix, options);
+  if (command.only_show) return print(quoted(command.words));
+
+  // A script may set OMPI_CC=$CC when CC is already mpicc.
+  if (!toolchain.named_by.empty() && command.words.front() == program_invocation_name) {
+    fail(ErrorClass::arg, "{} names this wrapper, which would run itself without end", toolchain.named_by);
+  }
+  if (language.has_kinds) allow_for_kind_flags(command.words, toolchain.family, options.links, prefix);
+  if (options.echo) std::fprintf(stderr, "%s\n", quoted(command.words).c_str());
+  return execute(command.words, language, toolchain.named_by);
 }
 
 }  // namespace

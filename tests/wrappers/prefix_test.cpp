@@ -65,6 +65,28 @@ TEST(Prefix, UsesTheCompilerThatTheUserNames) {
       "mpicc: cannot run ./absent: No such file or directory. Set STARLING_CC to name another compiler\n127\n");
 }
 
+TEST(Prefix, UsesTheCompilerThatAnotherMpisVariableNames) {
+  expect_output(R"sh(for name in I_MPI MPICH OMPI STARLING; do
+                     export ${name}_CC=$name-c ${name}_CXX=$name-c++
+                     echo $(mpicc --showme:command) $(mpicxx --showme:command)
+                   done
+                   mpicc -cc=option --showme:command
+                   STARLING_CC= mpicc main.c 2>&1 || echo $?
+                   STARLING_CC= OMPI_CC="$prefix/bin/mpicc" mpicc main.c 2>&1 || echo $?)sh",
+                "I_MPI-c I_MPI-c++\nMPICH-c MPICH-c++\nOMPI-c OMPI-c++\nSTARLING-c STARLING-c++\noption\n"
+                "mpicc: cannot run OMPI-c: No such file or directory. It is named by OMPI_CC\n127\n"
+                "mpicc: OMPI_CC names this wrapper, which would run itself without end\n1\n");
+}
+
+TEST(Prefix, AddsTheFlagsOfOtherMpisVariables) {
+  expect_output(
+      R"(mkdir own; echo 'int seven(void) { return 7; }' | "$cc" -xc - -c -o seven.o; ar rc own/libown.a seven.o
+                   echo 'int seven(void); int main(void) { return seven() * A + B; }' >main.c
+                   OMPI_CPPFLAGS=-DA=2 OMPI_CFLAGS='-O1 -DB=3' OMPI_LDFLAGS=-Lown OMPI_LIBS='-lown -lmpi' mpicc main.c
+                   ./a.out || echo $?)",
+      "17\n");
+}
+
 TEST(Prefix, IsFoundByCMake) {
   expect_output(R"(mv "$prefix" 'with spaces'
     printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(user C)' 'find_package(MPI REQUIRED)' \
