@@ -14,33 +14,43 @@ target_link_libraries(fortran_c_side PRIVATE mpi_abi)
 # fortran_test(NAME PROGRAM [SLOW] [FLAGS WORDS...]) uses the wrappers that ${cc} and ${fc} name.
 function(fortran_test name program)
   cmake_parse_arguments(PARSE_ARGV 2 test SLOW "" FLAGS)
-  add_test(NAME fortran.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-and-run $<TARGET_FILE:mpiexec> ${cc} ${fc}
-                                        ${program} ${test_FLAGS})
+  add_test(NAME fortran.${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/build-and-run $<TARGET_FILE:mpiexec> ${cc}
+                                        ${fc} ${program} ${test_FLAGS})
   set_tests_properties(fortran.${name} PROPERTIES TIMEOUT 600)
   if(test_SLOW)
     set_tests_properties(fortran.${name} PROPERTIES LABELS slow)
   endif()
 endfunction()
 
-set(cc $<TARGET_FILE:mpicc>)
-set(fc $<TARGET_FILE:mpifort>)
-foreach(binding 77 90 2008)
-  fortran_test(arguments.${binding} arguments FLAGS -DBINDING=${binding})
-  fortran_test(extensions.${binding} extensions FLAGS -DBINDING=${binding})
-endforeach()
-fortran_test(sections sections)
-fortran_test(legacy legacy)
-fortran_test(legacy.no_underscore legacy FLAGS -fno-underscoring)
-fortran_test(legacy.two_underscores legacy FLAGS -fsecond-underscore)
-fortran_test(arguments.fixed arguments SLOW FLAGS -DBINDING=2008 -fno-PIE -no-pie)
-fortran_test(arguments.portable portable SLOW FLAGS -DBINDING=2008)
-set_tests_properties(fortran.arguments.portable PROPERTIES ENVIRONMENT
-                                                           MODULE_SOURCES=${PROJECT_BINARY_DIR}/src/bindings/fortran/standard)
-
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-add_test(NAME fortran.kinds COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/kinds_test.py
-                                    ${PROJECT_BINARY_DIR} ${STARLING_FORTRAN_COMPILER})
-set_tests_properties(fortran.kinds PROPERTIES TIMEOUT 600)
+set(cc $<TARGET_FILE:mpicc>)
+
+# standard_fortran_tests(HEAD LIBRARY COMPILER PREFIX) adds fortran.HEAD*, for the bindings of the standard ABI.
+function(standard_fortran_tests head library compiler prefix)
+  get_target_property(family ${library} COMPILER_FAMILY)
+  set(fc ${prefix}/bin/mpifort)
+  foreach(binding 77 90 2008)
+    fortran_test(${head}arguments.${binding} arguments FLAGS -DBINDING=${binding})
+    fortran_test(${head}extensions.${binding} extensions FLAGS -DBINDING=${binding})
+  endforeach()
+  fortran_test(${head}sections sections)
+  fortran_test(${head}legacy legacy)
+  fortran_test(${head}legacy.no_underscore legacy FLAGS -fno-underscoring)
+  if(family STREQUAL gfortran)
+    fortran_test(${head}legacy.two_underscores legacy FLAGS -fsecond-underscore)
+  endif()
+  fortran_test(${head}arguments.fixed arguments SLOW FLAGS -DBINDING=2008 -O2 -fno-PIE -no-pie)
+  fortran_test(${head}arguments.portable portable SLOW FLAGS -DBINDING=2008)
+  set_tests_properties(fortran.${head}arguments.portable PROPERTIES ENVIRONMENT
+                                                                    MODULE_SOURCES=${prefix}/share/starling/fortran)
+
+  add_test(NAME fortran.${head}kinds COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kinds_test.py
+                                             ${prefix} ${compiler} ${family})
+  set_tests_properties(fortran.${head}kinds PROPERTIES TIMEOUT 600)
+endfunction()
+
+standard_fortran_tests("" starling_fortran ${STARLING_FORTRAN_COMPILER} ${PROJECT_BINARY_DIR})
+add_subdirectory(flang)
 
 # The same programs, built for Debian's MPICH and Open MPI.
 set(pie -fPIE -pie)

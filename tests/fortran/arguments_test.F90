@@ -2,7 +2,7 @@
 program arguments_test
   use callbacks
 #include "binding.inc"
-  integer :: rank, ranks, next, previous, ierror, level
+  integer :: rank, ranks, next, previous, ierror, level, numbers(4)
   HANDLE(MPI_Comm) :: parent
 
   interface
@@ -33,6 +33,7 @@ program arguments_test
     call test_profiler()
     call test_requests()
     call test_buffers()
+    call test_parts_of_arrays(numbers)
     call test_datatypes()
     call test_strings()
     call test_topologies()
@@ -72,7 +73,7 @@ contains
     HANDLE(MPI_Message) :: message
     STATUS(status)
     STATUSES(statuses, many)
-    integer, asynchronous :: received(many)
+    integer, ASYNCHRONOUS :: received(many)
     integer :: indices(many), i, index, count
     logical :: flag
 
@@ -125,7 +126,7 @@ contains
     HANDLE(MPI_Datatype) :: absolute
     double precision :: total
     character(len=5) :: word
-    integer, volatile :: number
+    integer, VOLATILE :: number
     integer(address) :: place(1)
 
     total = rank + 0.5d0
@@ -146,6 +147,20 @@ contains
 #endif
     total = MPI_Wtime()
     call check(MPI_Wtime() >= total .and. MPI_Wtick() > 0 .and. MPI_Wtick() < 1, 'the clock')
+  end subroutine
+
+  ! Neither array is known to be contiguous.
+  subroutine test_parts_of_arrays(shaped)
+    integer, intent(out) :: shaped(:)
+    integer, pointer :: cells(:)
+
+    shaped = [1, 2, 3, 4]
+    allocate (cells(4), source=0)
+    call MPI_Allgather(shaped(2), 2, MPI_INTEGER, cells(3), 2, MPI_INTEGER, MPI_COMM_SELF, ierror)
+    call check(all(cells == [0, 0, 2, 3]), 'an element as a buffer')
+    call MPI_Allgather(shaped(::3), 2, MPI_INTEGER, cells(::2), 2, MPI_INTEGER, MPI_COMM_SELF, ierror)
+    call check(all(cells == [1, 0, 4, 3]), 'a section as a buffer')
+    deallocate (cells)
   end subroutine
 
   subroutine test_datatypes()

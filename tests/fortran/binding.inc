@@ -18,6 +18,11 @@
 #define FIELD(status, name) status(name)
 #define FIELD_AT(statuses, place, name) statuses(name, place)
 #endif
+! Without an interface, flang 19 refuses a whole variable that has either attribute.
+#if BINDING == 77 && defined(__flang__)
+#define ASYNCHRONOUS target
+#define VOLATILE target
+#endif
   use checks
   use, intrinsic :: iso_c_binding
   implicit none

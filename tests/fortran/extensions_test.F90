@@ -35,7 +35,7 @@ contains
     HANDLE(MPI_Comm) :: comm, survivors
     HANDLE(MPI_Group) :: group
     HANDLE(MPI_Request) :: request
-    integer, asynchronous :: flag
+    integer, ASYNCHRONOUS :: flag
     integer :: rank, number
     integer(address) :: tolerant
     logical :: truth

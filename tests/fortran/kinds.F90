@@ -24,7 +24,7 @@ program kinds
   integer(c_int) :: made, request
 #endif
   character(len=20) :: scenario
-  logical :: right
+  logical :: right, truths(4)
 
   call get_command_argument(1, scenario)
   call MPI_Init(ierror)
@@ -48,6 +48,10 @@ program kinds
     longs = [1, 2, 3, 4]
     call MPI_Allreduce(MPI_IN_PLACE, longs, 4_c_int, MPI_INTEGER8, MPI_SUM, MPI_COMM_WORLD, ierror)
     right = all(longs == [2, 4, 6, 8])
+  case ('logical')
+    truths = [.true., logical(rank == 0), .false., .true.]
+    call MPI_Allreduce(MPI_IN_PLACE, truths, 4_c_int, MPI_LOGICAL, MPI_LAND, MPI_COMM_WORLD, ierror)
+    right = all(truths .eqv. [.true., .false., .false., .true.])
   case ('pair')
     pairs = reshape([rank, rank, -rank, rank], [2, 2])
     call MPI_Iallreduce(MPI_IN_PLACE, pairs, 2_c_int, MPI_2REAL, MPI_MAXLOC, MPI_COMM_WORLD, request, ierror)

@@ -1,6 +1,6 @@
 """With each flag that changes kinds, and in each binding, a program works or gets an error that names the flag.
 
-usage: kinds_test.py PREFIX COMPILER [TEST...]
+usage: kinds_test.py PREFIX COMPILER gfortran|flang [TEST...]
 """
 
 import os
@@ -12,12 +12,13 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PREFIX, COMPILER = Path(sys.argv.pop(1)), sys.argv.pop(1)
+GNU = sys.argv.pop(1) == "gfortran"
 MPIF, MPI, MPI_F08 = BINDINGS = (77, 90, 2008)
 
 # The scenarios of kinds.F90.
 OF_REAL = {"real", "real4_as_real", "complex", "pair", "contiguous", "struct"}
 WITHOUT_BUFFER = {"contiguous", "struct"}
-SCENARIOS = OF_REAL | {"real8", "double", "integer", "integer8", "selected", "time"}
+SCENARIOS = OF_REAL | {"real8", "double", "integer", "integer8", "logical", "selected", "time"}
 
 # For each set of flags, the scenarios that are refused without descriptors, and with mpi_f08's. The rest must work.
 REFUSED = {
@@ -46,7 +47,7 @@ class Kinds(unittest.TestCase):
 
     def build(self, binding, flags, driver=(PREFIX / "bin/mpifort",), libraries=()):
         sources = [HERE / "checks.f90", HERE / "kinds.F90"]
-        options = ["-w", "-ffree-line-length-none", f"-DBINDING={binding}", *flags.split()]
+        options = ["-w", *(["-ffree-line-length-none"] if GNU else []), f"-DBINDING={binding}", *flags.split()]
         built = self.attempt(*driver, *options, *sources, *libraries)
         self.assertEqual(built.returncode, 0, built.stderr)
         return built.stderr
@@ -71,14 +72,8 @@ class Kinds(unittest.TestCase):
             else:
                 self.expect_right(scenario)
 
-    def test_flags_for_reals(self):
-        for flags, refused in REFUSED.items():
-            for binding in BINDINGS:
-                with self.subTest(flags=flags, binding=binding):
-                    self.build(binding, flags)
-                    no_time = {"time"} if binding == MPIF and flags.startswith("-freal-8") else set()
-                    self.expect(flags, refused[binding == MPI_F08] | no_time)
 
+class AnyCompiler(Kinds):
     def test_default_real_8_alone(self):
         flags = "-fdefault-real-8"
         for binding in (MPIF, MPI):
@@ -107,18 +102,28 @@ class Kinds(unittest.TestCase):
             result = self.launch("twice")
             self.assertEqual((result.returncode, result.stderr.count(flags)), (0, 4), result.stderr)
 
-    def test_calls_without_an_interface(self):
-        for flags in ("-fdefault-integer-8", "-finteger-4-integer-8"):
-            built = self.attempt(PREFIX / "bin/mpifort", flags, HERE / "only_constants.f90")
-            self.assertEqual(built.returncode, 0, built.stderr)
-            self.expect_refusal("", flags)
-
     def test_default_integer_8(self):
         flags = "-fdefault-integer-8"
         for binding in BINDINGS:
             self.build(binding, flags)
             self.expect(flags, set() if binding == MPI_F08 else SCENARIOS)
             self.expect_right("integer8", STARLING_FORTRAN_KINDS="ignore")
+
+
+class GnuFortran(Kinds):
+    def test_flags_for_reals(self):
+        for flags, refused in REFUSED.items():
+            for binding in BINDINGS:
+                with self.subTest(flags=flags, binding=binding):
+                    self.build(binding, flags)
+                    no_time = {"time"} if binding == MPIF and flags.startswith("-freal-8") else set()
+                    self.expect(flags, refused[binding == MPI_F08] | no_time)
+
+    def test_calls_without_an_interface(self):
+        for flags in ("-fdefault-integer-8", "-finteger-4-integer-8"):
+            built = self.attempt(PREFIX / "bin/mpifort", flags, HERE / "only_constants.f90")
+            self.assertEqual(built.returncode, 0, built.stderr)
+            self.expect_refusal("", flags)
 
     def test_integer_4_as_8(self):
         flags = "-finteger-4-integer-8"
@@ -156,5 +161,14 @@ class Kinds(unittest.TestCase):
             self.expect_refusal(scenario, flags)
 
 
+class Flang(Kinds):
+    def test_the_flag_is_found_when_linking(self):
+        flags = "-fdefault-real-8 -fdefault-double-8"
+        self.assertIn("link with that flag too", self.build(MPI, f"{flags} -c"))
+        linked = self.attempt(PREFIX / "bin/mpifort", *flags.split(), "checks.o", "kinds.o")
+        self.assertEqual((linked.returncode, linked.stderr), (0, ""))
+        self.expect(flags, OF_REAL)
+
+
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(defaultTest=["AnyCompiler", "GnuFortran" if GNU else "Flang"])
