@@ -20,12 +20,18 @@ else()
   message(STATUS "No pmix.h: programs will not start under srun --mpi=pmix or Open MPI's mpirun")
 endif()
 
-# libhwloc is loaded at run time, by the calls that need it. Without its headers only the host is known.
+# A shared libhwloc is loaded at run time, by the calls that need it, and an archive is linked in. Without hwloc's
+# headers only the host is known.
 target_sources(starling_job PRIVATE hardware.cpp)
 find_path(HWLOC_INCLUDE_DIR hwloc.h)
+find_library(HWLOC_LIBRARY hwloc)
 if(HWLOC_INCLUDE_DIR AND NOT CMAKE_CROSSCOMPILING)
   target_include_directories(starling_job SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
   set_source_files_properties(hardware.cpp PROPERTIES COMPILE_DEFINITIONS STARLING_HWLOC)
+  if(HWLOC_LIBRARY MATCHES "[.]a$")
+    set_property(SOURCE hardware.cpp APPEND PROPERTY COMPILE_DEFINITIONS STARLING_HWLOC_ARCHIVE)
+    target_link_libraries(starling_job PRIVATE ${HWLOC_LIBRARY})
+  endif()
 else()
   message(STATUS "Without hwloc.h, collectives and MPI_Comm_split_type will know of no hardware within a host")
 endif()

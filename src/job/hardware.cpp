@@ -29,31 +29,48 @@ Locality CpuMap::locality_of(const Cpus& allowed, int index_on_host) const {
 namespace starling::job {
 namespace {
 
-/// Every hwloc 2.x release has this soname.
-constexpr const char* library_name = "libhwloc.so.15";
-
 constexpr std::array<hwloc_obj_type_t, resource_names.size()> resource_types{
     HWLOC_OBJ_PACKAGE, HWLOC_OBJ_DIE,     HWLOC_OBJ_NUMANODE, HWLOC_OBJ_L3CACHE,
     HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L1CACHE, HWLOC_OBJ_CORE,     HWLOC_OBJ_PU};
 
-/// The loaded library. The one instance is never destroyed, because a program may call MPI from its exit handlers.
-struct Hwloc : base::SharedLibrary {
-  Hwloc() : SharedLibrary(library_name, "{}. Install hwloc or add its folder to LD_LIBRARY_PATH") {
+#ifdef STARLING_HWLOC_ARCHIVE
+
+#define STARLING_HWLOC_FUNCTION(name) decltype(&hwloc_##name) name = &hwloc_##name
+struct HwlocLibrary {};
+
+#else
+
+#define STARLING_HWLOC_FUNCTION(name) decltype(&hwloc_##name) name = find<decltype(hwloc_##name)>("hwloc_" #name)
+struct HwlocLibrary : base::SharedLibrary {
+  /// Every hwloc 2.x release has this soname.
+  static constexpr const char* soname = "libhwloc.so.15";
+
+  HwlocLibrary() : SharedLibrary(soname, "{}. Install hwloc or add its folder to LD_LIBRARY_PATH") {
     // Structures and constants differ between major versions.
     if (const unsigned major = find<decltype(hwloc_get_api_version)>("hwloc_get_api_version")() >> 16;
         major != HWLOC_API_VERSION >> 16) {
-      fail(ErrorClass::other, "{} is of hwloc {}, but Starling was built with the headers of hwloc {}", library_name,
-           major, HWLOC_API_VERSION >> 16);
+      fail(ErrorClass::other, "{} is of hwloc {}, but Starling was built with the headers of hwloc {}", soname, major,
+           HWLOC_API_VERSION >> 16);
     }
   }
+};
 
-  decltype(&hwloc_topology_destroy) destroy = find<decltype(hwloc_topology_destroy)>("hwloc_topology_destroy");
-  decltype(&hwloc_bitmap_alloc) new_set = find<decltype(hwloc_bitmap_alloc)>("hwloc_bitmap_alloc");
-  decltype(&hwloc_bitmap_free) free_set = find<decltype(hwloc_bitmap_free)>("hwloc_bitmap_free");
-  decltype(&hwloc_bitmap_isincluded) within = find<decltype(hwloc_bitmap_isincluded)>("hwloc_bitmap_isincluded");
-  decltype(&hwloc_get_cpubind) get_binding = find<decltype(hwloc_get_cpubind)>("hwloc_get_cpubind");
-  decltype(&hwloc_get_type_depth) depth_of = find<decltype(hwloc_get_type_depth)>("hwloc_get_type_depth");
-  decltype(&hwloc_get_obj_by_depth) object_at = find<decltype(hwloc_get_obj_by_depth)>("hwloc_get_obj_by_depth");
+#endif
+
+/// The one instance is never destroyed, because a program may call MPI from its exit handlers.
+struct Hwloc : HwlocLibrary {
+  STARLING_HWLOC_FUNCTION(bitmap_alloc);
+  STARLING_HWLOC_FUNCTION(bitmap_free);
+  STARLING_HWLOC_FUNCTION(bitmap_isincluded);
+  STARLING_HWLOC_FUNCTION(get_cpubind);
+  STARLING_HWLOC_FUNCTION(get_obj_by_depth);
+  STARLING_HWLOC_FUNCTION(get_type_depth);
+  STARLING_HWLOC_FUNCTION(topology_destroy);
+  STARLING_HWLOC_FUNCTION(topology_init);
+  STARLING_HWLOC_FUNCTION(topology_is_thissystem);
+  STARLING_HWLOC_FUNCTION(topology_load);
+  STARLING_HWLOC_FUNCTION(topology_set_components);
+  STARLING_HWLOC_FUNCTION(topology_set_flags);
 };
 
 /// hwloc's topology of this host, which any thread may read.
@@ -61,47 +78,42 @@ class HostTopology {
  public:
   HostTopology() {
     hwloc_topology_t host = nullptr;
-    base::checked(hwloc_.find<decltype(hwloc_topology_init)>("hwloc_topology_init")(&host), "start hwloc");
+    base::checked(hwloc_.topology_init(&host), "start hwloc");
     host_.reset(host);
     // Processes in different cgroups must give the resources the same numbers.
-    hwloc_.find<decltype(hwloc_topology_set_flags)>("hwloc_topology_set_flags")(host,
-                                                                                HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    hwloc_.topology_set_flags(host, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     // The x86 component would migrate the thread to every CPU in turn. Other architectures do not have it.
-    hwloc_.find<decltype(hwloc_topology_set_components)>("hwloc_topology_set_components")(
-        host, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    base::checked(hwloc_.find<decltype(hwloc_topology_load)>("hwloc_topology_load")(host),
-                  "explore this host with hwloc");
+    hwloc_.topology_set_components(host, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    base::checked(hwloc_.topology_load(host), "explore this host with hwloc");
   }
 
-  [[nodiscard]] bool synthetic() const {
-    return hwloc_.find<decltype(hwloc_topology_is_thissystem)>("hwloc_topology_is_thissystem")(host_.get()) == 0;
-  }
+  [[nodiscard]] bool synthetic() const { return hwloc_.topology_is_thissystem(host_.get()) == 0; }
 
   /// The first resource of a type, which links to the others. Null if the host has none, or has them at several depths.
   [[nodiscard]] hwloc_obj_t first(hwloc_obj_type_t type) const {
-    const int depth = hwloc_.depth_of(host_.get(), type);
+    const int depth = hwloc_.get_type_depth(host_.get(), type);
     if (depth == HWLOC_TYPE_DEPTH_UNKNOWN || depth == HWLOC_TYPE_DEPTH_MULTIPLE) return nullptr;
-    return hwloc_.object_at(host_.get(), depth, 0);
+    return hwloc_.get_obj_by_depth(host_.get(), depth, 0);
   }
 
   /// The first resource of a type that contains all these CPUs.
   [[nodiscard]] std::optional<int> containing(hwloc_obj_type_t type, hwloc_const_cpuset_t cpus) const {
     for (hwloc_obj_t resource = first(type); resource; resource = resource->next_cousin) {
-      if (hwloc_.within(cpus, resource->cpuset)) return static_cast<int>(resource->logical_index);
+      if (hwloc_.bitmap_isincluded(cpus, resource->cpuset)) return static_cast<int>(resource->logical_index);
     }
     return std::nullopt;
   }
 
   [[nodiscard]] auto binding() const {
-    std::unique_ptr<hwloc_bitmap_s, decltype(hwloc_.free_set)> cpus(hwloc_.new_set(), hwloc_.free_set);
+    std::unique_ptr<hwloc_bitmap_s, decltype(hwloc_.bitmap_free)> cpus(hwloc_.bitmap_alloc(), hwloc_.bitmap_free);
     if (!cpus) throw std::bad_alloc();
-    base::checked(hwloc_.get_binding(host_.get(), cpus.get(), HWLOC_CPUBIND_PROCESS), "learn this process's CPUs");
+    base::checked(hwloc_.get_cpubind(host_.get(), cpus.get(), HWLOC_CPUBIND_PROCESS), "learn this process's CPUs");
     return cpus;
   }
 
  private:
   const Hwloc& hwloc_ = base::singleton<Hwloc>();
-  std::unique_ptr<hwloc_topology, decltype(Hwloc::destroy)> host_{nullptr, hwloc_.destroy};
+  std::unique_ptr<hwloc_topology, decltype(Hwloc::topology_destroy)> host_{nullptr, hwloc_.topology_destroy};
 };
 
 }  // namespace

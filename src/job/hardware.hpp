@@ -1,5 +1,5 @@
 // The hardware of this host, and where this process is bound within it, according to hwloc. The first query loads the
-// library, so a process that asks nothing pays nothing.
+// library, unless that is linked in, so a process that asks nothing pays nothing.
 #pragma once
 
 #include <array>
