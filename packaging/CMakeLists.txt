@@ -54,4 +54,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_
 file(READ ${PROJECT_SOURCE_DIR}/LICENSE licence)
 starling_ship(copyright.in share/doc/starling/copyright)
 
+# See portable/Toolchain.cmake.
+if(STARLING_PORTABLE)
+  install(DIRECTORY ${STARLING_PORTABLE}/carried/ DESTINATION .)
+endif()
+
 include(Packages.cmake)

@@ -35,7 +35,10 @@ double seconds_in(timespec time) { return static_cast<double>(time.tv_sec) + sta
     const std::string_view file = path.substr(path.rfind('/') + 1);
     const bool mpi =
         file.starts_with("libmpi.so") || file.starts_with("libmpich.so") || file.starts_with("libmpi_abi.so");
-    if (mpi && path != state.own.dli_fname) state.other = object->dlpi_name;
+    // In the Python wheel this name is an empty library, which depends on the libmpi.so.12 beside it.
+    const std::string_view own = state.own.dli_fname;
+    const bool alias = path.ends_with("/starling/mpich/libmpich.so.12") && own.ends_with("/libmpi.so.12");
+    if (mpi && path != own && !alias) state.other = object->dlpi_name;
     return 0;
   };
   ::dl_iterate_phdr(look, &search);
