@@ -1,0 +1,3 @@
+repo:
+  namespace: starling
+  api: v2.0
