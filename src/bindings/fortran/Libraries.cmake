@@ -34,6 +34,18 @@ function(fortran_library target abi c_library)
   set_source_files_properties(${folder}/shims.cpp PROPERTIES COMPILE_OPTIONS "-Og;-g0;-fno-exceptions")
 endfunction()
 
+function(require_working_flang compiler)
+  set(probe ${CMAKE_CURRENT_BINARY_DIR}/flang_probe)
+  execute_process(COMMAND ${compiler} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/flang_probe.f90 -o ${probe}
+                  RESULT_VARIABLE failed ERROR_VARIABLE reason)
+  if(NOT failed)
+    execute_process(COMMAND ${probe} RESULT_VARIABLE failed ERROR_VARIABLE reason)
+  endif()
+  if(failed)
+    message(FATAL_ERROR "Starling cannot use ${compiler}, though flang 19 works:\n${reason}")
+  endif()
+endfunction()
+
 # Sets `family` to gfortran or flang, and `binding_header` to the compiler's ISO_Fortran_binding.h.
 function(identify_fortran_compiler compiler)
   execute_process(COMMAND ${compiler} --version OUTPUT_VARIABLE version ERROR_QUIET)
@@ -43,6 +55,7 @@ function(identify_fortran_compiler compiler)
                     OUTPUT_STRIP_TRAILING_WHITESPACE)
   elseif(version MATCHES "flang(-new)? version ([0-9]+)" AND CMAKE_MATCH_2 GREATER_EQUAL 19)
     set(family flang)
+    require_working_flang(${compiler})
     execute_process(COMMAND ${compiler} -print-resource-dir OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
     set(folders ${resources}/include ${resources}/../../../include/flang)
   else()
@@ -55,8 +68,8 @@ function(identify_fortran_compiler compiler)
 endfunction()
 
 # standard_fortran_library(TARGET COMPILER PREFIX) makes libstarling_fortran, mpif.h and the modules for a compiler, in
-# the layout of an installation. The target's COMPILER_FAMILY property says which compiler that is, and its INCLUDE_FILES
-# and SHARED_FILES list what is in include/ and share/.
+# the layout of an installation. The target's COMPILER_FAMILY property says which compiler that is, and its
+# INCLUDE_FILES and SHARED_FILES list what is in include/ and share/.
 function(standard_fortran_library target compiler prefix)
   identify_fortran_compiler(${compiler})
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/standard)

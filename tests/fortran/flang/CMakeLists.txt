@@ -40,5 +40,6 @@ if(family STREQUAL gfortran)
 endif()
 set_tests_properties(${tests} PROPERTIES LABELS slow FIXTURES_REQUIRED flang)
 
-add_test(NAME fortran.flang.build COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --parallel 2 --target flang_prefix)
+add_test(NAME fortran.flang.build
+         COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --parallel 2 --target flang_prefix)
 set_tests_properties(fortran.flang.build PROPERTIES LABELS slow FIXTURES_SETUP flang RUN_SERIAL ON)
