@@ -31,7 +31,7 @@ CommandWords library_flags(const CommandWords& libraries) {
 }
 
 /// CMake's FindMPI understands only double quotes, and only after the option's name: -I"/a b".
-std::string quoted(std::string_view word) {
+std::string quoted_word(std::string_view word) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
   if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
   const std::size_t name_size = word.starts_with("-I") || word.starts_with("-L") ? 2 : 0;
@@ -76,7 +76,7 @@ CompilerCommand make_command(const Toolchain& toolchain, const std::string& pref
 
 std::string quoted(const CommandWords& words) {
   std::string line;
-  for (const std::string& word : words) line += base::format("{}{}", line.empty() ? "" : " ", quoted(word));
+  for (const std::string& word : words) line += base::format("{}{}", line.empty() ? "" : " ", quoted_word(word));
   return line;
 }
 
