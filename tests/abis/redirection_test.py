@@ -61,12 +61,19 @@ class Redirection(unittest.TestCase):
             self.assertIn(title, self.run_shell("mpiexec ./a.out"))
             self.assertEqual(self.run_shell("mpiexec --no-redirect ./a.out"), "Other\n")
 
+    def test_a_program_may_name_the_cxx_library_of_mpich(self):
+        source = Path(__file__).with_name("greeter.c")
+        libraries = "-Wl,--no-as-needed -lmpichcxx -lmpich"
+        self.run_shell(f"$CC -I$MPICH_HEADERS {source} {libraries}")
+        self.assertRegex(self.run_shell("mpiexec -n 2 ./a.out"), "^job: 2 of Starling")
+
     def test_dlopen_by_any_name(self):
         self.make_library("libmpi.so.12.6.0")
         self.run_shell("ln -s libmpi.so.12.6.0 libmpi.so")
         for name, abi in [
             ("libmpi.so.12", "mpich"),
             ("libmpich.so.12", "mpich"),
+            ("libmpicxx.so.12", "mpich"),
             ("libmpi.so.40", "openmpi"),
             ("libmpi_abi.so.1", "standard"),
             (f"{OPEN_MPI}/libmpi.so", "openmpi"),
@@ -137,6 +144,10 @@ class Redirection(unittest.TestCase):
         self.assertRegex(lines[0], "^job: 1 of Starling")
         self.assertEqual(lines[1], f"{PREFIX.resolve()}/lib/starling/libstarling_audit.so")
         self.assertRegex(lines[2], r"^glibc.malloc.check=0:glibc.rtld.optional_static_tls=\d+$")
+
+    def test_starling_env_leaves_the_tools_of_other_mpis_alone(self):
+        for tool in "ompi_info --parsable", "mpichversion", "mpivars -nodesc":
+            self.assertEqual(self.run_shell(f'eval "$(starling env)"; {tool}'), self.run_shell(tool))
 
     def test_the_customary_variables(self):
         ranks = "$PMI_RANK $OMPI_COMM_WORLD_RANK $MPI_LOCALRANKID $OMPI_COMM_WORLD_LOCAL_RANK"

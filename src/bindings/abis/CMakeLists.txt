@@ -53,6 +53,9 @@ starling_foreign_abi(openmpi 40)
 
 # Debian's name for the same library.
 starling_foreign_alias(mpich_abi mpich libmpich.so.12)
+# MPICH's wrapper links every C++ program to MPI-2's C++ bindings, and packages then name that library without using it.
+starling_foreign_alias(mpich_abi mpich libmpicxx.so.12)
+starling_foreign_alias(mpich_abi mpich libmpichcxx.so.12)
 
 add_library(openmpi_cxx SHARED openmpi_cxx.cpp)
 target_link_libraries(openmpi_cxx PRIVATE openmpi_abi)

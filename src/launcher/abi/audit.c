@@ -22,6 +22,9 @@ static const char* const mpi_names[] = {
     "libmpicxx.so", "libmpichcxx.so", "libmpi_cxx.so", "libmpi_mpifh.so", "libmpi_usempi",
 };
 
+/// How the names of the programs begin that describe another MPI. They need that MPI's own library.
+static const char* const tool_names[] = {"ompi_info", "oshmem_info", "mpichversion", "mpivars", "impi_info"};
+
 enum { longest_chain_of_links = 40 };
 
 static char own_folder[PATH_MAX];
@@ -46,11 +49,19 @@ static char* refuse(const char* name, const char* reason) {
   return NULL;
 }
 
-static bool belongs_to_mpi(const char* file) {
-  for (size_t i = 0; i < sizeof mpi_names / sizeof *mpi_names; ++i) {
-    if (after(file, mpi_names[i])) return true;
+static bool starts_with_any(const char* text, const char* const* starts, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    if (after(text, starts[i])) return true;
   }
   return false;
+}
+
+static bool belongs_to_mpi(const char* file) {
+  return starts_with_any(file, mpi_names, sizeof mpi_names / sizeof *mpi_names);
+}
+
+static bool describes_another_mpi(const char* program) {
+  return program && starts_with_any(last_part(program), tool_names, sizeof tool_names / sizeof *tool_names);
 }
 
 /// Returns the folder that has Starling's replacement for this file, and leaves the replacement's path in `answer`.
@@ -115,7 +126,7 @@ unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version :
 char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
   (void)cookie, (void)flag;
   const char* file = last_part(name);
-  if (!belongs_to_mpi(file)) return (char*)name;
+  if (!belongs_to_mpi(file) || describes_another_mpi(program_arguments[0])) return (char*)name;
   answered_abi = find_supplied(file);
   if (!answered_abi) {
     if (file == name || !exists(name)) return (char*)name;
