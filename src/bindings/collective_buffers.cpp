@@ -86,7 +86,7 @@ void refuse_one_sided(ArgumentName name, const Operation& operation) {
 }
 
 void checked_reduce_local(const Buffer& in, const Buffer& inout, const Operation& operation) {
-  if (same_start(in, inout)) fail(ErrorClass::buffer, "inbuf and inoutbuf are the same memory");
+  if (!Abi::lenient && same_start(in, inout)) fail(ErrorClass::buffer, "inbuf and inoutbuf are the same memory");
   datatype::reduce_local(in, inout, operation);
 }
 

@@ -48,6 +48,8 @@ static void one_buffer_for_a_reduction(void) {
   CHECK(value == size);
   MPI_Scan(&value, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   CHECK(value == size * (rank + 1));
+  MPI_Reduce_local(&value, &value, 1, MPI_INT, MPI_SUM);
+  CHECK(value == 2 * size * (rank + 1));
   fill_own_block(1);
   MPI_Reduce_scatter_block(data, data, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   CHECK(data[0] == rank + 1);
