@@ -27,6 +27,7 @@ LEVELS = (
 PROGRAMS = {
     "launcher": {"job", "base"},
     "cli": {"comm", "pt2pt", "progress", "transport", "gpu", "job", "base"},
+    "inspector": {"job", "base"},
     "wrappers": {"job", "base"},
 }
 BELOW = {

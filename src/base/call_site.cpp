@@ -1,5 +1,7 @@
 #include "base/call_site.hpp"
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 
 #include "base/own_code.hpp"
@@ -7,6 +9,9 @@
 
 namespace starling::base {
 namespace {
+
+/// Return addresses that are known to be in the program. A hit takes no lock, since every MPI_Comm_dup asks.
+constinit std::array<std::atomic<const void*>, 61> recent_callers{};
 
 std::uintptr_t within_call(const void* return_address) { return reinterpret_cast<std::uintptr_t>(return_address) - 1; }
 
@@ -42,7 +47,10 @@ CallSite current_call_site() {
 }
 
 CallSite call_site_of(const char* procedure, const void* return_address) {
+  std::atomic<const void*>& recent = recent_callers[within_call(return_address) % recent_callers.size()];
+  if (recent.load(std::memory_order_relaxed) == return_address) return {procedure, return_address};
   const CodeOwner owner = code_at(within_call(return_address)).owner;
+  if (owner == CodeOwner::program) recent.store(return_address, std::memory_order_relaxed);
   if (owner != CodeOwner::mpi) return site_at(procedure, within_call(return_address), owner);
   CallSite site = current_call_site();
   site.procedure = procedure;

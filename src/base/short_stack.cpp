@@ -53,7 +53,8 @@ std::string abridged(std::string text, std::size_t longest) {
 
 std::string line_of(const Frame& frame) {
   const std::string location = location_of(frame);
-  return printable(frame.function) + (frame.function.empty() || location.empty() ? "" : " at ") + location;
+  if (frame.function.empty()) return location.empty() ? "(unknown code)" : location;
+  return printable(frame.function) + (location.empty() ? "" : " at " + location);
 }
 
 std::string procedure_among(Frames::const_iterator first, Frames::const_iterator last) {
@@ -63,6 +64,14 @@ std::string procedure_among(Frames::const_iterator first, Frames::const_iterator
     if (name.starts_with("MPI_") || name.starts_with("MPIX_")) return printable(name);
   }
   return "the MPI library";
+}
+
+/// The outermost function that has a name. A stripped library has none for its private functions.
+std::string function_among(Frames::const_iterator first, Frames::const_iterator last) {
+  for (auto frame = last; frame != first;) {
+    if (!(--frame)->function.empty()) return printable(frame->function);
+  }
+  return line_of(last[-1]);
 }
 
 StackLines lines_of(const Frames& frames) {
@@ -75,9 +84,7 @@ StackLines lines_of(const Frames& frames) {
       lines.push_back(procedure_among(first, next));
     } else if (is_run_time(*first)) {
       next = std::find_if_not(first, frames.end(), is_run_time);
-      const Frame& called = next[-1];
-      if (next != frames.end() && is_mpi(*next)) continue;
-      lines.push_back(called.function.empty() ? line_of(called) : printable(called.function));
+      if (next == frames.end() || !is_mpi(*next)) lines.push_back(function_among(first, next));
     } else {
       lines.push_back(line_of(*next++));
     }

@@ -31,7 +31,7 @@ class PredefinedHandler final : public ErrorHandler {
     // The exit code is the error class. A class that the user added becomes MPI_ERR_OTHER, because it could be a
     // multiple of 256, which the shell would see as success.
     const ErrorClass its_class = class_or_other(code);
-    job::abort(static_cast<int>(its_class <= ErrorClass::abi ? its_class : ErrorClass::other), reason);
+    job::abort_with_stack(static_cast<int>(its_class <= ErrorClass::abi ? its_class : ErrorClass::other), reason);
   }
 };
 

@@ -6,6 +6,7 @@
 #include "comm/connected_processes.hpp"
 #include "diagnosis/watchdog.hpp"
 #include "gpu/drivers.hpp"
+#include "job/crash.hpp"
 #include "progress/engine.hpp"
 #include "progress/progress_thread.hpp"
 #include "pt2pt/drain.hpp"
@@ -66,6 +67,7 @@ void acquire_runtime(job::Model model) {
   if (!runtime) {
     runtime = new Runtime(job);
     gpu::watch_for_drivers(load_watch);
+    job::report_crashes();
   }
   if (runtime_users == 0) runtime->start();
   ++runtime_users;

@@ -137,7 +137,7 @@ void end_finalize() {
 }
 
 void abort(int error_code) {
-  job::abort(error_code, base::format("MPI_Abort was called with error code {}", error_code));
+  job::abort_with_stack(error_code, base::format("MPI_Abort was called with error code {}", error_code));
 }
 
 ThreadLevel thread_level() { return world_running() ? provided_level : ThreadLevel::multiple; }

@@ -6,6 +6,9 @@ starling_layer(job command_settings.cpp connected_processes.cpp control_groups.c
 target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})
 
+# These run starling-stack.
+target_sources(starling_job PRIVATE crash.cpp stack_inspection.cpp)
+
 # These serve other launchers. libpmix is loaded at run time, and without its headers only PMIx is left out.
 target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp failure_detector.cpp foreign.cpp pmi.cpp pmi_wire.cpp
                                     pmix.cpp)

@@ -6,6 +6,7 @@
 
 #include "base/mapping.hpp"
 #include "base/setting.hpp"
+#include "base/stack.hpp"
 #include "job/command_settings.hpp"
 #include "job/launcher.hpp"
 #include "job/membership.hpp"
@@ -141,6 +142,14 @@ void abort(int exit_code, std::string_view reason) {
   // then, and ends the job even if the flush blocks.
   std::fflush(nullptr);
   std::_Exit(exit_status(exit_code));
+}
+
+void abort_with_stack(int exit_code, std::string_view reason) {
+  try {
+    abort(exit_code, std::string(reason) + base::as_text(base::describe(base::current_stack())));
+  } catch (const std::bad_alloc&) {
+    abort(exit_code, reason);
+  }
 }
 
 }  // namespace starling::job

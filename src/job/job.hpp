@@ -66,4 +66,7 @@ void report_finalized();
 /// that failed.
 [[noreturn]] void abort(int exit_code, std::string_view reason);
 
+/// The same, for a failure that the program's current MPI call is to blame for. The reason is followed by the stack.
+[[noreturn]] void abort_with_stack(int exit_code, std::string_view reason);
+
 }  // namespace starling::job

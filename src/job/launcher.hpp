@@ -25,6 +25,10 @@ class Launcher {
   /// Asks the launcher to end the job. Returns true if the reason has been or will be printed.
   virtual bool abort(int exit_code, std::string_view reason) = 0;
 
+  /// Gives the launcher the end of its report of this rank's death. Returns false if it has no use for that. A signal
+  /// handler calls this.
+  virtual bool report_crash(std::string_view /*stack*/) noexcept { return false; }
+
   /// Called when the process exits, after the program's exit handlers and destructors have run.
   virtual void leave() {}
 };

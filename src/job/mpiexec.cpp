@@ -77,6 +77,15 @@ class MpiexecLauncher final : public Launcher {
     return send_to_mpiexec(message);
   }
 
+  bool report_crash(std::string_view stack) noexcept override try {
+    RankMessage message{.kind = RankMessage::Kind::crash};
+    message.value = static_cast<std::int32_t>(stack.copy(message.bytes.data(), message.bytes.size()));
+    const std::optional<Channel>& channel = connection();
+    return channel && channel->send(message, Channel::Wait::no);
+  } catch (const std::exception&) {
+    return false;  // The program has closed the socket.
+  }
+
   void leave() override {
     if (membership().mpiexec.notices) send_to_mpiexec({.kind = RankMessage::Kind::leaving});
   }

@@ -47,6 +47,7 @@ struct RankMessage {
     initialized,
     finalized,
     abort,
+    crash,  ///< The bytes are what the report of the rank's death is to end with.
     publish,
     look_up,
     rank_state,
@@ -60,7 +61,7 @@ struct RankMessage {
   };
 
   /// This must change whenever this file's structures do.
-  static constexpr std::uint32_t current_version = 6;
+  static constexpr std::uint32_t current_version = 7;
 
   LittleEndian<std::uint32_t> version = current_version;
   LittleEndian<Kind> kind = Kind::claim;

@@ -218,6 +218,8 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return failures_.finalized(rank);
     case Kind::aborted:
       return failures_.aborted(rank, message.value, message.bytes);
+    case Kind::crashed:
+      return failures_.crashed(rank, message.bytes);
     case Kind::rank_state:
       return handle_rank_state(rank, message.bytes);
     case Kind::stopped:

@@ -14,3 +14,13 @@ foreach(name hangs check profile)
   set_tests_properties(debugging.${name} PROPERTIES TIMEOUT 900)
 endforeach()
 cluster_test(deadlock deadlock_test.py ${PROJECT_BINARY_DIR})
+
+# A sanitizer reports crashes itself.
+if(TARGET starling-stack AND NOT STARLING_SANITIZER)
+  add_executable(crashes crashes.c)
+  target_compile_options(crashes PRIVATE -g -O0 -UNDEBUG -fno-stack-protector)
+  target_link_libraries(crashes PRIVATE mpi_abi Threads::Threads)
+  add_test(NAME debugging.crashes COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/crashes_test.py
+                                          ${PROJECT_BINARY_DIR})
+  set_tests_properties(debugging.crashes PROPERTIES TIMEOUT 900)
+endif()

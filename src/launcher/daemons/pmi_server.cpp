@@ -180,6 +180,9 @@ bool PmiServer::handle_message(const RankMessage& message, const base::Descripto
       upward_.push_back({Kind::aborted, rank, message.value, 0, std::move(reason)});
       return true;
     }
+    case RankMessage::Kind::crash:
+      if (bytes) upward_.push_back({Kind::crashed, rank, 0, 0, *bytes});
+      return bytes.has_value();
     case RankMessage::Kind::publish:
       if (!bytes || bytes->size() > job::largest_card) return false;
       publish(rank, entry.round, *bytes);

@@ -49,6 +49,7 @@ std::string describe_exit(int code, bool in_mpi) {
 
 void FailureTracker::initialized(int rank, int round) {
   if (suspect_ == rank) blame_suspect();
+  stacks_.erase(rank);  // A wrapper has let the crash of an earlier program pass.
   const bool new_round = round > ranks_[most_advanced_].round;
   ranks_[rank] = {.round = round, .in_mpi = true, .exited = ranks_[rank].exited};
   if (new_round) most_advanced_ = rank;
@@ -118,7 +119,14 @@ void FailureTracker::interrupted(int signal) {
 void FailureTracker::blame(int rank, int exit_code, std::string_view text, bool name_host) {
   if (outcome_ || suspect_) return;
   outcome_ = {exit_code};
-  reports_.push_back(name_of(rank, name_host) + std::string(text));
+  reports_.push_back(name_of(rank, name_host) + std::string(text) + take_stack(rank));
+}
+
+std::string FailureTracker::take_stack(int rank) {
+  auto crash = stacks_.extract(rank);
+  if (!crash) return {};
+  const auto [first, is_new] = reported_stacks_.try_emplace(std::move(crash.mapped()), rank);
+  return is_new ? first->first : base::format(", with the same stack as rank {}", first->second);
 }
 
 std::string FailureTracker::name_of(int rank, bool name_host) const {
@@ -171,7 +179,7 @@ void FailureTracker::tolerate_absences() {
 
 void FailureTracker::tolerate(int rank, int exit_code, std::string_view text, bool name_host) {
   if (std::exchange(ranks_[rank].dead, true)) return;
-  report_death(exit_code, name_of(rank, name_host) + std::string(text), ranks_[rank].end_order);
+  report_death(exit_code, name_of(rank, name_host) + std::string(text) + take_stack(rank), ranks_[rank].end_order);
 }
 
 void FailureTracker::host_lost(const std::vector<int>& ranks, std::string_view text) {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ class FailureTracker {
   /// The rank has finalised the world model and every session.
   void finalized(int rank);
   void aborted(int rank, int exit_code, std::string_view reason);
+  /// The rank is about to die of a signal. If its death is reported, the report ends with `stack`.
+  void crashed(int rank, std::string stack) { stacks_[rank] = std::move(stack); }
   /// The rank's MPI program has closed its connection. If it had not finalised, the rank becomes the suspect, and the
   /// report waits for exited() or blame_suspect().
   void disconnected(int rank);
@@ -84,6 +87,8 @@ class FailureTracker {
   /// The report consists of the rank's name followed by `text`.
   void blame(int rank, int exit_code, std::string_view text, bool name_host = false);
   [[nodiscard]] std::string name_of(int rank, bool name_host) const;
+  /// The stack of the rank's crash, unless an earlier report has had the same one.
+  [[nodiscard]] std::string take_stack(int rank);
   void check_missing_init();
   [[nodiscard]] bool tolerant() const { return tolerance_ != job::FaultTolerance::no; }
   void tolerate_exit(int rank, int status);
@@ -103,6 +108,8 @@ class FailureTracker {
   bool must_end_ = false;
   std::optional<Outcome> outcome_;
   std::deque<std::string> reports_;
+  std::map<int, std::string> stacks_;
+  std::map<std::string, int> reported_stacks_;  ///< Each with the rank whose report had it.
   int ends_ = 0;
   std::optional<int> first_death_code_;
   int first_death_order_ = 0;

@@ -76,6 +76,7 @@ struct TreeMessage {
 
     // These are also about rank `subject`, and are sent after whatever the rank has printed.
     aborted,     ///< `value` is the exit code, and the bytes are the reason.
+    crashed,     ///< The bytes are the stack of a rank that is about to die.
     rank_state,  ///< The bytes are a job::RankState and a rank report.
     stopped,     ///< The rank is stopped, so it cannot reply to the last query.
     finding,     ///< The bytes are a key, a zero and an explanation.
