@@ -115,7 +115,8 @@ Buffer to_own_share(Argument<const void*> address, const std::vector<Count>& cou
 }
 
 [[gnu::always_inline]] inline coll::Reduction to_reduction(const Operation& operation, const Datatype& type) {
-  return {operation, Abi::lenient ? leniency::operand_type(operation, type) : type};
+  const Datatype* substitute = Abi::lenient ? leniency::substitute_type(operation, type) : nullptr;
+  return {operation, substitute ? *substitute : type};
 }
 
 /// MPI_Reduce_local.

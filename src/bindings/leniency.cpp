@@ -40,13 +40,13 @@ void commit(ArgumentName name, const Datatype& type) {
   const_cast<Datatype&>(type).commit();
 }
 
-const Datatype& operand_type(const datatype::Operation& operation, const Datatype& type) {
+const Datatype* substitute_type(const Operation& operation, const Datatype& type) {
   const Datatype* integer = as_c_integer(type);
-  if (!integer || !operation.predefined()) return type;
+  if (!integer || !operation.predefined()) return nullptr;
   const datatype::Operator which{operation.handle()};
-  if (find_kernel(which, type.element()) || !find_kernel(which, integer->element())) return type;
+  if (find_kernel(which, type.element()) || !find_kernel(which, integer->element())) return nullptr;
   report([&] { return base::format("{} is applied to {}", operation.name(), type.name()); });
-  return *integer;
+  return integer;
 }
 
 void unlock_all(rma::Window& window) {

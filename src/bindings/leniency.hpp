@@ -2,9 +2,7 @@
 // library does what they mean. STARLING_CHECK still reports each. aliasing.hpp has one more.
 #pragma once
 
-#include "bindings/argument.hpp"
-#include "datatype/datatype.hpp"
-#include "datatype/operation.hpp"
+#include "bindings/handles.hpp"
 
 namespace starling::rma {
 class Window;
@@ -16,8 +14,8 @@ namespace starling::bindings::leniency {
 [[gnu::cold]] void commit(ArgumentName name, const Datatype& type);
 
 /// Returns the C integer to reduce in place of bytes, Fortran's characters or Fortran's integers, if the standard does
-/// not define the operation for those. Otherwise returns `type`.
-const Datatype& operand_type(const datatype::Operation& operation, const Datatype& type);
+/// not define the operation for those. Otherwise returns null.
+const Datatype* substitute_type(const Operation& operation, const Datatype& type);
 
 /// Ends the epoch of MPI_Win_lock_all, if it is open on a window that is being freed.
 void unlock_all(rma::Window& window);
