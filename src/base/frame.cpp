@@ -18,7 +18,7 @@ CodeOwner owner_of_object(std::string_view path) {
   };
   if (named({"libmpi", "libstarling_"})) return CodeOwner::mpi;
   if (named({"MPI."}) && path.find("/mpi4py/") != std::string_view::npos) return CodeOwner::mpi4py;
-  if (named({"python", "libpython"})) return CodeOwner::interpreter;
+  if (named({"python3", "libpython3"}) || file_name(path) == "python") return CodeOwner::interpreter;
   // Before glibc 2.34 the files have names such as libc-2.28.so.
   const bool run_time = named({"libc.so", "libc-2.", "libm.so", "libm-2.", "libpthread", "ld-linux", "ld-2.", "[vdso",
                                "linux-vdso", "libgcc_s.", "libstdc++.", "libc++", "libgfortran", "libgomp", "libomp.",

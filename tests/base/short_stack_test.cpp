@@ -33,6 +33,11 @@ TEST(ShortStack, PutsPythonInPlaceOfItsInterpreter) {
   EXPECT_EQ(short_stack(native).at(1), "__pyx_pf_norm at PETSc.so+0x1a");
 }
 
+TEST(ShortStack, DoesNotTakeAProgramForPythonByItsName) {
+  EXPECT_EQ(owner_of_object("/usr/bin/python"), CodeOwner::interpreter);
+  EXPECT_EQ(owner_of_object("/home/ann/python_host"), CodeOwner::program);
+}
+
 TEST(ShortStack, ShowsARecursionOnceAtAnyDepth) {
   for (const int depth : {4, 5, 100'000}) {
     std::vector<std::uintptr_t> addresses;
