@@ -32,12 +32,6 @@ struct OwnPython {
   const Frame exit = PythonReader::exit_frame();
   std::mutex mutex;
   std::map<PythonReader::Position, Frame> frames;
-
-  const Frame& frame_at(const PythonReader::Position& position) {
-    const std::lock_guard lock(mutex);
-    const auto known = frames.find(position);
-    return known != frames.end() ? known->second : frames.emplace(position, reader->frame_at(position)).first->second;
-  }
 };
 
 /// All its members are null if no object holds the address.
@@ -94,12 +88,17 @@ void walk_native_frames(const std::function<bool(std::uintptr_t)>& visit) {
 void walk_python_frames(const std::function<bool(const Frame&)>& visit) {
   auto& python = singleton<OwnPython>();
   if (!python.reader || !python.thread_state) return;
-  if (python.reader->finalized()) {
+  const PythonReader& reader = *python.reader;
+  if (reader.finalized()) {
     visit(python.exit);
     return;
   }
-  python.reader->walk(reinterpret_cast<std::uintptr_t>(python.thread_state()),
-                      [&](const PythonReader::Position& position) { return visit(python.frame_at(position)); });
+  const std::lock_guard lock(python.mutex);
+  reader.walk(reinterpret_cast<std::uintptr_t>(python.thread_state()), [&](const PythonReader::Position& position) {
+    auto known = python.frames.find(position);
+    if (known == python.frames.end()) known = python.frames.emplace(position, reader.frame_at(position)).first;
+    return visit(known->second);
+  });
 }
 
 }  // namespace starling::base

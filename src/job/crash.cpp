@@ -65,10 +65,11 @@ class FixedText {
     return size > 0;
   }
 
-  /// A zero follows it.
+  [[nodiscard]] const char* c_str() const { return text_.data(); }
   [[nodiscard]] std::string_view view() const { return {text_.data(), size_}; }
 
  private:
+  /// The last character stays zero.
   std::span<char> space() { return std::span(text_).first(text_.size() - 1).subspan(size_); }
 
   std::array<char, 2048> text_{};
@@ -93,7 +94,7 @@ pid_t start_inspector(const Crash& crash, const base::Descriptor& output) {
   const base::Descriptor memory(::open("/proc/self/mem", O_RDONLY));
   FixedText place;
   place << memory.get() << "," << reinterpret_cast<std::uintptr_t>(&crash) << "," << output.get();
-  std::array<const char*, 4> words{inspector_path, crash_option, place.view().data(), nullptr};
+  std::array<const char*, 4> words{inspector_path, crash_option, place.c_str(), nullptr};
   char** arguments = const_cast<char**>(words.data());
   pid_t child = 0;
   return memory && ::posix_spawn(&child, inspector_path, nullptr, nullptr, arguments, &arguments[3]) == 0 ? child : 0;

@@ -1,7 +1,6 @@
 // Ranks that fail, or that stay outside MPI. usage: crashes SCENARIO [RANK]
 //
 // The rank, or else every rank, plays the scenario. The tests find a line by the @name in its comment.
-#define _GNU_SOURCE
 #include <assert.h>
 #include <mpi.h>
 #include <poll.h>
@@ -44,7 +43,7 @@ static void recursion(void) {
 }
 
 static void large_array(void) {
-  volatile char array[1 << 30];
+  volatile unsigned char array[1 << 30];
   array[zero] = 0;
   zero = array[zero];
 }
@@ -110,8 +109,8 @@ static void handler_after(void) {
 static void (*previous_handler)(int);
 
 static void pass_on(int number) {
-  puts("passing it on");
-  fflush(stdout);
+  static const char line[] = "passing it on\n";
+  if (write(STDOUT_FILENO, line, sizeof line - 1) < 0) return;
   previous_handler(number);
 }
 

@@ -1,5 +1,6 @@
-"""A rank that fails is reported with its stack, and the stack of one that is outside MPI is read without its noticing."""
+"""A rank that fails is reported with its stack, and one that is outside MPI is read without its noticing."""
 
+import itertools
 import os
 import random
 import resource
@@ -174,7 +175,7 @@ def test_pythons_lines_are_those_that_python_gives(folder):
     source += "        print(f'    {frame.name} at deep.py:{frame.lineno}')\n"
     source += "    print(flush=True)\n    sys.stdin.read()\n"
     names = ["step0", "step1", "étape", "шаг", "𠀀", "step5", "step6"]
-    for callee, name in zip(names, names[1:], strict=False):
+    for callee, name in itertools.pairwise(names):
         gaps = ["\n" * chance.choice((1, 2, 3, 40, 3000)) for _ in range(4)]
         filler = "".join(f"        y = [x,{gap}x]\n" for gap in gaps[: chance.randrange(4)])
         source += f"def {name}():{gaps[3]}    for x in (0, 1):\n{filler}        x and {callee}({gaps[0]})\n"
