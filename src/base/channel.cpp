@@ -17,6 +17,12 @@ Descriptor make_socket(int flags) {
   return Descriptor(checked(::socket(AF_UNIX, socket_type | flags, 0), "create a Unix socket"));
 }
 
+std::pair<Descriptor, Descriptor> make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, type, 0, ends.data()), "create a pair of Unix sockets");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 class UnixAddress {
  public:
   explicit UnixAddress(std::string_view name) : size_(offsetof(sockaddr_un, sun_path) + 1 + name.size()) {
@@ -64,10 +70,11 @@ Channel Channel::connect(std::string_view name) {
 }
 
 std::pair<Channel, Channel> Channel::make_pair() {
-  std::array<int, 2> ends{};
-  checked(::socketpair(AF_UNIX, socket_type, 0, ends.data()), "create a pair of Unix sockets");
-  return {Channel(Descriptor(ends[0])), Channel(Descriptor(ends[1]))};
+  auto [first, second] = make_socket_pair(socket_type);
+  return {Channel(std::move(first)), Channel(std::move(second))};
 }
+
+std::pair<Descriptor, Descriptor> make_stream_pair() { return make_socket_pair(SOCK_STREAM | SOCK_CLOEXEC); }
 
 std::optional<pid_t> Channel::trusted_peer() const {
   ucred peer{};

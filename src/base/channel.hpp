@@ -61,6 +61,9 @@ class Channel {
   Descriptor socket_;
 };
 
+/// Returns the ends of a Unix socket that carries a stream of bytes.
+std::pair<Descriptor, Descriptor> make_stream_pair();
+
 class Listener {
  public:
   explicit Listener(std::string_view name);

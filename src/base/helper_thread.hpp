@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 namespace starling::base {
 
@@ -19,7 +20,12 @@ class [[nodiscard]] HelperThread {
   static int count() { return running; }
 
  private:
+  friend void adopt_threads_started_by(const std::function<void()>& start);
+
   static inline constinit std::atomic<int> running = 0;
 };
+
+/// Counts as helpers the threads that another library starts during this call. They must last until the process exits.
+void adopt_threads_started_by(const std::function<void()>& start);
 
 }  // namespace starling::base

@@ -180,6 +180,29 @@ class NewHandle {
   CHandle<T>* place_;
 };
 
+/// A NewHandle for a communicator, a window or a file, which reports call by where it was made.
+template <typename T>
+class NewHandleWithOrigin : public NewHandle<T> {
+ public:
+  NewHandleWithOrigin(Argument<CHandle<T>*> place, const char* procedure, const void* return_address)
+      : NewHandle<T>(place), procedure_(procedure), return_address_(return_address) {}
+
+  [[gnu::noinline]] void operator=(Ref<T> object) const {
+    if (!object) return;
+    const base::CallSite site = base::call_site_of(procedure_, return_address_);
+    if constexpr (requires { object->comm(); }) {
+      object->comm().set_origin(site);
+    } else {
+      object->set_origin(site);
+    }
+    this->set_if(std::move(object));
+  }
+
+ private:
+  const char* procedure_;
+  const void* return_address_;
+};
+
 namespace outlined {
 
 // An Argument that is passed to a real call goes through memory, where copying it stalls the processor for longer than

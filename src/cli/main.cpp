@@ -53,7 +53,10 @@ int main(int argc, char** argv) try {
 
   std::optional<int> job;
   CLI::App* status = program.add_subcommand("status", "Show what each rank of your jobs is doing");
-  status->add_option("JOB", job, "Only the job whose mpiexec has this process id")->type_name("");
+  status
+      ->add_option("JOB", job,
+                   "Only this job: the process id of its mpiexec, or under another launcher of its first rank here")
+      ->type_name("");
   status->callback([&] { std::fputs(cli::status_of_jobs(job).c_str(), stdout); });
 
   cli::ReportOptions options;

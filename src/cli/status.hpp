@@ -6,7 +6,7 @@
 
 namespace starling::cli {
 
-/// Returns the status of the job whose mpiexec has the process id `only`, or else of every job. Throws an Error if
+/// Returns the status of the job that process `only` serves, or else of every job. Throws an Error if
 /// `only` names no job.
 std::string status_of_jobs(std::optional<int> only);
 

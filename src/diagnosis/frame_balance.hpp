@@ -1,4 +1,4 @@
-// The count of frames by which mpiexec proves a deadlock. job/supervision.hpp has the proof.
+// The count of frames by which a deadlock is proved. job/supervision.hpp has the proof.
 #pragma once
 
 #include <cstdint>

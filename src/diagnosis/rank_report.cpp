@@ -1,16 +1,20 @@
 #include "diagnosis/rank_report.hpp"
 
-#include "base/call_site.hpp"
+#include <utility>
+
+#include "base/stack.hpp"
 #include "base/text.hpp"
 #include "coll/sequence/call_identity.hpp"
 #include "job/rank_report.hpp"
 #include "progress/wait_reasons.hpp"
 #include "pt2pt/engine.hpp"
+#include "pt2pt/partitioned.hpp"
 
 namespace starling::diagnosis {
 namespace {
 
 using progress::MessageSummary;
+using progress::ReportDetail;
 using pt2pt::TrafficClass;
 
 constexpr std::size_t most_listed = 4;
@@ -29,30 +33,17 @@ std::string peer_of(const MessageSummary& message) {
          (same ? "" : job::as_detail(base::format(" ({} in the communicator)", message.rank)));
 }
 
-/// Keeps the first few reasons. For the library's own messages, which mean nothing to the user, it names only the peer.
-class ReasonList final : public progress::WaitReasons {
+/// Keeps the first few items, and only counts the rest.
+class ShortList {
  public:
-  void add(std::string words) override {
-    if (++count_ <= most_listed) first_.push_back(std::move(words));
+  void add(auto make_words) {
+    if (++count_ <= most_listed) first_.push_back(make_words());
   }
 
-  void add_receive(const MessageSummary& message) override {
-    if (message.communicator.empty()) return add(peer_of(message));
-    add(base::format("a message from {} {} on {}", peer_of(message), with_tag(message.tag), message.communicator));
-  }
-
-  void add_send(const MessageSummary& message, Bytes size) override {
-    if (message.communicator.empty()) return add(peer_of(message));
-    add(base::format("{} to receive its message {} on {}{}", peer_of(message), with_tag(message.tag),
-                     message.communicator, of_size(size)));
-  }
-
-  /// Empty, or a comma and the reasons.
-  [[nodiscard]] std::string text() const {
-    std::string text;
-    for (const std::string& words : first_) text += (text.empty() ? ", waiting for " : "\nand for ") + words;
-    if (count_ > most_listed) text += base::format("\nand for {} more", count_ - most_listed);
-    return text;
+  [[nodiscard]] std::vector<std::string> items() const {
+    std::vector<std::string> items = first_;
+    if (count_ > most_listed) items.push_back(base::format("{} more", count_ - most_listed));
+    return items;
   }
 
  private:
@@ -60,52 +51,131 @@ class ReasonList final : public progress::WaitReasons {
   std::size_t count_ = 0;
 };
 
-std::string describe_wait(const progress::Waiter& waiter, const base::CallSite& site) {
-  ReasonList reasons;
-  waiter.describe(reasons);
-  return base::format("in {}{}", base::describe(site), reasons.text());
+class ReasonList final : public progress::WaitReasons {
+ public:
+  explicit ReasonList(ReportDetail detail) : WaitReasons(detail) {}
+
+  void add(std::string words) override {
+    reasons_.add([&] { return words; });
+  }
+
+  void add_receive(const MessageSummary& message) override {
+    reasons_.add([&] {
+      if (message.communicator.empty()) return peer_of(message);
+      return base::format("a message from {} {} on {}", peer_of(message), with_tag(message.tag), message.communicator);
+    });
+  }
+
+  void add_send(const MessageSummary& message, Bytes size) override {
+    reasons_.add([&] {
+      if (message.communicator.empty()) return peer_of(message);
+      return base::format("{} to receive its message {} on {}{}", peer_of(message), with_tag(message.tag),
+                          message.communicator, of_size(size));
+    });
+  }
+
+  /// Empty, or a comma and the reasons.
+  [[nodiscard]] std::string text() const {
+    std::string text;
+    for (const std::string& words : reasons_.items()) text += (text.empty() ? ", waiting for " : "\nand for ") + words;
+    return text;
+  }
+
+ private:
+  ShortList reasons_;
+};
+
+std::string reasons_of(const progress::Describer& describe, ReportDetail detail) {
+  ReasonList reasons(detail);
+  describe(reasons);
+  return reasons.text();
 }
 
-std::string describe(const pt2pt::UnexpectedMessage& message, const pt2pt::PointToPointComm* comm) {
+std::string describe(const pt2pt::UnexpectedMessage& message, const pt2pt::PointToPointComm* comm,
+                     ReportDetail detail) {
+  const std::string sender = job::format_rank(message.sender);
   if (message.flags.traffic_class() == TrafficClass::collective) {
-    return base::format("a message of {} from {}", coll::CallIdentity::describe(message.flags, message.key.tag),
-                        job::format_rank(message.sender));
+    return base::format("what {} has sent in {}", sender, coll::CallIdentity::describe(message.flags, message.key.tag));
   }
-  return base::format(
-      "a message from {} {} on {}{}",
-      comm ? peer_of(comm->summarize(message.sender, message.key.tag)) : job::format_rank(message.sender),
-      with_tag(message.key.tag), comm ? comm->title() : "a communicator that this rank lacks", of_size(message.size()));
+  if (const std::optional<int> partition = pt2pt::Partitioned::partition_with(message.key.tag)) {
+    return base::format("partition {} of a partitioned send from {}{}", *partition, sender, of_size(message.size()));
+  }
+  const std::string title = comm ? comm->title(detail) : "a communicator that this rank lacks";
+  return base::format("a message from {} {} on {}{}",
+                      comm ? peer_of(comm->summarize(message.sender, message.key.tag, detail)) : sender,
+                      with_tag(message.key.tag), title, of_size(message.size()));
+}
+
+/// Lists the messages whose header flags are wanted.
+std::vector<std::string> list_unexpected_messages(ReportDetail detail, bool (*wanted)(pt2pt::HeaderFlags)) {
+  ShortList messages;
+  for (const Ref<pt2pt::Matcher>& matcher : pt2pt::engine().matchers().all()) {
+    const auto lock = matcher->lock();
+    matcher->for_each_unexpected([&](const pt2pt::UnexpectedMessage& message) {
+      if (wanted(message.flags)) messages.add([&] { return describe(message, matcher->comm(), detail); });
+    });
+  }
+  return messages.items();
+}
+
+bool is_users_send(pt2pt::HeaderFlags flags) { return flags.traffic_class() == TrafficClass::point_to_point; }
+
+/// A collective's messages are left out, because which of them have come depends on its algorithm.
+std::string unreceived_lines(ReportDetail detail) {
+  std::string lines;
+  for (const std::string& message : list_unexpected_messages(detail, is_users_send))
+    lines += "\nunreceived: " + message;
+  return lines;
+}
+
+/// A stack of one frame would only repeat the call site.
+std::string lines_of(const base::Stack& stack) {
+  const base::StackLines frames = base::describe(stack);
+  return frames.size() > 1 ? job::as_stack(frames) : "";
+}
+
+std::string describe_call(const base::CallSite& site, const progress::Describer& describe) {
+  return base::describe(site) + reasons_of(describe, ReportDetail::source_lines);
 }
 
 }  // namespace
 
+bool user_thread_waits() {
+  bool any = !progress::on_progress_thread;
+  progress::engine().parked_threads().for_each([&](const auto& /*waiter*/, const auto& place) { any |= !!place; });
+  return any;
+}
+
+/// The unexpected messages come early, because the end of a long report is cut off.
 std::string describe_waits(const progress::Waiter& sleeper) {
-  std::string text = progress::on_progress_thread ? "" : describe_wait(sleeper, base::current_call_site());
-  progress::engine().parked_threads().for_each(
-      [&](const progress::Waiter& waiter, const std::optional<base::CallSite>& site) {
-        if (site) text += (text.empty() ? "" : "\nanother thread is ") + describe_wait(waiter, *site);
-      });
+  std::string text;
+  std::string unreceived = unreceived_lines(ReportDetail::source_lines);
+  const auto add = [&](const progress::Waiter& waiter, const std::optional<progress::ThreadPlace>& place) {
+    if (!place) return;
+    text += text.empty() ? "in " : "\nanother thread is in ";
+    text += describe_call(place->site, waiter.describer()) + std::exchange(unreceived, "") + lines_of(place->stack);
+  };
+  add(sleeper, progress::ThreadPlace::of_this_thread());
+  progress::engine().parked_threads().for_each(add);
   return text;
 }
 
-std::vector<std::string> describe_unexpected_messages() {
-  std::vector<std::string> lines;
-  std::size_t count = 0;
-  for (const Ref<pt2pt::Matcher>& matcher : pt2pt::engine().matchers().all()) {
-    const auto lock = matcher->lock();
-    matcher->for_each_unexpected([&](const pt2pt::UnexpectedMessage& message) {
-      const TrafficClass traffic_class = message.flags.traffic_class();
-      if (traffic_class == TrafficClass::internal || traffic_class == TrafficClass::precheck) return;
-      if (++count <= most_listed) lines.push_back(describe(message, matcher->comm()));
-    });
-  }
-  if (count > most_listed) lines.push_back(base::format("{} more", count - most_listed));
-  return lines;
+std::string describe_poll(const progress::Describer& test) {
+  return "polling with " + describe_call(base::current_call_site(), test) +
+         unreceived_lines(ReportDetail::source_lines) + lines_of(base::current_stack());
 }
 
-std::string with_unexpected_messages(std::string report) {
-  for (const std::string& line : describe_unexpected_messages()) report += base::format("\nunreceived: {}", line);
-  return report;
+std::string describe_poll_briefly(const progress::Describer& test) {
+  const std::string reasons = reasons_of(test, ReportDetail::arguments);
+  if (reasons.empty()) return "";
+  return base::format("polling with {}{}{}", base::current_call_site().procedure, reasons,
+                      unreceived_lines(ReportDetail::arguments));
+}
+
+std::vector<std::string> describe_unexpected_messages() {
+  return list_unexpected_messages(ReportDetail::source_lines, [](pt2pt::HeaderFlags flags) {
+    return is_users_send(flags) || flags.traffic_class() == TrafficClass::collective;
+  });
 }
 
 }  // namespace starling::diagnosis

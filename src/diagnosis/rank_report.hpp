@@ -1,5 +1,8 @@
 // The words in which a rank says what it is waiting for, and which messages it has not received. They have the markup
 // of job/rank_report.hpp, and name processes by their ranks in MPI_COMM_WORLD.
+//
+// They speak only of the user's calls, communicators and tags. Of the library's own messages they give at most the
+// other rank, and the user's call that has caused them.
 #pragma once
 
 #include <string>
@@ -9,15 +12,18 @@
 
 namespace starling::diagnosis {
 
-/// A line or more for each of the user's threads that is waiting: its call, its source line and its wait reasons. Only
-/// the thread that sleeps on the transports may call this.
+/// Whether one of the user's threads is waiting. Only the thread that sleeps on the transports may call these two.
+bool user_thread_waits();
+/// Each of those threads' call, wait reasons and stack, and the unexpected messages.
 std::string describe_waits(const progress::Waiter& sleeper);
 
-/// For each of the first few unexpected messages, such words as "a message from rank 0 with tag 8 on MPI_COMM_WORLD
-/// (4 bytes)", and then how many more there are.
-std::vector<std::string> describe_unexpected_messages();
+/// The same for this thread, whose test has found nothing.
+std::string describe_poll(const progress::Describer& test);
+/// A briefer `describe_poll`, which a correct program can afford. It is empty if the test gives no reason.
+std::string describe_poll_briefly(const progress::Describer& test);
 
-/// The report, with a line added for each of those.
-std::string with_unexpected_messages(std::string report);
+/// For each of the first few unexpected messages, such words as "a message from rank 0 with tag 8 on MPI_COMM_WORLD
+/// (4 bytes)", and then how many more there are. Unlike a report, this includes those of collectives.
+std::vector<std::string> describe_unexpected_messages();
 
 }  // namespace starling::diagnosis

@@ -1,5 +1,6 @@
 // A rank's side of finding a peer that its network cannot reach. mpiexec decides whether that is so
-// (launcher/diagnosis/reachability.hpp), since the peer may just be computing. Any thread may call these functions.
+// (launcher/diagnosis/reachability.hpp), since the peer may just be computing. Under another launcher nothing does.
+// Any thread may call these functions.
 #pragma once
 
 #include <mutex>

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 
-#include "base/call_site.hpp"
 #include "base/helper_thread.hpp"
 #include "base/setting.hpp"
 #include "base/system_file.hpp"
@@ -30,11 +30,18 @@ const base::Setting<bool, 2> on_deadlock_setting{
 const base::TextSetting idle_warning_setting{
     "STARLING_IDLE_WARNING",
     {"a positive whole number", base::is_positive_number, "60"},
-    "The seconds for which every rank must wait before `mpiexec` warns of a deadlock that it cannot prove."};
+    "The seconds for which every rank must wait before there is a warning of a deadlock that cannot be proved."};
 
-/// A rank that has been idle for this long releases its held sends (check/held_sends.hpp). By then mpiexec has proved a
-/// deadlock, if it can.
+/// A rank that has been idle for this long releases its held sends (check/held_sends.hpp). By then a deadlock has been
+/// proved, if it can be.
 constexpr Clock::duration longest_hold = 3s;
+
+/// This clock moves every few milliseconds, and takes a quarter of the time to read (vain-probe).
+Clock::duration coarse_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 bool holds_sends() {
   const pt2pt::SendHolder* holder = pt2pt::SendHolder::current;
@@ -97,10 +104,10 @@ RankState Watchdog::current_state(const progress::Waiter& sleeper) {
           .keep_job = keep_job_};
 }
 
-/// For a singleton, which has no mpiexec to detect its deadlock.
+/// For a singleton, which has no supervisor to detect its deadlock.
 void Watchdog::detect_own_deadlock(const progress::Waiter& sleeper, const RankState& state) const {
   if (state.activity != RankState::Activity::blocked || state.may_wake_externally || state.balance != 0) return;
-  const std::string reason = "deadlock " + job::strip_markup(with_unexpected_messages(describe_waits(sleeper)));
+  const std::string reason = "deadlock " + job::strip_markup(describe_waits(sleeper));
   keep_job_ ? job::print_reason(reason) : job::abort(1, reason);
 }
 
@@ -129,13 +136,14 @@ bool Watchdog::check(const progress::Waiter& sleeper) {
 Watchdog::SleepLimit Watchdog::before_sleep(const progress::Waiter& sleeper) {
   constexpr SleepLimit stay_awake{0ms, -1};
   silent_peer_.check();
-  const job::MpiexecRequests asked = job::take_mpiexec_requests();
+  const job::SupervisorRequests asked = job::take_supervisor_requests();
   if (asked.query != 0) {
+    if (user_thread_waits()) job::report_answering();
     const std::string waits = describe_waits(sleeper);
     RankState state = current_state(sleeper);
     check_collectives_if_blocked(state);
     state.query = asked.query;
-    job::report_rank_state(silent_peer_.added_to(state), waits.empty() ? "" : with_unexpected_messages(waits));
+    job::report_rank_state(silent_peer_.added_to(state), waits);
   }
   if (asked.release_sends) {
     release_held_sends(Resume::never);
@@ -151,28 +159,43 @@ Watchdog::SleepLimit Watchdog::before_sleep(const progress::Waiter& sleeper) {
   if (wait_.next_check == Clock::time_point{}) wait_.next_check = Clock::now() + shortest_interval;
   if (Clock::now() >= wait_.next_check && check(sleeper)) return stay_awake;
   return {std::max(std::chrono::ceil<std::chrono::milliseconds>(wait_.next_check - Clock::now()), 1ms),
-          job::mpiexec_descriptor()};
+          job::supervisor_descriptor()};
 }
 
 void Watchdog::after_wait() {
   if (std::exchange(wait_, {}).reported.activity == RankState::Activity::blocked) job::report_rank_state({});
 }
 
-void Watchdog::after_empty_poll(unsigned count) {
+bool Watchdog::after_failed_test(const progress::Describer& test) {
   // No deadlock can be proved for a rank that polls, so holding its sends could only hang it.
   if (holds_sends()) release_held_sends(Resume::at_once);
 
-  // Checking for mpiexec's requests is a system call, so it is done rarely. An oversubscribed rank polls less often, so
-  // it checks after fewer polls.
-  const unsigned polls_for_each_look = progress::engine().oversubscribed() ? 64 : 1024;
-  if ((count & (polls_for_each_look - 1)) != 0) return;
+  const Clock::duration tick = coarse_time();
+  if (tick >= next_poll_note_.load(std::memory_order_relaxed)) leave_poll_note(test, tick);
+
+  // The rest takes a system call, so it is done once in each tick of the clock at most.
+  if (tick == last_tick_.load(std::memory_order_relaxed)) return pt2pt::SendHolder::current != nullptr;
+  last_tick_.store(tick, std::memory_order_relaxed);
   silent_peer_.check();
-  const job::MpiexecRequests asked = job::take_mpiexec_requests();
+  answer_while_polling(test);
+  return true;
+}
+
+void Watchdog::answer_while_polling(const progress::Describer& test) {
+  const job::SupervisorRequests asked = job::take_supervisor_requests();
   if (asked.release_sends) release_held_sends(Resume::never);
   if (asked.query == 0) return;
-  const std::string site = base::describe(base::current_call_site());
-  job::report_rank_state(silent_peer_.added_to({.query = asked.query}),
-                         with_unexpected_messages("polling with " + site));
+  job::report_answering();
+  job::report_rank_state(silent_peer_.added_to({.query = asked.query}), describe_poll(test));
+}
+
+/// A note takes microseconds, unless there are a great many requests, messages or communicators to go through. Even
+/// then notes take only a hundredth of the rank's time.
+void Watchdog::leave_poll_note(const progress::Describer& test, Clock::duration now) {
+  const std::string note = describe_poll_briefly(test);
+  if (note.empty()) return;
+  job::report_poll(note);
+  next_poll_note_ = now + std::max<Clock::duration>(1s, 100 * (coarse_time() - now));
 }
 
 void Watchdog::report_finished() {

@@ -1,9 +1,10 @@
 // The hang watchdog, which is a rank's side of deadlock detection. job/supervision.hpp has the protocol and its proof,
-// and the deadlock detector itself is in mpiexec.
+// and the deadlock detector itself is in the job's root supervisor.
 //
-// A rank that has slept for a while with no frame sent or received tells mpiexec that it is blocked, and gives it the
-// balance of its frames. When mpiexec asks, the rank also reports which call it is in and what that waits for
-// (rank_report.hpp). None of this runs before a waiter is ready to sleep, or a test has found nothing.
+// A rank that has slept for a while with no frame sent or received tells its supervisor that it is blocked, and gives
+// it the balance of its frames. When it is asked, the rank also reports which call it is in and what that waits for
+// (rank_report.hpp). A rank that polls may not be in MPI when it is asked, so it leaves a report now and then. None of
+// this runs before a waiter is ready to sleep, or a test has failed.
 #pragma once
 
 #include <atomic>
@@ -38,9 +39,9 @@ class Watchdog final : public progress::IdleObserver {
 
   SleepLimit before_sleep(const progress::Waiter& sleeper) override;
   void after_wait() override;
-  void after_empty_poll(unsigned count) override;
+  bool after_failed_test(const progress::Describer& test) override;
 
-  /// Tells mpiexec that this rank has left MPI.
+  /// Tells the supervisor that this rank has left MPI.
   static void report_finished();
 
  private:
@@ -61,12 +62,18 @@ class Watchdog final : public progress::IdleObserver {
   bool check(const progress::Waiter& sleeper);
   void report(const progress::Waiter& sleeper, const job::RankState& state);
   void detect_own_deadlock(const progress::Waiter& sleeper, const job::RankState& state) const;
+  void answer_while_polling(const progress::Describer& test);
+  void leave_poll_note(const progress::Describer& test, base::Clock::duration now);
 
   bool keep_job_;
   base::Clock::duration long_idle_time_;
   CurrentWait wait_;
   SilentPeerWatch silent_peer_;
   std::uint32_t notices_ = 0;  ///< The count at the previous before_sleep(). A turn has handled that many since.
+
+  // Any thread that tests may use these. They are times of the coarse clock.
+  std::atomic<base::Clock::duration> last_tick_{};
+  std::atomic<base::Clock::duration> next_poll_note_{};
 };
 
 }  // namespace starling::diagnosis

@@ -3,6 +3,9 @@ starling_layer(job command_settings.cpp connected_processes.cpp control_groups.c
                notice_log.cpp output.cpp protocol.cpp rank_report.cpp slurm_network.cpp spawn_request.cpp starter.cpp stray_variables.cpp
                stream_cipher.cpp USES base)
 
+file(GLOB supervision CONFIGURE_DEPENDS supervision/*.cpp)
+target_sources(starling_job PRIVATE control_stream.cpp rank_set.cpp supervision.cpp ${supervision})
+
 target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})
 
@@ -10,7 +13,7 @@ target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})
 target_sources(starling_job PRIVATE crash.cpp stack_inspection.cpp)
 
 # These serve other launchers. libpmix is loaded at run time, and without its headers only PMIx is left out.
-target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp failure_detector.cpp foreign.cpp pmi.cpp pmi_wire.cpp
+target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp foreign.cpp pmi.cpp pmi_wire.cpp
                                     pmix.cpp)
 find_package(Threads REQUIRED)
 target_link_libraries(starling_job PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

@@ -1,12 +1,11 @@
 #include "job/bootstrap.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 #include "base/channel.hpp"
 #include "base/clock.hpp"
@@ -22,7 +21,6 @@ namespace starling::job {
 namespace {
 
 using base::Channel;
-using Role = FailureDetector::Role;
 
 /// The wait for a node's other ranks begins after the fence, so only a rank that has died or been stopped takes this
 /// long.
@@ -41,7 +39,7 @@ struct BootstrapCard {
 
 using CpuMask = std::bitset<max_cpus>;
 
-/// Each of a node's other ranks sends this to the leader.
+/// Each of a node's other ranks sends this to the leader. One that is to watch the leader attaches its link.
 struct JoinRequest {
   std::int64_t rank = 0;
   CpuMask allowed_cpus;
@@ -103,14 +101,16 @@ bool becomes_readable(int descriptor, base::Clock::time_point deadline) {
   return await_any({{descriptor, POLLIN, 0}}, deadline);
 }
 
-base::Descriptor socket_of(const Channel& channel) {
-  return base::Descriptor(base::checked(::fcntl(channel.descriptor(), F_DUPFD_CLOEXEC, 3), "keep a connection"));
-}
-
-void serve_local_ranks(const base::Listener& listener, const Group& neighbours, Job& job, FailureDetector* detector) {
+void serve_local_ranks(const base::Listener& listener, const Group& neighbours, Job& job,
+                       HostSupervisor::Connections& supervised) {
   const int ranks = neighbours.size();
   const auto deadline = base::Clock::now() + join_timeout;
-  std::vector<std::pair<int, Channel>> clients;
+  struct Client {
+    int rank;
+    Channel channel;
+    base::Descriptor link;
+  };
+  std::vector<Client> clients;
   CpuMask cpus = own_cpus();
   while (std::ssize(clients) < ranks - 1) {
     if (!becomes_readable(listener.descriptor(), deadline)) {
@@ -121,52 +121,63 @@ void serve_local_ranks(const base::Listener& listener, const Group& neighbours, 
     if (!client) continue;
     const std::optional<pid_t> process = client->trusted_peer();
     JoinRequest request;
+    base::Descriptor link;
     if (!process || !becomes_readable(client->descriptor(), deadline) ||
-        client->receive(request, Channel::Wait::no) != Channel::ReceiveResult::message) {
+        client->receive(request, Channel::Wait::no, {&link, 1}) != Channel::ReceiveResult::message) {
       continue;
     }
     if (clients.empty()) allow_tracing_by(*process);
     cpus |= request.allowed_cpus;
-    clients.emplace_back(static_cast<int>(request.rank), std::move(*client));
+    clients.push_back({static_cast<int>(request.rank), std::move(*client), std::move(link)});
   }
 
   const std::optional<int> quota = cpu_quota(base::read_system_file("/proc/self/cgroup"), "/sys/fs/cgroup");
   job.oversubscribed = std::cmp_greater(ranks, cpus.count()) || ranks > quota.value_or(ranks);
   job.memory = base::make_memory_file("starling");
-  for (auto& [rank, each] : clients) {
-    const Channel client = std::move(each);
-    client.send(LeaderReply{job.oversubscribed}, Channel::Wait::yes, {&job.memory, 1});
-    if (detector) detector->add(socket_of(client), rank, Process{rank} == neighbours[1] ? Role::both : Role::watches);
+  for (auto& [rank, channel, link] : clients) {
+    channel.send(LeaderReply{job.oversubscribed}, Channel::Wait::yes, {&job.memory, 1});
+    if (link) supervised.links.add_on_node(std::move(link), TreeLinks::Peer::child, rank);
+    supervised.ranks.emplace(rank, std::move(channel));
   }
 }
 
-void join_leader(const Group& neighbours, const BootstrapCard& card, Job& job, FailureDetector* detector) {
-  const int leader = static_cast<int>(neighbours[0]);
+/// Returns the connection to the leader. `link` may be empty.
+Channel join_leader(int leader, const BootstrapCard& card, Job& job, const base::Descriptor& link) {
   if (card.network_namespace != network_namespace_id()) {
     fail(ErrorClass::other,
          "the launcher put ranks {} and {} on one node, but they are in different network namespaces, unlike the "
          "job's first ranks. Give all the ranks of a node one network namespace, or give each its own",
          leader, job.rank);
   }
-  const Channel connection = Channel::connect(card.socket_name());
+  Channel connection = Channel::connect(card.socket_name());
   const std::optional<pid_t> process = connection.trusted_peer();
   if (!process) fail(ErrorClass::other, "rank {}, on the same node, runs as another user", leader);
   allow_tracing_by(*process);
 
   LeaderReply reply;
-  connection.send(JoinRequest{job.rank, own_cpus()}, Channel::Wait::yes);
+  connection.send(JoinRequest{job.rank, own_cpus()}, Channel::Wait::yes, {&link, link ? 1U : 0U});
   if (connection.receive(reply, Channel::Wait::yes, {&job.memory, 1}) != Channel::ReceiveResult::message ||
       !job.memory) {
     fail(ErrorClass::other, "rank {} did not hand over this host's shared memory", leader);
   }
   job.oversubscribed = reply.oversubscribed != 0;
-  if (!detector) return;
-  detector->add(socket_of(connection), leader, Process{job.rank} == neighbours[1] ? Role::both : Role::is_watched);
+  return connection;
+}
+
+/// For a job whose ranks turn out to have a host each. They are then all leaders.
+TreeLinks link_all_ranks(ProcessManager& manager, const Job& job, bool under_srun) {
+  std::vector<int> leaders(job.size);
+  std::iota(leaders.begin(), leaders.end(), 0);
+  TreeLinks links(job.rank);
+  links.invite_children(manager, leaders, job.rank, under_srun);
+  manager.fence();
+  links.call_parent(manager, leaders, job.rank);
+  return links;
 }
 
 }  // namespace
 
-void bootstrap(ProcessManager& manager, Job& job, FailureDetector* detector) {
+BootstrapConnections bootstrap(ProcessManager& manager, Job& job, bool under_srun) {
   const Nodes nodes = number_nodes(manager.nodes(), job.size);
   const Ref<const Group> neighbours = nodes.map.neighbours(Process{job.rank});
   const int leader = static_cast<int>((*neighbours)[0]);
@@ -178,8 +189,10 @@ void bootstrap(ProcessManager& manager, Job& job, FailureDetector* detector) {
   if (listener || (nodes.sample && job.rank == nodes.sample->back())) {
     manager.put(bootstrap_key, std::as_bytes(std::span(&card, 1)));
   }
-  const bool in_ring = detector && listener && nodes.leaders.size() > 1;
-  if (in_ring) detector->invite_watcher(manager);
+  const int node = nodes.map.host_of(Process{job.rank});
+  HostSupervisor::Connections supervised{{}, TreeLinks(job.rank)};
+  TreeLinks& links = supervised.links;
+  if (listener) links.invite_children(manager, nodes.leaders, node, under_srun);
   manager.fence();
 
   job.id = card_of(manager, 0).job_id;
@@ -188,17 +201,21 @@ void bootstrap(ProcessManager& manager, Job& job, FailureDetector* detector) {
     job.hosts = HostMap::one_host_per_rank(job.size);
     job.oversubscribed = neighbours->size() > ::sysconf(_SC_NPROCESSORS_ONLN);
     job.memory = base::make_memory_file("starling");
-    if (!detector) return;
-    detector->invite_watcher(manager);
-    manager.fence();
-    return detector->join_ring(manager, (job.rank + 1) % job.size);
+    links = link_all_ranks(manager, job, under_srun);
+    return {std::nullopt, std::move(supervised)};
   }
   job.hosts = nodes.map;
-  if (in_ring) {
-    detector->join_ring(manager, nodes.leaders[(job.hosts.host_of(Process{job.rank}) + 1) % nodes.leaders.size()]);
+  if (listener) {
+    serve_local_ranks(*listener, *neighbours, job, supervised);
+    links.call_parent(manager, nodes.leaders, node);
+    return {std::nullopt, std::move(supervised)};
   }
-  if (listener) return serve_local_ranks(*listener, *neighbours, job, detector);
-  join_leader(*neighbours, card_of(manager, leader), job, detector);
+  if (!under_srun || Process{job.rank} != (*neighbours)[1]) {
+    return {join_leader(leader, card_of(manager, leader), job, {}), std::nullopt};
+  }
+  auto [own_end, leaders_end] = base::make_stream_pair();
+  links.add_on_node(std::move(own_end), TreeLinks::Peer::parent, leader);
+  return {join_leader(leader, card_of(manager, leader), job, leaders_end), std::move(supervised)};
 }
 
 }  // namespace starling::job

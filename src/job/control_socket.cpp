@@ -1,5 +1,7 @@
 #include "job/control_socket.hpp"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -75,6 +77,26 @@ std::optional<Invitation> Invitation::parse(std::string_view text) {
   const auto number = base::parse_number<std::uint16_t>(base::take_field(text, ' '));
   if (name.empty() || !number || !is_key_text(text)) return std::nullopt;
   return Invitation{std::string(name), *number, std::string(text)};
+}
+
+/// A link-local address of IPv6 means nothing on another host. The loopback address serves if there is no other.
+std::string own_addresses() {
+  constexpr int most_addresses = 8;
+  ifaddrs* found = nullptr;
+  base::checked(::getifaddrs(&found), "list the network interfaces");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(found, ::freeifaddrs);
+  std::string addresses;
+  int count = 0;
+  for (const ifaddrs* entry = found; entry && count < most_addresses; entry = entry->ifa_next) {
+    if (!entry->ifa_addr || (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) continue;
+    const int family = entry->ifa_addr->sa_family;
+    if (family != AF_INET && family != AF_INET6) continue;
+    const socklen_t size = family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+    std::array<char, NI_MAXHOST> text{};
+    if (::getnameinfo(entry->ifa_addr, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0) continue;
+    if (!std::strchr(text.data(), '%')) addresses += base::format("{}{}", count++ == 0 ? "" : ",", text.data());
+  }
+  return addresses.empty() ? "127.0.0.1" : addresses;
 }
 
 pollfd UnprovenConnection::awaited() const {
@@ -156,18 +178,24 @@ void Acceptor::drop_a_caller() {
 }
 
 Dialer::Dialer(Invitation invitation) : invitation_(std::move(invitation)) {
+  for (std::string_view rest = invitation_.host; !rest.empty();) {
+    call_addresses_of(std::string(base::take_field(rest, ',')));
+  }
+  fail_if_no_attempt_is_left();
+}
+
+void Dialer::call_addresses_of(const std::string& host) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  const int error = ::getaddrinfo(invitation_.host.c_str(), std::to_string(invitation_.port).c_str(), &hints, &found);
-  if (error != 0) fail(ErrorClass::other, "cannot resolve {}: {}", invitation_.host, ::gai_strerror(error));
+  const int error = ::getaddrinfo(host.c_str(), std::to_string(invitation_.port).c_str(), &hints, &found);
+  if (error != 0) fail(ErrorClass::other, "cannot resolve {}: {}", host, ::gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
   for (const addrinfo* address = found; address; address = address->ai_next) {
     Attempt& attempt = attempts_.emplace_back(Attempt{{}, address->ai_addrlen});
     std::memcpy(&attempt.address, address->ai_addr, address->ai_addrlen);
     call(attempt);
   }
-  fail_if_no_attempt_is_left();
 }
 
 void Dialer::call(Attempt& attempt) {

@@ -22,7 +22,7 @@
 namespace starling::job {
 
 struct Invitation {
-  std::string host;  ///< A name or a numeric address.
+  std::string host;  ///< A name or a numeric address, or several with commas between them.
   int port = 0;
   std::string secret;
 
@@ -30,6 +30,9 @@ struct Invitation {
   [[nodiscard]] std::string text() const;
   static std::optional<Invitation> parse(std::string_view text);
 };
+
+/// Returns the first few of this host's addresses, for an invitation to a caller whose network is not known.
+std::string own_addresses();
 
 struct ControlConnection {
   base::Descriptor socket;
@@ -114,6 +117,7 @@ class Dialer final : public Handshake {
     std::optional<UnprovenConnection> connection{};  ///< There is none once the attempt has failed.
   };
 
+  void call_addresses_of(const std::string& host);
   void call(Attempt& attempt);
   std::optional<ControlConnection> advance(Attempt& attempt);
   void fail_if_no_attempt_is_left() const;

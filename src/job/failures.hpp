@@ -27,7 +27,7 @@ inline constinit const std::atomic<std::uint32_t> no_notices = 0;
 /// Use `notice_count()`.
 [[gnu::visibility("hidden")]] inline constinit const std::atomic<std::uint32_t>* notice_counter = &no_notices;
 
-/// How many notices this host has had. A rank that sleeps is woken through mpiexec_descriptor() when it grows.
+/// How many notices this host has had. A rank that sleeps is woken through supervisor_descriptor() when it grows.
 inline std::uint32_t notice_count() { return notice_counter->load(std::memory_order_acquire); }
 
 /// The index is less than notice_count().

@@ -14,8 +14,10 @@
 #include "job/customary_variables.hpp"
 #include "job/environment.hpp"
 #include "job/launcher.hpp"
+#include "job/membership.hpp"
 #include "job/process_manager.hpp"
 #include "job/protocol.hpp"
+#include "job/supervision/supervisor_thread.hpp"
 
 namespace starling::job {
 namespace {
@@ -32,15 +34,22 @@ void wait_until_read(int stream) {
 
 class ForeignLauncher final : public Launcher {
  public:
-  ForeignLauncher(std::unique_ptr<ProcessManager> manager, bool detects_failures) : manager_(std::move(manager)) {
-    if (detects_failures) detector_.emplace();
+  ForeignLauncher(std::unique_ptr<ProcessManager> manager, bool under_srun)
+      : manager_(std::move(manager)), under_srun_(under_srun) {
     const auto record = [](int exit_code, void* destination) { *static_cast<int*>(destination) = exit_code; };
     if (::on_exit(record, &exit_code_) != 0) base::fail_system("register an exit handler", ENOMEM);
   }
 
   void complete(Job& job) override {
-    bootstrap(*manager_, job, detector_ ? &*detector_ : nullptr);
-    if (detector_) detector_->start([this](int rank) { end_job_after_death_of(rank); });
+    auto [leader, supervised] = bootstrap(*manager_, job, under_srun_);
+    if (leader) membership().supervisor.open(std::move(*leader));
+    if (!supervised) return;
+    if (!leader) {
+      auto [own_end, supervisors_end] = base::Channel::make_pair();
+      membership().supervisor.open(std::move(own_end));
+      supervised->ranks.emplace(job.rank, std::move(supervisors_end));
+    }
+    supervisor_.emplace(job, std::move(*supervised), under_srun_, [this] { end_job_for_supervisor(); });
   }
 
   void publish(std::span<const std::byte> card) override {
@@ -56,9 +65,7 @@ class ForeignLauncher final : public Launcher {
   bool abort(int exit_code, std::string_view reason) override {
     if (forked()) return false;
     print_reason(reason);
-    wait_until_read(STDOUT_FILENO);
-    wait_until_read(STDERR_FILENO);
-    manager_->abort(exit_status(exit_code));
+    end_job(exit_code);
     return true;
   }
 
@@ -68,7 +75,8 @@ class ForeignLauncher final : public Launcher {
   void leave() override {
     if (forked()) return;
     if (finalized_) {
-      if (detector_) detector_->finish();
+      if (const std::optional<base::Channel>& channel = membership().supervisor.channel) channel->stop_sending();
+      if (supervisor_) supervisor_->finish();
       return manager_->finalize();
     }
     std::fflush(stdout);
@@ -81,13 +89,19 @@ class ForeignLauncher final : public Launcher {
 
   void set_finalized(bool finalized) {
     finalized_ = finalized;
-    if (detector_ && !forked()) detector_->report(!finalized);
+    membership().supervisor.send({.kind = finalized ? RankMessage::Kind::finalized : RankMessage::Kind::initialized});
+    if (supervisor_ && !forked()) supervisor_->report(!finalized);
   }
 
-  /// If the launcher does not act on the abort, this rank's own watcher notices the exit and tries in its turn.
-  [[noreturn]] void end_job_after_death_of(int rank) {
+  void end_job(int exit_code) {
+    wait_until_read(STDOUT_FILENO);
+    wait_until_read(STDERR_FILENO);
+    manager_->abort(exit_status(exit_code));
+  }
+
+  [[noreturn]] void end_job_for_supervisor() {
     try {
-      abort(1, base::format("rank {} has died without calling MPI_Finalize, so the job is ended", rank));
+      end_job(1);
     } catch (const std::exception& failure) {
       print_reason(failure.what());
     }
@@ -95,7 +109,8 @@ class ForeignLauncher final : public Launcher {
   }
 
   std::unique_ptr<ProcessManager> manager_;
-  std::optional<FailureDetector> detector_;
+  bool under_srun_;
+  std::optional<SupervisorThread> supervisor_;
   pid_t owner_ = ::getpid();
   bool finalized_ = false;
   int exit_code_ = 0;
@@ -151,8 +166,7 @@ bool is_lone_task(bool pmi, std::string_view pmix_namespace) {
   return number_in(pmix_namespace.starts_with("slurm.") ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE") == 1;
 }
 
-/// Of the launchers, only srun lets a job run on when a task has been killed. Hydra sets no PMI_JOBID, though it may
-/// start its proxies with srun.
+/// Hydra sets no PMI_JOBID, though it may start its proxies with srun.
 bool served_by_slurm(bool pmi, std::string_view pmix_namespace) {
   if (!pmi) return pmix_namespace.starts_with("slurm.");
   return !text_in("SLURM_STEP_ID").empty() && !text_in("PMI_JOBID").empty();

@@ -59,7 +59,7 @@ bool tell_launcher_of_abort(int exit_code, std::string_view reason) noexcept {
 
 void warn_unless_tolerant_as_asked(const Membership& member) {
   const std::string asked = fault_tolerance_setting.peek();
-  if (asked == "no" || member.mpiexec.notices || member.job.rank != 0 || member.job.size == 1) return;
+  if (asked == "no" || member.supervisor.notices || member.job.rank != 0 || member.job.size == 1) return;
   std::fprintf(
       stderr,
       "starling: warning: %s is \"%s\", but a rank's death will end this job. Only Starling's mpiexec can keep "
@@ -68,8 +68,8 @@ void warn_unless_tolerant_as_asked(const Membership& member) {
 }
 
 /// Unlike an exit handler, a library's destructor runs after all of the program's exit handlers and destructors, which
-/// may call MPI_Finalize.
-[[gnu::destructor]] void leave() noexcept {
+/// may call MPI_Finalize. The priority puts this after the library's other destructors, which may report findings.
+[[gnu::destructor(101)]] void leave() noexcept {
   try {
     if (membership().launcher) membership().launcher->leave();
   } catch (const std::exception& failure) {
@@ -78,6 +78,10 @@ void warn_unless_tolerant_as_asked(const Membership& member) {
 }
 
 }  // namespace
+
+void print_message(std::string_view text) {
+  std::fprintf(stderr, "starling: %.*s\n", static_cast<int>(text.size()), text.data());
+}
 
 void print_reason(std::string_view reason) {
   std::fprintf(stderr, "starling: rank %d: %.*s\n", membership().job.rank, static_cast<int>(reason.size()),

@@ -33,7 +33,9 @@ class Launcher {
   virtual void leave() {}
 };
 
-/// Prints an abort's reason on this process's standard error.
+/// Prints "starling: TEXT" on this process's standard error.
+void print_message(std::string_view text);
+/// Prints "starling: rank R: REASON" there.
 void print_reason(std::string_view reason);
 
 /// Each kind of launcher has a function that fills in the job and returns the launcher, or returns null if no launcher

@@ -13,7 +13,7 @@
 #include "base/singleton.hpp"
 #include "job/connected_process_table.hpp"
 #include "job/launcher.hpp"
-#include "job/mpiexec_connection.hpp"
+#include "job/supervisor_connection.hpp"
 
 namespace starling::job {
 
@@ -26,7 +26,7 @@ struct Membership {
 
   // The sockets are not members of `launcher`, because they stay open until the process exits, even if joining fails
   // halfway: a launcher takes a closed socket for the end of the rank. A fork handler closes them in a child.
-  MpiexecConnection mpiexec;
+  SupervisorConnection supervisor;
   base::Descriptor pmi_socket;
 
   ConnectedProcessTable connected_processes;

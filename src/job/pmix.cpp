@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "base/blocked_signals.hpp"
+#include "base/helper_thread.hpp"
 #include "base/shared_library.hpp"
 #include "base/system_file.hpp"
 #include "job/pmi_wire.hpp"
@@ -76,10 +77,10 @@ pmix_info_t text_info(std::string_view key, const std::string& text) {
 class Pmix final : public ProcessManager {
  public:
   Pmix() {
-    {
+    base::adopt_threads_started_by([this] {
       const base::BlockedSignals for_its_thread;
       check(library_.init(&self_, nullptr, 0), "reach the launcher that PMIX_NAMESPACE names");
-    }
+    });
 
     identity_ = {.rank = static_cast<int>(self_.rank),
                  .size = number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE).value_or(0),

@@ -17,6 +17,15 @@ struct StoredRun {
 
 }  // namespace
 
+std::optional<std::string_view> RankMessage::payload() const {
+  if (value < 0 || std::cmp_greater(int{value}, bytes.size())) return std::nullopt;
+  return std::string_view(bytes.data(), value);
+}
+
+std::optional<ReportedState> RankMessage::rank_state() const {
+  return kind == Kind::rank_state ? ReportedState::parse(payload().value_or("")) : std::nullopt;
+}
+
 base::Descriptor store_runs(const std::vector<HostMap::Run>& runs) {
   std::vector<StoredRun> stored;
   stored.reserve(runs.size());

@@ -1,4 +1,5 @@
-// The protocol between a rank and Starling's mpiexec. launcher/daemons/pmi_server.hpp is the server.
+// The protocol between a rank and Starling's mpiexec. launcher/daemons/pmi_server.hpp is the server. Under
+// another launcher, a rank exchanges the messages of supervision.hpp with its host's leader in the same way.
 //
 // The environment names the launcher's socket and the rank, so any wrapper may stand between the two. The process
 // connects and claims the rank, and gets a reply at once. It then keeps the connection until it exits, and for that
@@ -40,7 +41,7 @@ inline constexpr std::array<std::string_view, 3> error_handler_names{"mpi_errors
 /// by a launcher that a rank has run, and belongs to that launcher's job.
 inline constexpr std::array foreign_launcher_variables{"PMI_FD", "PMIX_NAMESPACE"};
 
-/// A message from a rank to mpiexec, which closes the connection if it does not understand the message.
+/// A message from a rank to its supervisor. mpiexec closes the connection if it does not understand the message.
 struct RankMessage {
   enum class Kind : std::uint32_t {
     claim,
@@ -53,6 +54,8 @@ struct RankMessage {
     rank_state,
     finding,
     checked,
+    answering,
+    poll_note,
     // These are sent only in a job that tolerates failures.
     leaving,  ///< The process is exiting in good order.
     unreachable,
@@ -61,7 +64,7 @@ struct RankMessage {
   };
 
   /// This must change whenever this file's structures do.
-  static constexpr std::uint32_t current_version = 7;
+  static constexpr std::uint32_t current_version = 8;
 
   LittleEndian<std::uint32_t> version = current_version;
   LittleEndian<Kind> kind = Kind::claim;
@@ -69,8 +72,14 @@ struct RankMessage {
   /// than the world model, or the number of bytes in use.
   LittleEndian<std::int32_t> value = 0;
   /// By kind, this is an abort's reason, which ends at the first zero if it has one; a card; a RankState followed by a
-  /// rank report; a finding's key, a zero and its explanation; or an UnreachableProcess followed by the cause.
+  /// rank report; a poll's rank report; a finding's key, a zero and its explanation; or an UnreachableProcess followed
+  /// by the cause.
   std::array<char, 2036> bytes{};
+
+  /// The bytes in use. Returns nothing if `value` is a size that the message cannot hold.
+  [[nodiscard]] std::optional<std::string_view> payload() const;
+  /// Returns nothing unless this is a whole `rank_state`.
+  [[nodiscard]] std::optional<ReportedState> rank_state() const;
 };
 static_assert(sizeof(RankMessage) == 2048);
 
@@ -97,8 +106,8 @@ struct ClaimReply {
 };
 static_assert(sizeof(ClaimReply) == 32);
 
-/// A message from mpiexec to a rank whose claim has been granted.
-struct MpiexecMessage {
+/// A message to a rank. mpiexec sends none until it has granted the claim.
+struct SupervisorMessage {
   enum class Kind : std::uint32_t {
     card,  ///< The answer to a look-up, once the rank has published. It is empty if the rank never will.
     query,

@@ -1,6 +1,6 @@
-// The protocol between a rank's hang watchdog (diagnosis/watchdog.hpp) and mpiexec's deadlock detector
-// (launcher/diagnosis/deadlock_detector.hpp), and its proof. It also carries the checker's findings. Other launchers do
-// not take part.
+// The protocol between a rank's hang watchdog (diagnosis/watchdog.hpp) and its supervisor (supervision/supervisor.hpp),
+// and the proof of a deadlock. It also carries the checker's findings. It is the same under every launcher, and only a
+// singleton has no supervisor.
 //
 // A deadlock is proved by counting frames. Each rank gives a balance: the frames that it has sent, less those that it
 // has handled, each weighted by a hash of its sender and receiver. Barring a collision of 64-bit hashes, the balances
@@ -17,6 +17,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -49,30 +50,43 @@ struct RankState {
   base::LittleEndian<std::int32_t> silence_timeout = 0;  ///< STARLING_UNREACHABLE_TIMEOUT, in a notice.
 };
 
-/// What mpiexec has asked of this rank since the last call of take_mpiexec_requests().
-struct MpiexecRequests {
+/// A state as it travels. In a reply to a query, a rank report (rank_report.hpp) follows it.
+struct ReportedState {
+  RankState state;
+  std::string_view report;
+
+  /// Returns nothing if there are too few bytes. The report is a view of the bytes.
+  static std::optional<ReportedState> parse(std::string_view bytes);
+};
+
+/// What the supervisor has asked of this rank since the last call of take_supervisor_requests().
+struct SupervisorRequests {
   std::uint32_t query = 0;  ///< The number of the latest query that awaits a reply, or zero.
   bool release_sends = false;
 };
 
-/// Whether this process is a rank of Starling's mpiexec.
 bool supervised();
 
-/// Returns a descriptor that is readable when mpiexec may have sent a request, or -1 if no request can come.
-int mpiexec_descriptor();
-MpiexecRequests take_mpiexec_requests();
+/// Returns a descriptor that is readable when the supervisor may have sent a request, or -1 if no request can come.
+int supervisor_descriptor();
+SupervisorRequests take_supervisor_requests();
 
-/// Sends the state to mpiexec. A reply to a query also has a rank report (rank_report.hpp), of which about 2,000 bytes
-/// are kept.
+/// Says that a report is coming in reply to the latest query, so that this rank need not be inspected from outside.
+void report_answering();
+
+/// About 2,000 bytes of a report are kept.
 void report_rank_state(const RankState& rank_state, std::string_view report = {});
 
-/// Reports a finding of STARLING_CHECK for printing. Of the findings that have the same key, mpiexec prints the first.
+/// Leaves a report of what this rank polls for, in case a query finds it between two polls.
+void report_poll(std::string_view report);
+
+/// Reports a finding of STARLING_CHECK for printing. Of the findings that have the same key, the first is printed.
 void report_finding(std::string_view key, std::string_view explanation);
 
 /// Says that this process will report no more findings.
 void report_checked();
 
-// The text of a finding and of the summary, which is the same whether mpiexec or a rank prints it.
+// The text of a finding and of the summary, which is the same whether a supervisor or a rank prints it.
 inline std::string finding_line(int rank, std::string_view explanation) {
   return base::format("check: rank {}: {}", rank, explanation);
 }

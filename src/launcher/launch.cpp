@@ -7,17 +7,13 @@
 #include <deque>
 #include <map>
 
-#include "base/system_file.hpp"
 #include "launcher/daemons/daemon_link.hpp"
 #include "launcher/daemons/host_monitor.hpp"
 #include "launcher/daemons/job_step.hpp"
 #include "launcher/daemons/signal_ledger.hpp"
 #include "launcher/daemons/tree_node.hpp"
-#include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/fault_manager.hpp"
-#include "launcher/diagnosis/findings.hpp"
-#include "launcher/diagnosis/reachability.hpp"
-#include "launcher/diagnosis/status_server.hpp"
+#include "launcher/diagnosis/job_supervisor.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/family/family.hpp"
 #include "launcher/stdio/input_relay.hpp"
@@ -31,9 +27,6 @@ using Kind = TreeMessage::Kind;
 
 /// How long the remaining ranks get to finish what they are printing, such as the usage message behind an MPI_Abort.
 constexpr std::chrono::milliseconds grace_period{500};
-
-/// How long the ranks get to reply to a status query, for which they must read their debug information.
-constexpr std::chrono::seconds reply_timeout{1};
 
 /// This is the exit code that timeout(1) uses.
 constexpr int timeout_exit_code = 124;
@@ -55,11 +48,6 @@ class LaunchLoop {
   void handle_upward();
   void handle(const TreeMessage& message);
   void start_ranks();
-  void handle_rank_state(int rank, std::string_view bytes);
-  void handle_finding(int rank, std::string_view bytes);
-  void ask_for_status();
-  void serve_deadlock_detector();
-  [[nodiscard]] std::string summary() const;
   void check_streams();
   void advance();
   void interrupt(int signal, int signal_for_ranks, bool typed);
@@ -74,23 +62,18 @@ class LaunchLoop {
   const std::chrono::milliseconds signal_delay_;  ///< How long the hosts hold a signal before the ranks get it.
   const Signals signals_{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE};
   FailureTracker failures_;
-  DeadlockDetector detector_;
-  Findings findings_;
-  Reachability reachability_{rank_map_};
   TreeNode tree_;
   std::unique_ptr<HostMonitor> monitor_;  ///< There is one if the job tolerates failures and has daemons.
   Relatives* relatives_;                  ///< It is null unless the job tolerates failures.
   HostsAndRelatives root_{monitor_ ? static_cast<Subtree&>(*monitor_) : tree_, relatives_};
+  JobSupervisor supervision_;
   std::optional<FaultManager> faults_;  ///< There is one if the job tolerates failures.
-  StatusServer status_server_;
   std::vector<int> ranks_by_host_;
   std::map<int, std::string> machines_;  ///< The identity of each prepared host's machine.
   InputRelay input_;
   std::deque<OutputStream> streams_;  ///< There is one for each Destination.
   Stage stage_ = Stage::running;
-  const Clock::time_point started_;
   OptionalDeadline stage_ends_;
-  OptionalDeadline status_due_;
   OptionalDeadline output_abandoned_;
   bool interrupted_ = false;
   bool output_lost_ = false;
@@ -103,21 +86,20 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
       rank_map_(description.rank_map),
       signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
       failures_(plan_.size(), rank_map_, plan_.fault_tolerance),
-      detector_(plan_.size(), rank_map_),
       tree_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
       monitor_(plan_.tolerates_failures() && !rank_map_.is_local()
                    ? std::make_unique<HostMonitor>(description, tree_, inherited_state)
                    : nullptr),
       relatives_(relatives),
+      supervision_(description, started, root_, relatives, failures_, [this](auto text) { print_line(text); }),
       ranks_by_host_(rank_map_.hosts.size()),
-      input_(description.input_socket),
-      started_(started) {
+      input_(description.input_socket) {
   for (const job::HostMap::Run& run : rank_map_.runs) ranks_by_host_[run.host] += run.ranks;
   for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
     streams_.emplace_back(STDOUT_FILENO + stream, plan_.tag_output);
   }
-  if (plan_.tolerates_failures()) faults_.emplace(description, root_, failures_, detector_);
-  if (plan_.timeout) stage_ends_ = started_ + *plan_.timeout;
+  if (plan_.tolerates_failures()) faults_.emplace(description, root_, failures_, supervision_.supervisor());
+  if (plan_.timeout) stage_ends_ = started + *plan_.timeout;
 }
 
 FailureTracker::Outcome LaunchLoop::run() {
@@ -125,7 +107,6 @@ FailureTracker::Outcome LaunchLoop::run() {
     wait_and_serve();
     handle_upward();
     if (faults_) faults_->serve();
-    serve_deadlock_detector();
     advance();
     print_report();
     check_streams();
@@ -143,21 +124,19 @@ bool LaunchLoop::finished() const {
 void LaunchLoop::wait_and_serve() {
   PollSet poll_set;
   poll_set.until(stage_ends_);
-  poll_set.until(status_due_);
-  if (!failures_.over()) poll_set.until(reachability_.deadline());
   poll_set.until(output_abandoned_);
   poll_set.for_input(signals_.descriptor());
   if (faults_) faults_->watch(poll_set);
   root_.watch(poll_set);
   input_.watch(poll_set);
-  status_server_.watch(poll_set);
+  supervision_.watch(poll_set);
   for (const OutputStream& stream : streams_) stream.watch(poll_set);
   poll_set.sleep();
 
   if (poll_set.ready(signals_.descriptor())) serve_signals();
   root_.serve(poll_set);
   if (const std::optional<TreeMessage> input = input_.serve(poll_set)) root_.send_down(*input);
-  if (status_server_.serve(poll_set)) ask_for_status();
+  supervision_.serve(poll_set);
   for (OutputStream& stream : streams_) stream.serve(poll_set);
 }
 
@@ -181,6 +160,7 @@ void LaunchLoop::serve_signals() {
 
 void LaunchLoop::handle_upward() {
   for (const TreeMessage& message : root_.take_upward()) {
+    supervision_.handle(message);
     handle(message);
     if (faults_) faults_->handle(message);
     print_report();
@@ -191,7 +171,7 @@ void LaunchLoop::handle_upward() {
   }
   if (!root_.finished()) return;
   failures_.blame_suspect();
-  if (const auto line = findings_.take_summary(failures_.outcome().exit_code != 0)) print_line(*line);
+  supervision_.supervisor().print_findings_summary(failures_.outcome().exit_code != 0);
   for (OutputStream& stream : streams_) stream.close();
 }
 
@@ -212,7 +192,6 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::output:
       return streams_[message.value].add(rank, message.bytes);
     case Kind::initialized:
-      detector_.initialized(rank, message.detail);
       return message.value == 0 ? failures_.began_session(rank) : failures_.initialized(rank, message.value);
     case Kind::finalized:
       return failures_.finalized(rank);
@@ -220,14 +199,6 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return failures_.aborted(rank, message.value, message.bytes);
     case Kind::crashed:
       return failures_.crashed(rank, message.bytes);
-    case Kind::rank_state:
-      return handle_rank_state(rank, message.bytes);
-    case Kind::stopped:
-      return detector_.stopped(rank);
-    case Kind::finding:
-      return handle_finding(rank, message.bytes);
-    case Kind::checked:
-      return findings_.expect();
     case Kind::host_lost:
       for (const int lost : rank_map_.ranks_on(message.subject)) {
         for (OutputStream& stream : streams_) stream.add(lost, "");
@@ -241,6 +212,11 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::spawn:
     case Kind::cancel_spawn:
     case Kind::notices:
+    case Kind::query:
+    case Kind::rank_state:
+    case Kind::inspected:
+    case Kind::finding:
+    case Kind::checked:
       return;
     // These three come from the relatives.
     case Kind::finished:
@@ -254,7 +230,6 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return failures_.disconnected(rank);
     case Kind::exited:
       if (message.value != 0) serve_signals();  // A rank that died of Ctrl-C is not to blame.
-      detector_.exited(rank);
       return failures_.exited(rank, message.value);
     default:
       fail(ErrorClass::intern, "mpiexec was sent a message that is for a daemon");
@@ -271,58 +246,8 @@ void LaunchLoop::start_ranks() {
     root_.send_down({Kind::start, host, totals[machine], placed[machine]});
     placed[machine] += ranks_by_host_[host];
   }
+  supervision_.ranks_started();
   if (rank_map_.runs.front().host != 0) input_.ask_for_more();
-}
-
-void LaunchLoop::handle_rank_state(int rank, std::string_view bytes) {
-  job::RankState rank_state;
-  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&rank_state), sizeof rank_state));
-  detector_.state_reported(rank, rank_state, bytes);
-  if (rank_state.silent_peer < plan_.size()) reachability_.state_reported(rank, rank_state, Clock::now());
-}
-
-void LaunchLoop::handle_finding(int rank, std::string_view bytes) {
-  if (findings_.add(base::take_field(bytes, '\0'))) print_line(job::finding_line(rank, bytes));
-}
-
-void LaunchLoop::ask_for_status() {
-  if (status_due_) return;
-  detector_.start_query();
-  status_due_ = Clock::now() + (detector_.all_replied() ? std::chrono::seconds::zero() : reply_timeout);
-  root_.send_down({.kind = Kind::query, .value = detector_.take_query().value_or(0)});
-}
-
-std::string LaunchLoop::summary() const {
-  std::string command;
-  for (const Application& application : plan_.applications) {
-    if (!command.empty()) command += " :";
-    for (const std::string& word : application.program.command) command += ' ' + base::printable(word);
-  }
-  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - started_).count();
-  return base::format("{} rank{}, for {}:{:02}:{:02}:{}", base::grouped(plan_.size()), plan_.size() == 1 ? "" : "s",
-                      seconds / 3600, seconds / 60 % 60, seconds % 60, command);
-}
-
-void LaunchLoop::serve_deadlock_detector() {
-  if (status_due_ && (detector_.all_replied() || due(status_due_))) {
-    status_due_.reset();
-    status_server_.answer(base::format("{}\n{}", summary(), detector_.status()));
-  }
-  if (failures_.over()) return;
-  Reachability::Step step = reachability_.advance(Clock::now());
-  if (step.failure) return failures_.failed(1, std::move(*step.failure));
-  if (step.query) detector_.start_query();
-  if (const std::optional<int> query = detector_.take_query()) root_.send_down({Kind::query, 0, *query});
-
-  using Action = DeadlockDetector::Conclusion::Action;
-  std::optional<DeadlockDetector::Conclusion> conclusion = detector_.take_conclusion();
-  if (!conclusion) return;
-  if (conclusion->action == Action::end_job) return failures_.failed(1, std::move(conclusion->report));
-  print_line(conclusion->report);
-  if (conclusion->action == Action::release_sends) {
-    findings_.add("buffering");
-    root_.send_down({Kind::release_sends});
-  }
 }
 
 void LaunchLoop::check_streams() {
@@ -337,26 +262,28 @@ void LaunchLoop::check_streams() {
 }
 
 void LaunchLoop::advance() {
+  if (stage_ == Stage::running && due(stage_ends_)) {
+    stage_ = Stage::overdue;
+    stage_ends_.reset();
+    supervision_.ask_for_status();
+  }
+  supervision_.advance();
   if (interrupted_ && root_.finished() && !output_abandoned_) output_abandoned_ = Clock::now() + grace_period;
   if (stage_ < Stage::grace && (failures_.aborting() || (failures_.over() && !root_.relatives_running()))) {
     if (relatives_ && failures_.aborting()) relatives_->job_failed(failures_.outcome().exit_code);
     stage_ = Stage::grace;
     stage_ends_ = Clock::now() + grace_period;
   }
-  if (stage_ == Stage::overdue && !status_due_) {
-    std::string status = detector_.status();
-    status.pop_back();
+  if (std::optional<std::string> status = stage_ == Stage::overdue ? supervision_.status() : std::nullopt) {
+    status->pop_back();
     const std::chrono::duration<double> limit = plan_.timeout.value_or(std::chrono::milliseconds::zero());
     failures_.failed(timeout_exit_code,
-                     base::format("the job ran past its --timeout of {} s\n{}", limit.count(), status));
+                     base::format("the job ran past its --timeout of {} s\n{}", limit.count(), *status));
     return terminate(SIGTERM, false);
   }
-  if (!due(stage_ends_)) return;
+  if (stage_ == Stage::running || !due(stage_ends_)) return;
   stage_ends_.reset();
-  if (stage_ == Stage::running) {
-    stage_ = Stage::overdue;
-    ask_for_status();
-  } else if (stage_ == Stage::grace) {
+  if (stage_ == Stage::grace) {
     failures_.blame_suspect();
     terminate(SIGTERM, false);
   } else {

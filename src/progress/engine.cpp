@@ -90,16 +90,22 @@ bool ProgressEngine::advance(Effort effort) try {
   abort_on_exception();
 }
 
-void ProgressEngine::poll() {
-  if (advance(Effort::thorough)) return;
-  const unsigned polls = count(empty_polls_);
+bool ProgressEngine::poll() {
+  if (advance(Effort::thorough)) {
+    failed_tests_.store(0, std::memory_order_relaxed);
+    return true;
+  }
 
   // A program that finds nothing may test again at once, and so keep the rank that it waits for off the CPU. But it may
   // just as well have work to do between tests, and a context switch costs as much as dozens of tests
   // (applications/hpcc-8-ranks).
   constexpr unsigned polls_for_each_yield = 8;
-  if ((oversubscribed_ || base::concurrent()) && polls % polls_for_each_yield == 0) ::sched_yield();
-  idle_observer_->after_empty_poll(polls);
+  if ((oversubscribed_ || base::concurrent()) && count(empty_polls_) % polls_for_each_yield == 0) ::sched_yield();
+  return false;
+}
+
+void poll() {
+  if (!engine().poll()) engine().note_failed_test([](WaitReasons& /*reasons*/) {});
 }
 
 void ProgressEngine::quiesce() {

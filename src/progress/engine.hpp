@@ -6,7 +6,7 @@
 // other peers:
 //
 // - A call that waits makes progress on every turn of its wait (wait.hpp).
-// - A call that tests makes progress once, thoroughly (`poll`).
+// - A call that tests makes progress once, thoroughly (`poll`, `poll_for`).
 // - A blocking receive, a collective and MPI_Win_flush can finish without waiting, so every 64th such call makes
 //   progress (`serve_peers`, `turn_is_due`). With threads every receive and collective does, and where ranks outnumber
 //   the CPUs every flush does.
@@ -25,6 +25,7 @@
 
 #include "base/lock.hpp"
 #include "job/failures.hpp"
+#include "progress/describer.hpp"
 #include "progress/faults.hpp"
 #include "progress/parked_threads.hpp"
 #include "progress/task.hpp"
@@ -65,8 +66,9 @@ class IdleObserver {
   /// The wait of that thread has ended.
   virtual void after_wait() = 0;
 
-  /// A test has found nothing to do, for the `count`th time in this process.
-  virtual void after_empty_poll(unsigned count) = 0;
+  /// A test has failed. Of a run of such tests this hears the first, and then ever fewer, down to one in sixteen. It
+  /// returns true to start a new run, as for a program that tests too slowly for any test to be skipped.
+  virtual bool after_failed_test(const Describer& test) = 0;
 
  protected:
   ~IdleObserver() = default;
@@ -126,7 +128,17 @@ class ProgressEngine {
 
   // See the functions of the same names below.
   bool advance(Effort effort);
-  void poll();
+  /// Returns true if anything happened.
+  bool poll();
+
+  [[gnu::always_inline]] void note_failed_test(const auto& describe) {
+    // This holds where the count's low seven bits are zero or a power of two.
+    const unsigned tests = count(failed_tests_);
+    if ((tests & (tests - 1) & 127) != 0) [[likely]] {
+      return;
+    }
+    if (idle_observer_->after_failed_test(Describer(describe))) failed_tests_.store(0, std::memory_order_relaxed);
+  }
 
   /// No other thread handles a frame while the result lives. The caller holds no other lock, and must not make
   /// progress.
@@ -162,6 +174,7 @@ class ProgressEngine {
   TaskQueue tasks_;
   std::atomic<unsigned> fast_calls_ = 0;
   std::atomic<unsigned> empty_polls_ = 0;
+  std::atomic<unsigned> failed_tests_ = 0;
   transport::Transports transports_;
 
   /// Held by the thread that reads the transports. Only the parked threads' lock may be held when it is taken.
@@ -182,8 +195,17 @@ inline ProgressEngine& engine() { return *current_engine; }
 /// true if anything happened.
 inline bool advance(Effort effort = Effort::quick) { return engine().advance(effort); }
 
-/// Does what can be done without waiting, for a call such as MPI_Test that returns whatever happens.
-inline void poll() { engine().poll(); }
+/// Does what can be done without waiting, for a call such as MPI_Win_sync that returns whatever happens.
+void poll();
+
+/// The same for a call such as MPI_Test, which then returns `done()`. `describe(reasons)` says what the test is for, if
+/// it fails and a report needs that.
+[[gnu::always_inline]] inline auto poll_for(auto done, const auto& describe) {
+  engine().poll();
+  auto result = done();
+  if (!result) engine().note_failed_test(describe);
+  return result;
+}
 
 /// Begins a collective or a blocking receive, either of which may complete without waiting. With threads every such
 /// call runs a turn. So does one that will read no frames itself, if there may be work.

@@ -6,12 +6,17 @@
 
 namespace starling::progress {
 
-bool ParkedThreads::park(const Waiter& waiter, const std::optional<base::CallSite>& site) {
+std::optional<ThreadPlace> ThreadPlace::of_this_thread() {
+  if (on_progress_thread) return std::nullopt;
+  return ThreadPlace{base::current_call_site(), base::current_stack()};
+}
+
+bool ParkedThreads::park(const Waiter& waiter, const std::optional<ThreadPlace>& place) {
   std::unique_lock lock(mutex_);
   if (!std::exchange(has_sleeper_, true)) return false;
   // The sleeper has not evaluated this condition, and will not until the next change.
   if (waiter.done()) return true;
-  Parked self{waiter, site};
+  Parked self{waiter, place};
   parked_.push_back(&self);
   self.woken.wait(lock, [&] { return self.state != Parked::State::parked; });
   return self.state == Parked::State::condition_held;

@@ -15,11 +15,21 @@
 #include <optional>
 
 #include "base/call_site.hpp"
+#include "base/stack.hpp"
 #include "transport/shm/ring.hpp"
 
 namespace starling::progress {
 
 class Waiter;
+
+/// Only a thread itself can read its stack, so it does that before it parks, in case a report needs it.
+struct ThreadPlace {
+  base::CallSite site;
+  base::Stack stack;
+
+  /// Returns nothing for the library's own thread.
+  static std::optional<ThreadPlace> of_this_thread();
+};
 
 class ParkedThreads {
  public:
@@ -34,8 +44,8 @@ class ParkedThreads {
   }
 
   /// Blocks while another thread is the sleeper. Returns true if the waiter's condition has held, and false if the
-  /// calling thread has become the sleeper. The call site is empty for the library's own thread.
-  [[nodiscard]] bool park(const Waiter& waiter, const std::optional<base::CallSite>& site);
+  /// calling thread has become the sleeper.
+  [[nodiscard]] bool park(const Waiter& waiter, const std::optional<ThreadPlace>& place);
 
   // Only the sleeper calls the rest.
 
@@ -52,10 +62,10 @@ class ParkedThreads {
   /// Passes the sleeper's role to the thread that has been parked longest, if there is one.
   void hand_over();
 
-  /// Calls `visit(waiter, site)` for each parked thread.
+  /// Calls `visit(waiter, place)` for each parked thread.
   void for_each(auto visit) {
     const std::lock_guard lock(mutex_);
-    for (const Parked* thread : parked_) visit(thread->waiter, thread->site);
+    for (const Parked* thread : parked_) visit(thread->waiter, thread->place);
   }
 
  private:
@@ -63,7 +73,7 @@ class ParkedThreads {
     enum class State : std::uint8_t { parked, condition_held, sleeper };
 
     const Waiter& waiter;
-    const std::optional<base::CallSite>& site;
+    const std::optional<ThreadPlace>& place;
     std::condition_variable woken{};
     State state = State::parked;
   };

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "base/call_site.hpp"
-
 namespace starling::progress {
 
 void notify_threads() {
@@ -27,9 +25,7 @@ void Waiter::wait() {
 void Waiter::wait_among_threads() {
   for (; !done(); advance()) {
     if (!backoff_.pause()) continue;
-    // Only this thread can read its own stack, so it finds its call site now, in case a report needs that.
-    const std::optional site = on_progress_thread ? std::nullopt : std::optional(base::current_call_site());
-    if (!engine().parked_threads().park(*this, site)) wait_as_sleeper();
+    if (!engine().parked_threads().park(*this, ThreadPlace::of_this_thread())) wait_as_sleeper();
     return;
   }
 }

@@ -15,8 +15,6 @@
 
 namespace starling::progress {
 
-class WaitReasons;
-
 void notify_threads();
 
 /// Must follow any change outside the progress loop that another thread may be waiting for. Locks may be held.
@@ -41,14 +39,11 @@ class BlockingCall {
 /// One thread's wait. Use it through `wait_until`.
 class Waiter {
  public:
-  template <typename Condition, typename Describer>
-  Waiter(Condition& done, const Describer& describe)
+  template <typename Condition>
+  Waiter(Condition& done, const auto& describe)
       : condition_(&done),
         evaluate_([](void* condition) -> bool { return (*static_cast<Condition*>(condition))(); }),
-        describer_(&describe),
-        describe_([](const void* describer, WaitReasons& reasons) {
-          (*static_cast<const Describer*>(describer))(reasons);
-        }) {}
+        describer_(describe) {}
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
   ~Waiter() {
@@ -59,7 +54,7 @@ class Waiter {
   void wait();
 
   [[nodiscard]] bool done() const { return evaluate_(condition_); }
-  void describe(WaitReasons& reasons) const { describe_(describer_, reasons); }
+  [[nodiscard]] const Describer& describer() const { return describer_; }
 
   /// Whether some thread's condition may have changed since this thread, which is the sleeper, last evaluated it.
   [[nodiscard]] bool notified() const;
@@ -72,8 +67,7 @@ class Waiter {
 
   void* condition_;
   bool (*evaluate_)(void* condition);
-  const void* describer_;
-  void (*describe_)(const void* describer, WaitReasons& reasons);
+  Describer describer_;
   Backoff backoff_{engine().oversubscribed()};
   bool is_sleeper_ = false;  ///< Whether this is the thread that sleeps on the transports.
 };
@@ -82,8 +76,8 @@ class Waiter {
 ///
 /// Only progress, or a change that is followed by `notify`, may make the condition true. Any thread may call either
 /// function, with no lock held, but two threads never do so at once, and neither is called once the condition has held.
-template <typename Condition, typename Describer>
-void wait_until(Condition done, Describer describe) {
+template <typename Condition>
+void wait_until(Condition done, auto describe) {
   if (!done()) Waiter(done, describe).wait();
 }
 

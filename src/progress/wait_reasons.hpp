@@ -1,7 +1,8 @@
-// What a blocked call is waiting for. Requests and waits say that through this interface when they are asked, and
+// What a call is waiting or testing for. Requests and waits say that through this interface when they are asked, and
 // diagnosis/rank_report.cpp puts it into words.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,13 @@
 #include "job/group.hpp"
 
 namespace starling::progress {
+
+/// How much a report may find out. Each level includes those before it.
+enum class ReportDetail : std::uint8_t {
+  arguments,     ///< What the user has passed, which no other thread can be changing.
+  peers,         ///< Which ranks a collective is waiting for at present.
+  source_lines,  ///< Where communicators were made, for which the program's debug information must be read.
+};
 
 /// A message as a report shows it.
 struct MessageSummary {
@@ -20,6 +28,8 @@ struct MessageSummary {
 
 class WaitReasons {
  public:
+  [[nodiscard]] ReportDetail detail() const { return detail_; }
+
   /// The words follow "waiting for". They name a process with job::format_rank.
   virtual void add(std::string words) = 0;
 
@@ -30,7 +40,11 @@ class WaitReasons {
   virtual void add_send(const MessageSummary& message, Bytes size) = 0;
 
  protected:
+  explicit WaitReasons(ReportDetail detail = ReportDetail::peers) : detail_(detail) {}
   ~WaitReasons() = default;
+
+ private:
+  ReportDetail detail_;
 };
 
 }  // namespace starling::progress

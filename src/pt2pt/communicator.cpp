@@ -16,6 +16,12 @@ namespace {
 /// Guards every communicator's name. No other lock is taken under it.
 constinit std::mutex naming;
 
+constexpr std::string_view communicator_noun = "communicator";
+
+std::string_view noun_for_result_of(std::string_view procedure) {
+  return procedure.starts_with("MPI_Win_") ? "window" : procedure.starts_with("MPI_File_") ? "file" : communicator_noun;
+}
+
 }  // namespace
 
 PointToPointComm::PointToPointComm(Context context, int rank, Ref<const job::Group> group,
@@ -96,22 +102,26 @@ void PointToPointComm::set_name(std::string_view name) {
   name_ = name;
 }
 
-std::string PointToPointComm::title() const {
+std::string PointToPointComm::title(progress::ReportDetail detail) const {
   const std::string given = base::printable(name());
-  if (given.empty()) return base::format("an unnamed communicator of size {}", peers_->size());
-  return given.starts_with("MPI_COMM_") ? given : base::format("\"{}\"", given);
+  if (!given.empty()) return given.starts_with("MPI_COMM_") ? given : base::format("\"{}\"", given);
+  if (!origin_) return base::format("a group of {} ranks", peers_->size());
+  return base::format("the {} from {}", noun_for_result_of(origin_->procedure),
+                      detail == progress::ReportDetail::source_lines ? base::describe(*origin_) : origin_->procedure);
 }
 
-progress::MessageSummary PointToPointComm::summarize(MatchKey wanted) const {
-  return summarize(wanted.source == any_source ? std::nullopt : std::optional((*peers_)[wanted.source]), wanted.tag);
+progress::MessageSummary PointToPointComm::summarize(MatchKey wanted, progress::ReportDetail detail) const {
+  const std::optional peer = wanted.source == any_source ? std::nullopt : std::optional((*peers_)[wanted.source]);
+  return summarize(peer, wanted.tag, detail);
 }
 
-progress::MessageSummary PointToPointComm::summarize(std::optional<job::Process> peer, int tag) const {
-  const bool is_users = handle() != 0;
+progress::MessageSummary PointToPointComm::summarize(std::optional<job::Process> peer, int tag,
+                                                     progress::ReportDetail detail) const {
+  const bool is_users = origin_ ? noun_for_result_of(origin_->procedure) == communicator_noun : has_title();
   return {.peer = peer,
           .rank = peer ? peers_->rank_of(*peer).value_or(0) : 0,
           .tag = tag == any_tag ? std::nullopt : std::optional(tag),
-          .communicator = is_users ? title() : ""};
+          .communicator = is_users ? title(detail) : ""};
 }
 
 std::uint64_t PointToPointComm::count_partitioned(Side side, int rank, int tag) {

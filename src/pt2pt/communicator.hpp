@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/call_site.hpp"
 #include "base/object.hpp"
 #include "job/connected_processes.hpp"
 #include "job/group.hpp"
@@ -47,12 +48,18 @@ class PointToPointComm : public base::Object {
   [[nodiscard]] std::string name() const;
   void set_name(std::string_view name);
 
-  /// What a report calls the communicator: its name, or else a phrase with its size.
-  [[nodiscard]] std::string title() const;
+  /// Records the call that gave the user this communicator, or the window or file that works through it.
+  void set_origin(const base::CallSite& site) { origin_ = site; }
+
+  /// Whether the user knows of it, as a communicator, a window or a file. The library's other ones have no title.
+  [[nodiscard]] bool has_title() const { return origin_ || !name().empty(); }
+  /// What a report calls it: its name, or else such words as "the communicator from MPI_Comm_split at grid.c:31".
+  [[nodiscard]] std::string title(progress::ReportDetail detail = progress::ReportDetail::source_lines) const;
 
   // For reports: a message that a receive or probe wants, and a message to or from a known process.
-  [[nodiscard]] progress::MessageSummary summarize(MatchKey wanted) const;
-  [[nodiscard]] progress::MessageSummary summarize(std::optional<job::Process> peer, int tag) const;
+  [[nodiscard]] progress::MessageSummary summarize(MatchKey wanted, progress::ReportDetail detail) const;
+  [[nodiscard]] progress::MessageSummary summarize(std::optional<job::Process> peer, int tag,
+                                                   progress::ReportDetail detail) const;
 
   /// Counts the sends whose data has not all left, and the matched receives whose data has not all come.
   void count_transfer(int change) { base::add_to(transfers_, change); }
@@ -101,6 +108,7 @@ class PointToPointComm : public base::Object {
   std::atomic<std::int64_t> transfers_ = 0;
   std::unique_ptr<PartitionedCounts> partitioned_counts_;  ///< Made on first use, and guarded by the matcher's lock.
   std::string name_;
+  std::optional<base::CallSite> origin_;
 };
 
 /// For a request of this layer, whose owner is a communicator or null.

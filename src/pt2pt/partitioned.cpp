@@ -78,7 +78,8 @@ void PartitionedSend::start() {
 void PartitionedSend::describe(progress::WaitReasons& reasons) const {
   const auto unready = std::ranges::find_if(ready_, [](const std::atomic<bool>& flag) { return !flag; });
   if (unready != ready_.end()) return reasons.add(base::format("MPI_Pready on partition {}", unready - ready_.begin()));
-  reasons.add_send(communicator_of(*this)->summarize(peer_->process(), envelope_.tag), partitions_.whole.size());
+  reasons.add_send(communicator_of(*this)->summarize(peer_->process(), envelope_.tag, reasons.detail()),
+                   partitions_.whole.size());
 }
 
 void PartitionedSend::ready(int first, int last) {
@@ -146,7 +147,7 @@ void PartitionedReceive::start() {
 }
 
 void PartitionedReceive::describe(progress::WaitReasons& reasons) const {
-  reasons.add_receive(communicator_of(*this)->summarize(MatchKey{source_, tag_}));
+  reasons.add_receive(communicator_of(*this)->summarize(MatchKey{source_, tag_}, reasons.detail()));
 }
 
 void PartitionedReceive::completed(const Outcome& outcome) {
@@ -227,8 +228,8 @@ Buffer PartitionedReceive::buffer_for(std::int64_t piece) const {
 bool PartitionedReceive::arrived(int partition) {
   require_partition(partition);
   if (!has(partition)) {
-    progress::poll();
-    if (!has(partition)) return false;
+    const auto describer = [this](progress::WaitReasons& reasons) { describe(reasons); };
+    if (!progress::poll_for([&] { return has(partition); }, describer)) return false;
   }
   throw_if_failed();
   return true;

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -35,6 +36,11 @@ class Partitioned : public Request, protected TransferObserver {
  public:
   [[nodiscard]] bool may_be_freed_while_pending() const final { return false; }
 
+  /// The partition that a message with this tag carries, or nothing if the tag is one that a user can give.
+  static std::optional<int> partition_with(int tag) {
+    return tag > division_tag && tag < any_tag ? std::optional(tag - first_partition_tag) : std::nullopt;
+  }
+
  protected:
   /// How the sender divides the data, which it tells the receiver in its first message.
   struct Division {
@@ -42,8 +48,9 @@ class Partitioned : public Request, protected TransferObserver {
     Bytes size_of_each = 0;
   };
 
-  static constexpr int division_tag = 0;
-  static constexpr int first_partition_tag = 1;
+  // The tags are negative so that a report can tell these messages from the user's own.
+  static constexpr int division_tag = std::numeric_limits<int>::min();
+  static constexpr int first_partition_tag = division_tag + 1;
 
   Partitioned(PointToPointComm& comm, const Partitions& partitions, ContextKey context);
 

@@ -40,6 +40,10 @@ Ref<MatchedMessage> take(PointToPointComm& comm, MatchKey key) {
   return failed ? std::optional(proc_failed(*failed)) : std::nullopt;
 }
 
+auto describer_of(const PointToPointComm& comm, MatchKey key) {
+  return [&comm, key](progress::WaitReasons& reasons) { reasons.add_receive(comm.summarize(key, reasons.detail())); };
+}
+
 template <auto Search>
 auto await_message(PointToPointComm& comm, MatchKey key) {
   const Ref<PointToPointComm> keep(comm);  // Another thread may free the communicator.
@@ -47,7 +51,7 @@ auto await_message(PointToPointComm& comm, MatchKey key) {
   std::optional<base::Error> fault;
   progress::wait_until(
       [&] { return (found = Search(comm, key)) || (progress::has_faults() && (fault = probe_fault(comm, key))); },
-      [&](progress::WaitReasons& reasons) { reasons.add_receive(comm.summarize(key)); });
+      describer_of(comm, key));
   if (fault) throw base::Error(*fault);
   return found;
 }
@@ -55,8 +59,7 @@ auto await_message(PointToPointComm& comm, MatchKey key) {
 template <auto Search>
 auto poll_for_message(PointToPointComm& comm, MatchKey key) {
   if (auto found = Search(comm, key)) return found;
-  progress::poll();
-  auto found = Search(comm, key);
+  auto found = progress::poll_for([&] { return Search(comm, key); }, describer_of(comm, key));
   if (!found && progress::has_faults()) {
     if (const std::optional<base::Error> fault = probe_fault(comm, key)) throw base::Error(*fault);
   }

@@ -66,7 +66,7 @@ class AgreementRequest final : public request::Request, private PendingAgreement
 
   void describe(progress::WaitReasons& reasons) const override {
     const pt2pt::PointToPointComm& comm = *pt2pt::communicator_of(*this);
-    const std::string place = comm.handle() == 0 ? "" : " on " + comm.title();
+    const std::string place = comm.has_title() ? " on " + comm.title(reasons.detail()) : "";
     for (const Process process : service().awaited(*this)) {
       reasons.add(base::format("{} in an agreement{}", job::format_rank(process), place));
     }

@@ -111,13 +111,27 @@ struct TestAllPosition {
 };
 inline constinit thread_local TestAllPosition last_test_all{};
 
+bool none_pending(const RequestArray auto& requests) {
+  if (requests.size() == 0) return true;
+  TestAllPosition& last = last_test_all;
+  if (last.array == requests.address() && last.size == requests.size()) {
+    last.first_pending = first_pending(requests, last.first_pending);
+    if (last.first_pending < requests.size()) return false;
+  }
+  // The array is new, or the program may have changed the part that the search has passed.
+  const int pending = first_pending(requests, 0);
+  for (int index = pending; index < requests.size(); ++index) static_cast<void>(requests.at(index));
+  last = {requests.address(), requests.size(), pending};
+  return pending == requests.size();
+}
+
 }  // namespace detail
 
 /// MPI_Test. Returns true if the active request is complete.
 inline bool test(const Request& request) {
   if (request.complete()) return true;
-  progress::poll();
-  return request.complete();
+  return progress::poll_for([&] { return request.complete(); },
+                            [&](progress::WaitReasons& reasons) { request.describe(reasons); });
 }
 
 /// Waits for each request in turn, and passes it to `results.add_complete(index, request)`, or calls
@@ -150,18 +164,7 @@ void wait_all(const RequestArray auto& requests, auto& results) {
 
 /// MPI_Testall. Returns true if no request is pending, and the caller then calls `complete_all`.
 bool test_all(const RequestArray auto& requests) {
-  progress::poll();
-  if (requests.size() == 0) return true;
-  detail::TestAllPosition& last = detail::last_test_all;
-  if (last.array == requests.address() && last.size == requests.size()) {
-    last.first_pending = detail::first_pending(requests, last.first_pending);
-    if (last.first_pending < requests.size()) return false;
-  }
-  // The array is new, or the program may have changed the part that the search has passed.
-  const int pending = detail::first_pending(requests, 0);
-  for (int index = pending; index < requests.size(); ++index) static_cast<void>(requests.at(index));
-  last = {requests.address(), requests.size(), pending};
-  return pending == requests.size();
+  return progress::poll_for([&] { return detail::none_pending(requests); }, detail::describer_of(requests));
 }
 
 /// For an MPI_Testall that has found a pending request. If a fault has ended or interrupted some request, this
@@ -188,8 +191,9 @@ Scan wait_some(const RequestArray auto& requests) {
 
 /// MPI_Testany and MPI_Testsome.
 Scan test_any(const RequestArray auto& requests) {
-  progress::poll();
-  return detail::scan(requests);
+  Scan found;
+  progress::poll_for([&] { return (found = detail::scan(requests)).satisfied(); }, detail::describer_of(requests));
+  return found;
 }
 
 /// Calls `visit(index, request)` for as many complete requests as the scan found.

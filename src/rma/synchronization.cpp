@@ -156,11 +156,18 @@ Ref<request::Request> send_signal(Window& window, int rank, WindowTag tag) {
   return pt2pt::start_send(window.comm(), {}, rank, tag_and_flags_of(tag), pt2pt::SendMode::standard);
 }
 
+auto describer_of(std::span<const Ref<request::Request>> signals) {
+  return [signals](progress::WaitReasons& reasons) {
+    for (const Ref<request::Request>& signal : signals) {
+      if (!signal->complete()) signal->describe(reasons);
+    }
+  };
+}
+
 /// A rank that has heard of a failure sends no more signals and takes none, so no rank can wait for one after that.
 void await_signals(Window& window, std::span<const Ref<request::Request>> signals) {
   for (const Ref<request::Request>& signal : signals) {
-    progress::wait_until([&] { return signal->complete() || window.lost().any(); },
-                         [&](progress::WaitReasons& reasons) { signal->describe(reasons); });
+    progress::wait_until([&] { return signal->complete() || window.lost().any(); }, describer_of(signals));
     if (!signal->complete()) signal->cancel();
   }
   window.lost().require_all_present();
@@ -266,9 +273,9 @@ void wait(Window& window) {
 
 bool test(Window& window) {
   window.epochs().require_posted();
-  progress::poll();
   const auto has_come = [](const auto& signal) { return signal->complete(); };
-  if (!std::ranges::all_of(window.exposure, has_come) && !window.lost().any()) return false;
+  const auto ended = [&] { return std::ranges::all_of(window.exposure, has_come) || window.lost().any(); };
+  if (!progress::poll_for(ended, describer_of(window.exposure))) return false;
   wait(window);
   return true;
 }

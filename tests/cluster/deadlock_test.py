@@ -19,7 +19,7 @@ def test_a_deadlock_through_a_chain_of_daemons(cluster):
 def test_a_deadlock_after_a_death(cluster):
     job = Job(cluster, "mpiexec --with-ft ulfm --fan-out 1 -host n1,n2,n3:2 hangs bereaved")
     assert job.process.wait(DEADLINE) == 1, job.errors
-    assert "deadlock: every rank is waiting" in job.errors and "Rank 1 died earlier" in job.errors, job.errors
+    assert "deadlock: every rank is waiting" in job.errors and "The job has lost rank 1." in job.errors, job.errors
 
 
 @on_hosts(2)

@@ -15,14 +15,14 @@ static void ready(void) {
 
 /* The variant names a file, which the test creates to let the program go on. */
 static void await_file(void) {
-  while (access(variant, F_OK) != 0) usleep(10000);
+  while (access(variant, F_OK) != 0) usleep(10000); /* @await */
 }
 
 static void receive(int source, int tag) {
   MPI_Recv(&value, 1, MPI_INT, source, tag, WORLD, MPI_STATUS_IGNORE); /* @receive */
 }
 
-static void ring(void) { receive((rank + 1) % size, 3); }
+static void ring(void) { receive((rank + 1) % size, 3); /* @ring */ }
 
 static void wrong_tag(void) {
   if (rank == 0) MPI_Send(&value, 1, MPI_INT, 1, 8, WORLD);
@@ -35,6 +35,36 @@ static void wrong_communicator(void) {
   MPI_Comm_set_name(reversed, "back\033wards");
   if (rank == 0) MPI_Send(&value, 1, MPI_INT, 1, 7, WORLD);
   if (rank == 1) MPI_Probe(size - 1, 7, reversed, MPI_STATUS_IGNORE);
+}
+
+static void unnamed_communicator(void) {
+  MPI_Comm copy;
+  MPI_Request request;
+  MPI_Comm_dup(WORLD, &copy); /* @dup */
+  MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 7, copy, &request);
+  MPI_Comm_free(&copy);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Rank 0 leaves messages of the library's own at rank 1, and then waits for it in the call that the variant names. */
+static void own_traffic(void) {
+  MPI_Win window;
+  MPI_Comm other;
+  MPI_File file;
+  MPI_Group group;
+  MPI_Request request;
+  MPI_Comm_group(WORLD, &group);
+  MPI_Win_create(large, 8, 1, MPI_INFO_NULL, WORLD, &window); /* @window */
+  if (rank == 1) receive(0, 7);
+  MPI_Psend_init(large, 2, 1, MPI_INT, 1, 5, WORLD, MPI_INFO_NULL, &request);
+  MPI_Start(&request);
+  MPI_Pready(1, request);
+  if (is("MPI_Win_fence")) MPI_Win_fence(0, window);
+  if (is("MPI_Comm_split_type")) MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &other);
+  if (is("MPI_Intercomm_create")) MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, 1, 9, &other);
+  if (is("MPI_File_open")) MPI_File_open(WORLD, "never", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+  MPI_Win_post(group, 0, window);
+  MPI_Win_wait(window);
 }
 
 static void long_sends(void) { MPI_Send(large, sizeof large, MPI_CHAR, 1 - rank, 5, WORLD); /* @long_send */ }
@@ -208,6 +238,11 @@ static void relay(void) {
   if (rank == 0) receive(1, 0);
 }
 
+static void await_rank_0(void) {
+  ready();
+  if (rank == 0) await_file();
+}
+
 /* The test runs this on a link that needs several seconds for the message. */
 static void long_message(void) {
   MPI_Barrier(WORLD);
@@ -223,6 +258,43 @@ static void variety(void) {
   if (rank == 2) raise(SIGSTOP);
   for (int other = 1; rank == 0 && other < size; ++other) MPI_Send(&value, 1, MPI_INT, other, 0, WORLD);
   if (rank > 0) receive(0, 0);
+}
+
+/* Each rank polls in its own way for what never comes, and sleeps for as many microseconds as the variant says. */
+static void slow_polls(void) {
+  MPI_Request request;
+  int done = 0;
+  int index;
+  MPI_Send(&value, 1, MPI_INT, (rank + 1) % size, 8, WORLD);
+  MPI_Probe(MPI_ANY_SOURCE, 8, WORLD, MPI_STATUS_IGNORE);
+  if (rank < 3) MPI_Irecv(&value, 1, MPI_INT, 5, 7, WORLD, &request);
+  if (rank == 4) MPI_Precv_init(large, 2, 1, MPI_INT, 5, 7, WORLD, MPI_INFO_NULL, &request);
+  if (rank == 4) MPI_Start(&request);
+  MPI_Win window;
+  MPI_Group group;
+  if (rank == 5) {
+    MPI_Win_create(large, 8, 1, MPI_INFO_NULL, MPI_COMM_SELF, &window);
+    MPI_Win_get_group(window, &group);
+    MPI_Win_post(group, 0, window);
+  }
+  for (int polls = 0; !done; ++polls) {
+    if (rank == 0) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (rank == 1) MPI_Testall(1, &request, &done, MPI_STATUSES_IGNORE);
+    if (rank == 2) MPI_Testany(1, &request, &index, &done, MPI_STATUS_IGNORE);
+    if (rank == 3) MPI_Iprobe(5, 7, WORLD, &done, MPI_STATUS_IGNORE);
+    if (rank == 4) MPI_Parrived(request, 1, &done);
+    if (rank == 5) MPI_Win_test(window, &done);
+    if (polls == 0) ready();
+    usleep(atoi(variant)); /* @nap */
+  }
+}
+
+/* Under the checker this is one mistake, which every rank makes, and then a reliance on buffering. */
+static void careless(void) {
+  MPI_Comm leaked;
+  MPI_Comm_dup(WORLD, &leaked);
+  MPI_Send(&value, 1, MPI_INT, (rank + 1) % size, 0, WORLD);
+  receive(MPI_ANY_SOURCE, 0);
 }
 
 static void crash(void) {
@@ -253,6 +325,8 @@ int main(int argc, char** argv) {
   const struct Scenario scenarios[] = {SCENARIO(ring),
                                        SCENARIO(wrong_tag),
                                        SCENARIO(wrong_communicator),
+                                       SCENARIO(unnamed_communicator),
+                                       SCENARIO(own_traffic),
                                        SCENARIO(long_sends),
                                        SCENARIO(absentee),
                                        SCENARIO(many_requests),
@@ -275,8 +349,11 @@ int main(int argc, char** argv) {
                                        SCENARIO(generalized_with_thread),
                                        SCENARIO(open_ended),
                                        SCENARIO(relay),
+                                       SCENARIO(await_rank_0),
                                        SCENARIO(long_message),
                                        SCENARIO(variety),
+                                       SCENARIO(slow_polls),
+                                       SCENARIO(careless),
                                        SCENARIO(crash),
                                        SCENARIO(bereaved),
                                        {NULL, NULL}};

@@ -1,4 +1,7 @@
-"""Deadlocks, mismatched collectives and `starling status`, on one host."""
+"""Deadlocks, mismatched collectives and `starling status`.
+
+They run under Starling's mpiexec on this host, unless TEST_LAUNCHER has another launcher's command and options.
+"""
 
 import os
 import re
@@ -7,20 +10,47 @@ import socket
 import time
 from pathlib import Path
 
-from programs import errors_of, expect, finish, line_of, run_tests, start, wait_until
+from programs import BUILD, DEADLINE, errors_of, expect, finish, line_of, run_tests, start, wait_until
+
+LAUNCHER = os.environ.get("TEST_LAUNCHER", "mpiexec")
+OWN_LAUNCHER = LAUNCHER == "mpiexec"
 
 RECEIVE = f"in MPI_Recv at {line_of('hangs.c', 'receive')}"
 DEADLOCK = "starling: deadlock: every rank is waiting, and no message is on its way.\n"
 WARNING = "warning: every rank has been waiting"
 
-# How long a test watches for a report that must not come. mpiexec looks for a deadlock after half a second.
+# How long a test watches for a report that must not come. A deadlock is looked for after half a second.
 QUIET_SECONDS = 3
 
 
+def for_own_launcher(test):
+    """Under another launcher, the test is left out."""
+    return test if OWN_LAUNCHER else None
+
+
+def launch(ranks, arguments, folder=None, **variables):
+    """Some launchers pass no variables to other hosts, and every other one would not find the program."""
+    assignments = " ".join(f"'{name}={value}'" for name, value in variables.items())
+    return start(f"{LAUNCHER} -n {ranks} env {assignments} {BUILD}/tests/debugging/hangs {arguments}", folder)
+
+
+def failure_of(job):
+    """Returns what Starling has printed. `srun --mpi=pmi2` passes on no exit code, and other launchers add lines."""
+    errors = job.communicate(timeout=DEADLINE)[1]
+    assert job.returncode in ({1, 137, 143} if "pmi2" in LAUNCHER else {1}), f"exit code {job.returncode}\n{errors}"
+    return errors if OWN_LAUNCHER else errors[errors.index("starling: ") :]
+
+
 def deadlock(arguments, ranks=2, **variables):
-    errors = errors_of(f"mpiexec -n {ranks} hangs {arguments}", 1, **variables)
+    errors = failure_of(launch(ranks, arguments, **variables))
     assert errors.startswith(DEADLOCK), errors
+    assert errors.count(DEADLOCK) == 1, errors
     return errors
+
+
+def status_of(job, processes):
+    """Under another launcher a job goes by its first rank on this host."""
+    return finish(start(f"starling status {job.pid if OWN_LAUNCHER else processes[0]}"), 0)[0]
 
 
 def processes_of(job, ranks):
@@ -37,25 +67,32 @@ def wait_for_text(file, text):
     wait_until(lambda: file.exists() and text in file.read_text(), repr(text))
 
 
-def wait_for_status(job, *parts):
-    """A rank may not have reached its state yet, or may answer too late on a busy machine, so this asks again."""
+def wait_for_status(job, processes, *parts):
+    """A rank may not have reached its state yet, so this asks again."""
 
     def status():
-        answer = finish(start(f"starling status {job.pid}"), 0)[0]
+        answer = status_of(job, processes)
         return all(part in answer for part in parts) and answer
 
     return wait_until(status, f"a status with {parts}")
 
 
+def stop(job):
+    assert job.poll() is None
+    job.terminate()
+    errors = job.communicate(timeout=DEADLINE)[1]
+    assert job.returncode == -signal.SIGTERM or not OWN_LAUNCHER, errors
+    return errors
+
+
 def expect_to_stay_alive(job):
     time.sleep(QUIET_SECONDS)
-    job.terminate()
-    return finish(job, -signal.SIGTERM)[1]
+    return stop(job)
 
 
 def test_a_long_wait_that_may_yet_end_gets_one_warning(folder):
     logs = [folder / "late_thread", folder / "generalized_with_thread"]
-    jobs = [start(f"mpiexec -n 2 hangs {log.name} go 2>{log}", folder, STARLING_IDLE_WARNING="1") for log in logs]
+    jobs = [launch(2, f"{log.name} go 2>{log}", folder, STARLING_IDLE_WARNING="1") for log in logs]
     for log in logs:
         wait_for_text(log, WARNING)
     time.sleep(QUIET_SECONDS)
@@ -68,7 +105,7 @@ def test_a_long_wait_that_may_yet_end_gets_one_warning(folder):
 
 
 def test_a_short_wait_gets_no_warning(folder):
-    job = start("mpiexec -n 2 hangs late_thread go", folder)
+    job = launch(2, "late_thread go", folder)
     for process in processes_of(job, 2):
         wait_for_state(process, "S")
     time.sleep(QUIET_SECONDS)
@@ -77,21 +114,20 @@ def test_a_short_wait_gets_no_warning(folder):
 
 
 def test_a_port_keeps_the_job_alive(folder):
-    job = start("mpiexec -n 2 hangs open_ended port 2>log", folder, STARLING_IDLE_WARNING="1")
+    job = launch(2, "open_ended port 2>log", folder, STARLING_IDLE_WARNING="1")
     wait_for_text(folder / "log", WARNING)
     expect_to_stay_alive(job)
     expect((folder / "log").read_text(), "in MPI_Comm_accept")
 
 
 def test_a_generalized_request_keeps_the_job_alive(_):
-    job = start("mpiexec -n 2 hangs open_ended")
-    processes_of(job, 2)
-    wait_for_status(job, "ranks 0-1: ", "waiting for MPI_Grequest_complete")
+    job = launch(2, "open_ended")
+    wait_for_status(job, processes_of(job, 2), "ranks 0-1: ", "waiting for MPI_Grequest_complete")
     assert DEADLOCK not in expect_to_stay_alive(job)
 
 
 def test_a_stopped_rank_is_no_deadlock(folder):
-    job = start("mpiexec -n 2 hangs relay go", folder)
+    job = launch(2, "relay go", folder)
     stopped = processes_of(job, 2)[1]
     wait_for_state(stopped, "S")
     time.sleep(0.7)  # The rank reports that it is blocked after half a second asleep.
@@ -121,8 +157,34 @@ def test_ranks_are_the_worlds_and_names_stay_text(_):
     )
 
 
+def test_an_unnamed_communicator_is_called_by_its_origin(_):
+    origin = f"the communicator from MPI_Comm_dup at {line_of('hangs.c', 'dup')}"
+    expect(deadlock("unnamed_communicator"), f"waiting for a message from rank 1 with tag 7 on {origin}\n")
+
+
+def test_the_librarys_own_traffic_is_not_shown(_):
+    for call, reason in {
+        "MPI_Win_fence": f"the others to join the call on the window from MPI_Win_create at {line_of('hangs.c', 'window')}",
+        "MPI_Win_wait": "rank 0\n      and for rank 1\n",
+        "MPI_Comm_split_type": "the others to join the call on MPI_COMM_WORLD",
+        "MPI_Intercomm_create": "rank 1\n",
+        "MPI_File_open": "the others to join the call",
+    }.items():
+        errors = deadlock(f"own_traffic {call}")
+        expect(errors, f"rank 0: in {call} at", f"waiting for {reason}")
+        assert re.findall("unreceived: (.*)", errors) == ["partition 1 of a partitioned send from rank 0 (4 bytes)"], (
+            errors
+        )
+        assert re.findall(r"tag (\S+)", errors) == ["7"], errors
+
+
 def test_ranks_in_one_state_are_folded(_):
-    expect(deadlock("ring", 12), f"  ranks 0-11 (each as r): {RECEIVE}, waiting for a message from rank r+1 with tag 3")
+    expect(
+        deadlock("ring", 12),
+        f"  ranks 0-11 (each as r): {RECEIVE}, waiting for a message from rank r+1 with tag 3 on MPI_COMM_WORLD\n"
+        f"      stack: receive at {line_of('hangs.c', 'receive')}\n"
+        f"             ring at {line_of('hangs.c', 'ring')}\n",
+    )
     expect(
         deadlock("absentee", 9),
         f"  ranks 0-4, 6-8: in MPI_Allreduce at {line_of('hangs.c', 'allreduce')}, waiting for the others to join "
@@ -139,7 +201,9 @@ def test_sends_requests_and_locks(_):
     errors = deadlock("many_requests")
     assert re.findall(r"from rank 1 with tag (\d)", errors) == ["0", "2", "3", "4"], errors
     expect(errors, "in MPI_Waitall", "and for 1 more")
-    expect(deadlock("held_lock"), "rank 1: in MPI_Win_lock", "waiting for the lock of rank 0")
+    # Another host's lock is asked for by a message.
+    reason = "the lock of rank 0" if OWN_LAUNCHER else "rank 0\n"
+    expect(deadlock("held_lock"), "rank 1: in MPI_Win_lock", f"waiting for {reason}")
 
 
 def test_threads_that_all_wait(_):
@@ -147,19 +211,21 @@ def test_threads_that_all_wait(_):
     expect(deadlock("ring", STARLING_PROGRESS_THREAD="1"), f"rank 0: {RECEIVE}")
 
 
+@for_own_launcher
 def test_a_job_of_one_needs_no_launcher(_):
     expect(errors_of("hangs ring", 1), f"starling: rank 0: deadlock {RECEIVE}")
 
 
 def test_a_job_can_be_kept_for_a_debugger(folder):
-    job = start("mpiexec -n 2 -x STARLING_ON_DEADLOCK=wait hangs ring 2>log", folder)
+    job = launch(2, "ring 2>log", folder, STARLING_ON_DEADLOCK="wait")
     wait_for_text(folder / "log", DEADLOCK)
     expect_to_stay_alive(job)
     errors = (folder / "log").read_text()
     assert errors.count(DEADLOCK) == 1, errors
-    assert re.search(rf"rank 0: process \d+ on {socket.gethostname()}, in MPI_Recv", errors), errors
+    assert re.search(r"rank 0: process \d+ on \S+, in MPI_Recv", errors), errors
 
 
+@for_own_launcher
 def test_bad_settings_are_refused(_):
     expect(errors_of("mpiexec hangs ring", 13, STARLING_ON_DEADLOCK="x"), "must be one of: end, wait")
     expect(errors_of("mpiexec hangs ring", 13, STARLING_IDLE_WARNING="-1"), "must be a positive whole number")
@@ -176,10 +242,11 @@ def test_mismatched_collectives(_):
         "roots freed": both_roots,
         "operations": ("rank 0 called MPI_Iallreduce with MPI_SUM", "rank 1 called MPI_Iallreduce with MPI_MAX"),
     }.items():
-        expect(errors_of(f"mpiexec -n 2 hangs {arguments}", 1), "mismatched collectives", *parts)
+        expect(failure_of(launch(2, arguments)), "mismatched collectives", *parts)
     expect(deadlock("no_root"), "to join MPI_Bcast with root 1", "to join MPI_Bcast with root 0")
 
 
+@for_own_launcher
 def test_mistakes_in_collectives_that_need_no_messages(_):
     for scenario, parts in {
         "calls": ("rank 0 called MPI_Bcast with root 0", "rank 1 called MPI_Barrier"),
@@ -199,6 +266,7 @@ def test_mistakes_in_collectives_that_need_no_messages(_):
         expect(errors, "to join MPI_Barrier on MPI_COMM_WORLD, next for rank 3\n")
 
 
+@for_own_launcher
 def test_amounts_of_which_only_one_needs_messages(_):
     for variant in ("warm", "sixteenth"):
         errors = errors_of(f"mpiexec -n 2 hangs amounts {variant}", 1 if len(os.sched_getaffinity(0)) > 1 else 15)
@@ -206,23 +274,46 @@ def test_amounts_of_which_only_one_needs_messages(_):
 
 
 def test_status_shows_each_rank_and_does_not_disturb_it(folder):
-    job = start(f"mpiexec -n 6 hangs variety {folder}/go")
+    job = launch(6, f"variety {folder}/go")
     processes = processes_of(job, 6)
     expect(
-        wait_for_status(job, "polling", "stopped", "ranks 3-5"),
-        f"job {job.pid}: 6 ranks, for 0:0",
-        f"rank 0: process {processes[0]} on {socket.gethostname()}, running, and not waiting in MPI\n",
-        f"polling with MPI_Iprobe at {line_of('hangs.c', 'poll')}\n",
+        wait_for_status(job, processes, "polling", "stopped", "ranks 3-5"),
+        ": 6 ranks, for 0:0",
+        f"rank 0: process {processes[0]} on {socket.gethostname()}, running, and not waiting in MPI\n      stack: ",
+        f"await_file at {line_of('hangs.c', 'await')}\n",
+        f"polling with MPI_Iprobe at {line_of('hangs.c', 'poll')}, waiting for a message from rank 0 with tag 0 on",
         "stopped by a signal or a debugger\n",
         f"  ranks 3-5: {RECEIVE}, waiting for a message from rank 0 with tag 0",
     )
-    expect(finish(start("starling status"), 0)[0], f"job {job.pid}: ")
+    assert finish(start("starling status"), 0)[0].count(f"{folder}/go\n") == 1
     (folder / "go").touch()
     os.kill(processes[2], signal.SIGCONT)
     assert finish(job, 0)[1] == ""
-    expect(errors_of(f"starling status {job.pid}", 1), "is not an mpiexec of yours")
+    expect(errors_of(f"starling status {job.pid}", 1), "you have no job")
 
 
+def test_the_first_status_shows_what_slow_ranks_poll_for(_):
+    for microseconds in (10_000, 1_000_000_000):
+        job = launch(6, f"slow_polls {microseconds}")
+        status = status_of(job, processes_of(job, 6))
+        stop(job)
+        entries = re.split(r"\n  (?=rank)", status)[1:]
+        calls = ("Test", "Testall", "Testany", "Iprobe", "Parrived", "Win_test")
+        for rank, (call, entry) in enumerate(zip(calls, entries, strict=True)):
+            wanted = "rank 5\n" if call == "Win_test" else "a message from rank 5 with tag 7 on MPI_COMM_WORLD"
+            unreceived = f"unreceived: a message from rank {(rank - 1) % 6} with tag 8"
+            expect(entry, f"polling with MPI_{call}", f"waiting for {wanted}", unreceived, "slow_polls at hangs.c:")
+    expect(status, f"slow_polls at {line_of('hangs.c', 'nap')}")
+
+
+def test_the_checker_releases_held_sends_and_folds_findings(_):
+    errors = finish(launch(4, "careless", STARLING_CHECK="1"), 0)[1]
+    expect(errors, "every rank waits for ever:\n  ranks 0-3 (each as r): in MPI_Send")
+    assert errors.count("never freed") == 1, errors
+    assert errors.endswith("starling: check: 2 findings\n"), errors
+
+
+@for_own_launcher
 def test_a_timeout_prints_the_status(folder):
     # On a busy machine the ranks may not reach their states in time, so the timeout grows until they do.
     for seconds in (2, 4, 8, 16, 32, 64):
@@ -233,22 +324,26 @@ def test_a_timeout_prints_the_status(folder):
     expect(errors, *parts)
 
 
+@for_own_launcher
 def test_a_death_names_the_host(_):
     expect(errors_of("mpiexec -n 2 hangs crash", 137), f"rank 1 on {socket.gethostname()} was killed by signal 9")
 
 
+@for_own_launcher
 def test_a_deadlock_after_a_death_names_the_dead_and_the_cure(_):
     errors = errors_of("mpiexec --with-ft ulfm -n 4 hangs bereaved", 1)
-    expect(errors, DEADLOCK, "  rank 1: dead\n", f"ranks 2-3: {RECEIVE}", "Rank 1 died earlier", "MPIX_Comm_revoke")
+    expect(
+        errors, DEADLOCK, "  rank 1: dead\n", f"ranks 2-3: {RECEIVE}", "The job has lost rank 1.", "MPIX_Comm_revoke"
+    )
 
 
+@for_own_launcher
 def test_a_job_that_is_recovering_is_left_alone(folder):
     job = start(f"mpiexec --with-ft ulfm -n 4 hangs bereaved {folder}/go")
-    processes_of(job, 4)
-    wait_for_status(job, "rank 1: dead\n", f"ranks 2-3: {RECEIVE}")
+    wait_for_status(job, processes_of(job, 4), "rank 1: dead\n", f"ranks 2-3: {RECEIVE}")
     time.sleep(QUIET_SECONDS)
     (folder / "go").touch()
     assert finish(job, 0)[1].count("\n") == 1
 
 
-run_tests(globals())
+run_tests({name: value for name, value in globals().items() if value})

@@ -86,6 +86,15 @@ class Family(Case):
     def test_the_timeout_holds_after_the_first_job_has_gone(self):
         self.ends(self.start(1, "spawn=1 die -- wait=never", "--with-ft ulfm --timeout 1"), 124)
 
+    def test_the_status_covers_the_spawned_jobs(self):
+        job = self.start(1, "spawn=2 die -- ready wait=go")
+        ready(job, 2)
+        command = [MPIEXEC.with_name("starling"), "status", str(job.pid)]
+        status = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        self.assertRegex(status, rf"^job {job.pid}: 1 rank, .*\n(  .*\n)+spawned job 1: 2 ranks, .*\n  rank.*running")
+        (self.folder / "go").touch()
+        self.ends(job)
+
     def test_nothing_outlives_mpiexec(self):
         for number in (signal.SIGTERM, signal.SIGKILL):
             job = self.start(1, "spawn=2 die -- ready wait=never")

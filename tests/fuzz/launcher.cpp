@@ -2,8 +2,8 @@
 #include "base/system_file.hpp"
 #include "harness.hpp"
 #include "job/stream_cipher.hpp"
+#include "job/supervision.hpp"
 #include "launcher/daemons/job_description.hpp"
-#include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/failure_tracker.hpp"
 #include "launcher/options/command_line.hpp"
 #include "launcher/schedulers/flux.hpp"
@@ -121,23 +121,13 @@ Seeds command_line_seeds() {
 }
 
 /// Passes on a message about a rank, as mpiexec does.
-void deliver(const TreeMessage& message, launcher::FailureTracker& tracker, launcher::DeadlockDetector& detector) {
+void deliver(const TreeMessage& message, launcher::FailureTracker& tracker) {
   const int rank = message.subject;
-  if (message.kind == TreeMessage::Kind::initialized) {
-    tracker.initialized(rank, message.value);
-    detector.initialized(rank, message.detail);
-  } else if (message.kind == TreeMessage::Kind::rank_state) {
-    Input input(message.bytes);
-    const auto rank_state = input.take<job::RankState>();
-    detector.state_reported(rank, rank_state, input.rest());
-  } else if (message.kind == TreeMessage::Kind::exited) {
-    tracker.exited(rank, message.value);
-    detector.exited(rank);
-  }
+  if (message.kind == TreeMessage::Kind::initialized) tracker.initialized(rank, message.value);
+  if (message.kind == TreeMessage::Kind::exited) tracker.exited(rank, message.value);
   if (message.kind == TreeMessage::Kind::aborted) tracker.aborted(rank, message.value, message.bytes);
   if (message.kind == TreeMessage::Kind::finalized) tracker.finalized(rank);
   if (message.kind == TreeMessage::Kind::disconnected) tracker.disconnected(rank);
-  if (message.kind == TreeMessage::Kind::stopped) detector.stopped(rank);
 }
 
 const launcher::JobDescription& four_ranks() {
@@ -147,16 +137,14 @@ const launcher::JobDescription& four_ranks() {
 
 bool run_daemon_messages(std::string_view stream) {
   launcher::FailureTracker tracker(four_ranks().plan.size(), four_ranks().rank_map);
-  launcher::DeadlockDetector detector(four_ranks().plan.size(), four_ranks().rank_map);
   for (std::string_view before = stream; const std::optional<TreeMessage> message = launcher::take_frame(stream);
        before = stream) {
     std::string again;
     launcher::put_frame(again, *message);
     require(again == before.substr(0, before.size() - stream.size()));
     launcher::validate_message(four_ranks(), *message);
-    deliver(*message, tracker, detector);
+    deliver(*message, tracker);
   }
-  require(detector.status().starts_with("  rank"));
   require(tracker.outcome().exit_code >= 0 && tracker.outcome().exit_code <= 255);
   return stream.empty();
 }
@@ -164,13 +152,7 @@ bool run_daemon_messages(std::string_view stream) {
 Seeds daemon_message_seeds() {
   using Kind = TreeMessage::Kind;
   Seeds seeds(2);
-  for (const std::uint32_t query : {0, 1}) {
-    for (int rank = 0; rank < 4; ++rank) {
-      const job::RankState rank_state{.query = query, .activity = job::RankState::Activity::blocked};
-      const std::string report = base::format("in MPI_Recv, for rank \1{}\1\n\2tag 3\2", (rank + 1) % 4);
-      launcher::put_frame(seeds[0], {Kind::rank_state, rank, 0, 0, bytes_of(rank_state) + report});
-    }
-  }
+  launcher::put_frame(seeds[0], {Kind::rank_state, 3, 0, 0, bytes_of(job::RankState{}) + "in MPI_Recv"});
   for (const TreeMessage& message : std::vector<TreeMessage>{{Kind::description, 1, 3},
                                                              {Kind::start, 1, 4, 2},
                                                              {Kind::initialized, 3, 1, 99},

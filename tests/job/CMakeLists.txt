@@ -1,6 +1,6 @@
 starling_unit_test(job ancestry_test.cpp control_groups_test.cpp control_keys_test.cpp control_socket_test.cpp
-                   cpus_test.cpp group_test.cpp pmi_wire_test.cpp rank_report_test.cpp spawn_request_test.cpp
-                   stream_cipher_test.cpp)
+                   cpus_test.cpp group_test.cpp pmi_wire_test.cpp rank_set_test.cpp spawn_request_test.cpp
+                   stream_cipher_test.cpp supervision/merged_reports_test.cpp supervision/supervisor_test.cpp)
 target_link_libraries(test_job PRIVATE test_shell)
 
 add_executable(job_probe probe.cpp)

@@ -6,6 +6,7 @@ usage: foreign_test.py PROBE [TEST...]
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -185,7 +186,11 @@ class Joining(unittest.TestCase):
 
     def test_ranks_in_namespaces_of_their_own_are_on_hosts_of_their_own(self):
         self.need_namespaces()
-        self.assert_hosts(Job(3, wrapper=lambda rank: ["unshare", "--net"]), [0, 1, 2])
+        job = Job(3, wrapper=lambda rank: ["unshare", "--net"])
+        # These namespaces have no network at all.
+        job.errors, warnings = re.subn(r"starling: rank \d: warning: a deadlock will go unnoticed.*\n", "", job.errors)
+        self.assertEqual(warnings, 2)
+        self.assert_hosts(job, [0, 1, 2])
 
     def test_one_rank_in_another_namespace_ends_the_job(self):
         self.need_namespaces()
@@ -227,6 +232,10 @@ class Ending(unittest.TestCase):
             with self.subTest(case):
                 self.assertEqual(job.aborts[:1], [1])
                 self.assertIn(f"rank {case[1]} has died without calling MPI_Finalize", job.errors)
+
+    def test_under_srun_a_death_is_noticed_deep_in_the_tree(self):
+        job = Job(19, "kill", "18", mapping="(vector,(0,19,1))", variables=SRUN)
+        self.assertIn("starling: rank 1: rank 18 has died without calling MPI_Finalize", job.errors)
 
     def test_under_srun_ranks_that_finalize_are_not_taken_for_dead(self):
         for mode in ("children", "late"):

@@ -5,7 +5,7 @@ target_compile_definitions(test_shell PRIVATE PREFIX="${PROJECT_BINARY_DIR}" HEL
 
 starling_unit_test(launcher daemons/daemon_link_test.cpp daemons/secret_file_test.cpp
                    daemons/signal_ledger_test.cpp daemons/tree_node_test.cpp
-                   diagnosis/deadlock_detector_test.cpp diagnosis/failure_tracker_test.cpp
+                   diagnosis/failure_tracker_test.cpp
                    diagnosis/notice_publisher_test.cpp
                    diagnosis/reachability_test.cpp options/command_line_test.cpp
                    placement/cpu_binding_test.cpp placement/hosts_test.cpp schedulers/allocation_test.cpp

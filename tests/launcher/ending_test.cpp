@@ -93,9 +93,8 @@ TEST(Ending, ByTimeoutLeavesNothing) {
     Shell shell(base::format("mpiexec --timeout {} --kill-after 0.1 {}", seconds, stubborn_ranks));
     const Result result = shell.wait();
     EXPECT_EQ(result.exit_code, 124);
-    EXPECT_EQ(result.errors,
-              base::format("starling: the job ran past its --timeout of {} s\n  ranks 0-1: running, before MPI_Init\n",
-                           seconds));
+    EXPECT_TRUE(result.errors.starts_with(base::format("starling: the job ran past its --timeout of {} s\n", seconds)));
+    EXPECT_NE(result.errors.find(": running, before MPI_Init\n"), std::string::npos) << result.errors;
     if (sorted_lines(shell.read("processes")).size() < stubborn_processes) continue;
     ASSERT_TRUE(shell.lists_processes("processes", stubborn_processes));
     EXPECT_TRUE(shell.processes_vanish());

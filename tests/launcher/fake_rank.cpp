@@ -62,8 +62,8 @@ void say_signal(int /*signal*/) {
 void await_notice(int rank) {
   const job::Process process{rank};
   for (std::uint32_t index = 0;; ++index) {
-    while (job::take_mpiexec_requests(), job::notice_count() == index) {
-      pollfd wake_up{job::mpiexec_descriptor(), POLLIN, 0};
+    while (job::take_supervisor_requests(), job::notice_count() == index) {
+      pollfd wake_up{job::supervisor_descriptor(), POLLIN, 0};
       ::poll(&wake_up, 1, -1);
     }
     const job::Notice notice = job::notice(index);
@@ -82,7 +82,7 @@ bool take_failure_step(std::string_view step, int number) {
   } else if (step == "session") {
     job::report_initialized(job::Model::session);
   } else if (step == "disconnect") {
-    ::close(job::mpiexec_descriptor());
+    ::close(job::supervisor_descriptor());
   } else if (step == "unreachable") {
     job::report_unreachable(job::Process{number}, "the cable is cut");
   } else if (step == "miss") {

@@ -15,6 +15,7 @@ function(scheduler_test name)
 endfunction()
 
 scheduler_test(heat Allocation.test_heat_by_every_route Hydra.test_heat OpenMpi.test_heat)
+scheduler_test(hangs SrunPmix.test_some_hangs SrunPmi2.test_some_hangs Hydra.test_status_on_a_later_host)
 scheduler_test(job_step JobStep.test_one_step_has_all_that_the_script_asked_for
                JobStep.test_the_scripts_own_choice_of_cpus_and_gpus_holds_on_its_node)
 scheduler_test(job_step_whole JobStep SLOW)

@@ -64,7 +64,10 @@ class OnTestHosts(unittest.TestCase):
 
 
 class EveryLauncher:
-    """ONE_HOST starts four ranks on one host, UNEVEN three and one, and CYCLIC deals them out in turn."""
+    """ONE_HOST starts four ranks on one host, UNEVEN three and one, and CYCLIC deals them out in turn.
+
+    ANY_SIZE deals out as many as -n says, and lets several jobs run at once.
+    """
 
     def statuses_of_abort(self, code):
         return {code}
@@ -93,6 +96,31 @@ class EveryLauncher:
     def test_finalizing_in_an_exit_handler(self):
         self.assertEqual(self.succeed(*self.UNEVEN, PROBE, "late").stderr, "")
 
+    def run_hang_tests(self, *words):
+        tests = Path(__file__).parents[1] / "debugging/hangs_test.py"
+        command = (sys.executable, "-B", tests, Path(MPIEXEC).parents[1], *words)
+        # The tests' folders must be on every host, and the launcher's must not.
+        launcher = " ".join(("env", f"TMPDIR={self.variables['TMPDIR']}", *self.ANY_SIZE))
+        result = self.run_on_first(*command, TEST_LAUNCHER=launcher, TMPDIR=str(self.cluster.folder))
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+    def test_some_hangs(self):
+        self.run_hang_tests("are_folded", "threads_that_all_wait", "folds_findings")
+
+    def test_all_hangs(self):
+        self.run_hang_tests()
+
+    def test_status_on_a_later_host(self):
+        program = Path(MPIEXEC).parents[1] / "tests/debugging/hangs"
+        command = self.cluster["n1"].command(*self.UNEVEN, program, "await_rank_0", self.cluster.folder / "go")
+        with subprocess.Popen(command, env=os.environ | self.variables, stdout=subprocess.PIPE, text=True) as job:
+            for _ in range(4):
+                job.stdout.readline()
+            ask = self.cluster["n2"].command(Path(MPIEXEC).with_name("starling"), "status")
+            status = subprocess.run(ask, capture_output=True, text=True, check=False).stdout
+            job.terminate()
+        self.assertRegex(status, r"^job \d+: 4 ranks, .*\n  rank 0: process \d+ on n1, running(.|\n)*await_file at")
+
     def test_abort(self):
         result = self.run_on_first(*self.UNEVEN, PROBE, "abort", "3", "7")
         self.assertIn("starling: rank 3: the probe gives up\n", result.stderr)
@@ -111,6 +139,7 @@ def placements(command, one_host, uneven, cyclic):
 class Hydra(EveryLauncher, OnTestHosts):
     PROGRAM = "mpiexec.hydra"
     ONE_HOST, UNEVEN, CYCLIC = placements([PROGRAM], "", "-hosts n1:3,n2:1", "-hosts n1,n2")
+    ANY_SIZE = (PROGRAM, "-hosts", "n1,n2")
 
     def test_applications(self):
         reports = self.reports(self.PROGRAM, "-n", "1", PROBE, ":", "-n", "2", PROBE)
@@ -128,6 +157,7 @@ class OpenMpi(EveryLauncher, OnTestHosts):
     FORWARDED = ("-x", "LSAN_OPTIONS") if "LSAN_OPTIONS" in os.environ else ()
     COMMAND = (PROGRAM, "--allow-run-as-root", "--oversubscribe", *FORWARDED)
     ONE_HOST, UNEVEN, CYCLIC = placements(COMMAND, "", "--host n1:3,n2:1", "--host n1:2,n2:2 --map-by node")
+    ANY_SIZE = (*COMMAND, "--quiet", "--host", "n1,n2", "--map-by", "node")
 
     def test_applications(self):
         reports = self.reports(*self.COMMAND, "-n", "1", PROBE, ":", "-n", "2", PROBE)
@@ -167,10 +197,12 @@ class EverySrun(EveryLauncher):
 
 class SrunPmix(EverySrun, OnSlurm):
     ONE_HOST, UNEVEN, CYCLIC = placements(["srun", "--mpi=pmix"], "-N1", "-N2", "--ntasks-per-node=2 -m cyclic")
+    ANY_SIZE = ("srun", "--mpi=pmix", "--quiet", "--overcommit", "-N2", "-m", "cyclic")
 
 
 class SrunPmi2(EverySrun, OnSlurm):
     ONE_HOST, UNEVEN, CYCLIC = placements(["srun", "--mpi=pmi2"], "-N1", "-N2", "--ntasks-per-node=2 -m cyclic")
+    ANY_SIZE = ("srun", "--mpi=pmi2", "--quiet", "--overcommit", "-N2", "-m", "cyclic")
 
     def statuses_of_abort(self, code):
         """This plug-in passes on no exit code, so srun returns that of the ranks which it killed."""

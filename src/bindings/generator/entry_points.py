@@ -128,6 +128,8 @@ def body_of(procedure: Procedure, shared: str = "") -> list[str]:
         statements = fast_path_of(procedure, general_path) if procedure.fast else [general_path]
     else:
         statements = work_of(procedure, recorded=procedure.instrumented)
+        if mentions("; ".join(statements), "return_address"):  # These two are parameters of a shared function.
+            statements[:0] = [f"const char* procedure = {name}", "void* return_address = __builtin_return_address(0)"]
     if procedure.returns:
         if len(statements) > 1:
             raise TableError("it returns no error code, so it can check nothing and is one expression")

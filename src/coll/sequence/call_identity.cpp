@@ -10,7 +10,7 @@ namespace starling::coll {
 namespace {
 
 constexpr auto procedures = std::to_array<std::string_view>({"Finalize",
-                                                             "Comm_split",
+                                                             "Comm_split or the like",
                                                              "Win_create or the like",
                                                              "Win_fence",
                                                              "Win_free",

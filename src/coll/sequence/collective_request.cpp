@@ -341,7 +341,8 @@ job::Process CollectiveRequest::process_of(int source) const {
   return source & from_remote_group ? comm_.peer_group()[source & ~from_remote_group] : comm_.group()[source];
 }
 
-void CollectiveRequest::describe(progress::WaitReasons& reasons) const {
+/// Returns such words as ", next for rank 1, rank 2", or none.
+std::string CollectiveRequest::describe_awaited_ranks() const {
   constexpr std::size_t most_named = 6;
   std::set<job::Process> awaited;
   pt2pt::engine().peers().for_each([&](pt2pt::Peer& peer) {
@@ -361,16 +362,22 @@ void CollectiveRequest::describe(progress::WaitReasons& reasons) const {
         awaited_.epoch, [&](const Slot& arrived) { awaited.erase(segment_manager_->process_of(arrived.rank)); });
   }
 
-  // Which ranks this one waits for depends on the algorithm. They are given as a detail, so that they do not prevent
-  // the reports of ranks in the same call from being merged.
   std::string ranks;
   for (std::size_t count = 0; const job::Process process : awaited) {
     if (++count <= most_named) ranks += (count == 1 ? ", next for " : ", ") + job::format_rank(process);
   }
   if (awaited.size() > most_named) ranks += base::format(" and {} more", awaited.size() - most_named);
+  return ranks;
+}
+
+void CollectiveRequest::describe(progress::WaitReasons& reasons) const {
+  // A step of any other procedure is explained by that procedure's name, which the report has already.
   const std::string call =
-      identity_.kind() == CollectiveKind::internal ? "the call" : CallIdentity::describe(identity_.flags(), tag_);
-  const std::string place = comm_.handle() != 0 ? " on " + comm_.title() : "";
+      is_collective_operation(identity_.kind()) ? CallIdentity::describe(identity_.flags(), tag_) : "the call";
+  const std::string place = comm_.has_title() ? " on " + comm_.title(reasons.detail()) : "";
+  // Which ranks this one waits for depends on the algorithm. They are given as a detail, so that they do not prevent
+  // the reports of ranks in the same call from being merged.
+  const std::string ranks = reasons.detail() >= progress::ReportDetail::peers ? describe_awaited_ranks() : "";
   reasons.add(base::format("the others to join {}{}{}", call, place, job::as_detail(ranks)));
 }
 

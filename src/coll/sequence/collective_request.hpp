@@ -121,6 +121,7 @@ class CollectiveRequest : public request::Request,
   void use_segment(Segment* segment, SegmentUse use);
   void note_error(std::string_view what);
   [[nodiscard]] job::Process process_of(int source) const;
+  [[nodiscard]] std::string describe_awaited_ranks() const;
 
   CollectiveComm& comm_;
   CollectiveSequence& sequence_;

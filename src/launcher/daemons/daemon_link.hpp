@@ -12,9 +12,9 @@
 #include <string_view>
 
 #include "base/descriptor.hpp"
+#include "base/poll_set.hpp"
 #include "job/control_socket.hpp"
-#include "job/stream_cipher.hpp"
-#include "launcher/events/poll_set.hpp"
+#include "job/control_stream.hpp"
 #include "launcher/events/tree_message.hpp"
 #include "launcher/stdio/stdio_pipe.hpp"
 
@@ -36,10 +36,9 @@ class DaemonLink {
 
   /// The caller must have blocked SIGPIPE.
   DaemonLink(End end, base::Descriptor input, base::Descriptor output)
-      : DaemonLink(end, std::move(input), std::move(output), std::nullopt) {}
+      : DaemonLink(end, {std::move(input), std::move(output), std::nullopt}) {}
   DaemonLink(End end, const job::ControlConnection& connection)
-      : DaemonLink(end, duplicate(connection.socket.get()), duplicate(connection.socket.get()),
-                   job::StreamCipher(connection.keys)) {}
+      : DaemonLink(end, {duplicate(connection.socket.get()), {}, job::StreamCipher(connection.keys)}) {}
 
   void send(const TreeMessage& message);
   /// Returns the next message that has arrived, skipping heartbeats. Throws an Error if the message is garbled.
@@ -52,27 +51,19 @@ class DaemonLink {
   /// The timeout is suspended for as long as the other end is stopped on purpose.
   void suspend_timeout(bool suspended) { timeout_suspended_ = suspended; }
 
-  [[nodiscard]] bool flushed() const { return outgoing_.empty(); }
-  [[nodiscard]] bool closed() const { return closed_; }
+  [[nodiscard]] bool flushed() const { return stream_.flushed(); }
+  [[nodiscard]] bool closed() const { return stream_.closed(); }
   [[nodiscard]] bool silent() const { return silence_ > timeout(); }
   [[nodiscard]] std::chrono::seconds timeout() const { return received_any_ ? silence_limit : login_limit; }
 
  private:
-  DaemonLink(End end, base::Descriptor input, base::Descriptor output, std::optional<job::StreamCipher> cipher);
+  DaemonLink(End end, job::ControlStream stream);
 
-  void send_bytes(std::string_view bytes);
-  void read_some();
-  void write_some();
+  void skip_to_greeting();
 
-  base::Descriptor input_;
-  base::Descriptor output_;
-  std::optional<job::StreamCipher> cipher_;
-  std::string incoming_;
-  std::size_t taken_ = 0;  ///< The number of bytes at the front of incoming_ that have been consumed.
-  std::string outgoing_;
+  job::ControlStream stream_;
   bool greeted_;
   bool received_any_ = false;
-  bool closed_ = false;
   bool timeout_suspended_ = false;
   std::chrono::seconds silence_{0};
   base::Clock::time_point next_beat_;

@@ -61,10 +61,7 @@ struct Encoder {
   void operator()(const auto&... fields) { (put(fields), ...); }
 
   void put(std::uint64_t number) { put_long_number(bytes, number); }
-  void put(const std::string& text) {
-    put(static_cast<int>(text.size()));
-    bytes += text;
-  }
+  void put(const std::string& text) { base::put_text(bytes, text); }
   template <typename Item>
   void put(const std::optional<Item>& item) {
     put(item.has_value());
@@ -90,25 +87,16 @@ struct Encoder {
 struct Decoder {
   void operator()(auto&... fields) { (take(fields), ...); }
 
-  /// Every element takes at least a byte, so a valid size is at most the number of bytes left.
-  std::size_t take_size() {
-    const auto size = static_cast<std::uint32_t>(take_number(rest));
-    if (size > rest.size()) fail_garbled();
-    return size;
-  }
   void take(std::uint64_t& number) { number = take_long_number(rest); }
-  void take(std::string& text) {
-    const std::size_t size = take_size();
-    text = rest.substr(0, size);
-    rest.remove_prefix(size);
-  }
+  void take(std::string& text) { text = base::take_text(rest); }
   template <typename Item>
   void take(std::optional<Item>& item) {
     if (take_number(rest) != 0) take(item.emplace());
   }
   template <typename Item>
   void take(std::vector<Item>& items) {
-    for (std::size_t count = take_size(); count > 0; --count) take(items.emplace_back());
+    // Every element takes at least a byte.
+    for (int count = base::take_number_up_to(rest, rest.size()); count > 0; --count) take(items.emplace_back());
   }
   template <typename Field>
   void take(Field& field) {

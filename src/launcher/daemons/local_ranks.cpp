@@ -38,7 +38,7 @@ void LocalRanks::send_down(const TreeMessage& message) {
     pmi_server_.deliver_card(message.subject, message.value, message.bytes);
   } else if (message.kind == Kind::query) {
     pmi_server_.send_query(message.value);
-    forward_rank_messages();
+    if (message.detail != 0) pmi_server_.inspect_silent_ranks();
   } else if (message.kind == Kind::release_sends) {
     pmi_server_.release_sends();
   } else if (message.kind == Kind::notices) {
@@ -93,6 +93,7 @@ void LocalRanks::watch(PollSet& poll_set) const {
   if (!subreaper_) return;
   poll_set.for_input(pmi_server_.descriptor());
   poll_set.for_input(subreaper_->descriptor());
+  pmi_server_.inspector().watch(poll_set);
   for (const OutputCollector& collector : collectors_) collector.watch(poll_set);
   if (!pending_input_.empty()) poll_set.for_output(input_.get());
 }
@@ -104,6 +105,9 @@ void LocalRanks::serve(const PollSet& poll_set) {
   if (ranks_readable || poll_set.ready(subreaper_->descriptor())) serve_subreaper();
   if (ranks_readable) pmi_server_.serve();
   forward_rank_messages();
+  for (auto& [rank, text] : pmi_server_.inspector().serve(poll_set)) {
+    upward_.push_back({Kind::inspected, rank, 0, 0, std::move(text)});
+  }
   for (OutputCollector& collector : collectors_) collector.serve(poll_set);
   if (poll_set.ready(input_.get())) feed_input();
 }

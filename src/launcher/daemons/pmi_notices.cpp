@@ -100,7 +100,7 @@ void PmiServer::add_notices(std::span<const job::Notice> notices) {
   // A rank that computes reads nothing, and its socket must keep room for a card.
   for (const auto& [key, connection] : connections_) {
     if (!connection.rank || has_unread_message(connection.channel)) continue;
-    connection.channel.send(job::MpiexecMessage{job::MpiexecMessage::Kind::notice}, base::Channel::Wait::no);
+    connection.channel.send(job::SupervisorMessage{job::SupervisorMessage::Kind::notice}, base::Channel::Wait::no);
   }
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/mapping.hpp"
 #include "base/text.hpp"
-#include "job/ancestry.hpp"
 #include "job/spawn_request.hpp"
 
 namespace starling::launcher {
@@ -17,12 +16,6 @@ using job::RankMessage;
 namespace {
 
 using Kind = TreeMessage::Kind;
-
-/// Returns nothing if the message gives a size that it cannot hold.
-std::optional<std::string> bytes_of(const RankMessage& message) {
-  if (message.value < 0 || std::cmp_greater(int{message.value}, message.bytes.size())) return std::nullopt;
-  return std::string(message.bytes.data(), message.value);
-}
 
 std::optional<std::string> read_spawn_request(const base::Descriptor& file, int size) {
   if (size < 0 || std::cmp_greater(size, job::largest_spawn_request)) return std::nullopt;
@@ -78,7 +71,7 @@ void PmiServer::request_card(int rank, int round) {
 }
 
 void PmiServer::deliver_card(int rank, int round, const std::string& bytes) {
-  job::MpiexecMessage card{.value = static_cast<std::uint32_t>(bytes.size())};
+  job::SupervisorMessage card{.value = static_cast<std::uint32_t>(bytes.size())};
   bytes.copy(reinterpret_cast<char*>(card.bytes.data()), bytes.size());
   const auto requesters = requesters_.extract({rank, round});
   if (!requesters) return;
@@ -93,15 +86,26 @@ void PmiServer::deliver_card(int rank, int round, const std::string& bytes) {
 void PmiServer::send_query(int number) {
   for (const auto& [key, connection] : connections_) {
     if (!connection.rank || !ranks_.at(*connection.rank).in_mpi) continue;
-    connection.channel.send(job::MpiexecMessage{job::MpiexecMessage::Kind::query, number}, Channel::Wait::no);
-    if (job::is_stopped(connection.process)) upward_.push_back({Kind::stopped, *connection.rank});
+    connection.channel.send(job::SupervisorMessage{job::SupervisorMessage::Kind::query, number}, Channel::Wait::no);
   }
+}
+
+void PmiServer::inspect_silent_ranks() {
+  using Phase = job::RankInspector::Subject::Phase;
+  std::vector<job::RankInspector::Subject> subjects;
+  for (const auto& [rank, entry] : ranks_) {
+    if (entry.exited || entry.child == 0) continue;
+    const pid_t process = entry.connection ? connections_.at(*entry.connection).process : entry.child;
+    const Phase outside = entry.round == 0 ? Phase::before_mpi : Phase::after_mpi;
+    subjects.push_back({rank, process, entry.in_mpi ? Phase::using_mpi : outside});
+  }
+  inspector_.begin(subjects);
 }
 
 void PmiServer::release_sends() {
   for (const auto& [key, connection] : connections_) {
     if (connection.rank) {
-      connection.channel.send(job::MpiexecMessage{job::MpiexecMessage::Kind::release_sends}, Channel::Wait::no);
+      connection.channel.send(job::SupervisorMessage{job::SupervisorMessage::Kind::release_sends}, Channel::Wait::no);
     }
   }
 }
@@ -163,7 +167,8 @@ bool PmiServer::handle_message(const RankMessage& message, const base::Descripto
   if (!connection.rank) return message.kind == RankMessage::Kind::claim && grant_claim(message.value, connection);
   const int rank = *connection.rank;
   RankEntry& entry = ranks_.at(rank);
-  const std::optional<std::string> bytes = bytes_of(message);
+  const std::optional<std::string> bytes(message.payload());
+  if (inspector_.observe(rank, message)) return true;
   if (entry.claimant && note_for_claimant(message, rank, *entry.claimant)) return true;
   switch (message.kind) {
     case RankMessage::Kind::initialized:
@@ -188,7 +193,7 @@ bool PmiServer::handle_message(const RankMessage& message, const base::Descripto
       publish(rank, entry.round, *bytes);
       return true;
     case RankMessage::Kind::rank_state:
-      if (!bytes || bytes->size() < sizeof(job::RankState)) return false;
+      if (!bytes || !message.rank_state()) return false;
       upward_.push_back({Kind::rank_state, rank, 0, 0, *bytes});
       return true;
     case RankMessage::Kind::finding:
@@ -253,7 +258,7 @@ bool PmiServer::grant_claim(int rank, RankConnection& connection) {
   const bool watched = !notices_ || watch_claimant(rank, connection);
   bool sent = watched && connection.channel.send(reply, Channel::Wait::no, round.files);
   if (sent && notices_) {
-    sent = connection.channel.send(job::MpiexecMessage{job::MpiexecMessage::Kind::notice}, Channel::Wait::no,
+    sent = connection.channel.send(job::SupervisorMessage{job::SupervisorMessage::Kind::notice}, Channel::Wait::no,
                                    {&notices_->file(), 1});
   }
   if (++round.claims == ranks_.size()) rounds_.erase(entry.round);

@@ -21,6 +21,7 @@
 #include "base/poller.hpp"
 #include "job/notice_log.hpp"
 #include "job/protocol.hpp"
+#include "job/supervision/rank_inspector.hpp"
 #include "launcher/daemons/job_description.hpp"
 #include "launcher/daemons/process_handle.hpp"
 
@@ -51,6 +52,11 @@ class PmiServer {
   // has not been reading, and is skipped.
   void send_query(int number);
   void release_sends();
+
+  /// Follows a query that is for a status. The caller watches and serves the inspector.
+  void inspect_silent_ranks();
+  [[nodiscard]] const job::RankInspector& inspector() const { return inspector_; }
+  [[nodiscard]] job::RankInspector& inspector() { return inspector_; }
 
   /// Appends to the log those notices that are new, and wakes the ranks.
   void add_notices(std::span<const job::Notice> notices);
@@ -112,6 +118,7 @@ class PmiServer {
   base::Listener listener_;
   base::Poller poller_;  ///< A key is a socket's descriptor, or the complement of a rank for its claimant's handle.
   std::optional<job::NoticeLog> notices_;
+  job::RankInspector inspector_;
   bool oversubscribed_ = false;
   std::map<int, RankEntry> ranks_;             ///< The key is the rank.
   std::map<int, RankConnection> connections_;  ///< The key is the descriptor.

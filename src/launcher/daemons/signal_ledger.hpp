@@ -15,7 +15,7 @@
 #include <map>
 #include <vector>
 
-#include "launcher/events/poll_set.hpp"
+#include "base/poll_set.hpp"
 
 namespace starling::launcher {
 

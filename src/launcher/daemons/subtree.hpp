@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "launcher/events/poll_set.hpp"
+#include "base/poll_set.hpp"
 #include "launcher/events/tree_message.hpp"
 
 namespace starling::launcher {

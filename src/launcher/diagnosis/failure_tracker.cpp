@@ -11,7 +11,7 @@
 
 #include "base/text.hpp"
 #include "job/protocol.hpp"
-#include "job/rank_report.hpp"
+#include "job/rank_set.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -190,7 +190,7 @@ void FailureTracker::host_lost(const std::vector<int>& ranks, std::string_view t
     if (!std::exchange(ranks_[rank].dead, true)) victims.push_back(rank);
   }
   if (victims.empty()) return;
-  report_death(1, base::format("rank{} {} died with {}", victims.size() > 1 ? "s" : "", job::as_ranges(victims), text));
+  report_death(1, base::format("{} died with {}", job::RankSet(victims).text(), text));
 }
 
 /// Once the job is being ended, deaths follow from that.

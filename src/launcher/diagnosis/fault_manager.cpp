@@ -13,18 +13,18 @@ using Kind = TreeMessage::Kind;
 
 /// A complaint waits for twice the timeout, by when a host that was lost as the link broke has been given up.
 FaultManager::FaultManager(const JobDescription& description, Subtree& root, FailureTracker& failures,
-                           DeadlockDetector& detector)
+                           job::Supervisor& supervisor)
     : rank_map_(description.rank_map),
       root_(root),
       failures_(failures),
-      detector_(detector),
+      supervisor_(supervisor),
       clock_(LeaseTerms(description.plan).tick),
       notices_(description.job_id, description.plan.size(), 2 * description.plan.host_timeout()) {}
 
 void FaultManager::handle(const TreeMessage& message) {
   const job::ProcessName process = notices_.log().name_of(message.subject, message.value);
   if (message.kind == Kind::claimed) {
-    if (message.value > notices_.round()) detector_.round_begun();
+    if (message.value > notices_.round()) supervisor_.ranks().round_begun();
     notices_.round_begun(message.value);
   } else if (message.kind == Kind::ended) {
     failures_.ended(message.subject);
@@ -42,7 +42,7 @@ void FaultManager::handle(const TreeMessage& message) {
   } else if (message.kind == Kind::host_lost) {
     handle_lost_host(message.subject, message.bytes);
   }
-  detector_.set_notice_count(notices_.log().count());
+  supervisor_.set_notice_count(notices_.log().count());
 }
 
 void FaultManager::watch(PollSet& poll_set) const {
@@ -60,7 +60,7 @@ void FaultManager::handle_lost_host(int host, std::string_view cause) {
     if (!failures_.aborting()) notices_.gone(rank, 0);
   }
   spread_notices();
-  for (const int rank : ranks) detector_.exited(rank);
+  for (const int rank : ranks) supervisor_.ranks().exited(rank);
   failures_.host_lost(ranks, base::format("host {}: {}", rank_map_.hosts[host], cause));
 }
 
@@ -68,10 +68,10 @@ void FaultManager::spread_notices() {
   const std::vector<job::Notice> notices = notices_.take_new();
   if (notices.empty()) return;
   root_.send_down(notices_message(notices));
-  detector_.set_notice_count(notices_.log().count());
+  supervisor_.set_notice_count(notices_.log().count());
   for (const job::Notice& notice : notices) {
     if (notices_.log().round_of(notice.process) != notices_.round()) continue;
-    detector_.ended(static_cast<int>(notice.process.rank), notice.fate);
+    supervisor_.ranks().ended(static_cast<int>(notice.process.rank), notice.fate);
   }
 }
 

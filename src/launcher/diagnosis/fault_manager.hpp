@@ -2,9 +2,9 @@
 // NoticePublisher, sends the notices down the tree, and tells the deadlock detector of them.
 #pragma once
 
+#include "job/supervision/supervisor.hpp"
 #include "launcher/daemons/job_description.hpp"
 #include "launcher/daemons/subtree.hpp"
-#include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/diagnosis/failure_tracker.hpp"
 #include "launcher/diagnosis/notice_publisher.hpp"
 
@@ -12,7 +12,7 @@ namespace starling::launcher {
 
 class FaultManager {
  public:
-  FaultManager(const JobDescription& description, Subtree& root, FailureTracker& failures, DeadlockDetector& detector);
+  FaultManager(const JobDescription& description, Subtree& root, FailureTracker& failures, job::Supervisor& supervisor);
 
   /// It must be shown every message from the root, after the tracker and the detector have had it.
   void handle(const TreeMessage& message);
@@ -29,7 +29,7 @@ class FaultManager {
   const RankMap& rank_map_;
   Subtree& root_;
   FailureTracker& failures_;
-  DeadlockDetector& detector_;
+  job::Supervisor& supervisor_;
   RunningClock clock_;
   NoticePublisher notices_;
 };

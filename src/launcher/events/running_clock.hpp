@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
-#include "launcher/events/poll_set.hpp"
+#include "base/poll_set.hpp"
 
 namespace starling::launcher {
 

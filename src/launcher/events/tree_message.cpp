@@ -5,32 +5,9 @@
 namespace starling::launcher {
 namespace {
 
-constexpr std::size_t number_size = 4;
-constexpr std::size_t header_size = 8 * number_size;
+constexpr std::size_t header_size = 8 * base::wire_number_size;
 
 }  // namespace
-
-void put_number(std::string& bytes, std::int32_t number) {
-  for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(number >> shift);
-}
-
-std::int32_t take_number(std::string_view& bytes) {
-  if (bytes.size() < number_size) fail_garbled();
-  std::uint32_t number = 0;
-  for (const unsigned char byte : bytes.substr(0, number_size)) number = number << 8 | byte;
-  bytes.remove_prefix(number_size);
-  return static_cast<std::int32_t>(number);
-}
-
-void put_long_number(std::string& bytes, std::uint64_t number) {
-  put_number(bytes, static_cast<std::int32_t>(number >> 32));
-  put_number(bytes, static_cast<std::int32_t>(number));
-}
-
-std::uint64_t take_long_number(std::string_view& bytes) {
-  const std::uint64_t high = static_cast<std::uint32_t>(take_number(bytes));
-  return high << 32 | static_cast<std::uint32_t>(take_number(bytes));
-}
 
 void put_frame(std::string& bytes, const TreeMessage& message) {
   if (message.bytes.size() > largest_message) {
@@ -64,7 +41,5 @@ std::optional<TreeMessage> take_frame(std::string_view& bytes) {
   bytes = rest.substr(size + 1);
   return message;
 }
-
-void fail_garbled() { fail(ErrorClass::other, "its messages are garbled"); }
 
 }  // namespace starling::launcher

@@ -11,7 +11,15 @@
 #include <string>
 #include <string_view>
 
+#include "base/wire_format.hpp"
+
 namespace starling::launcher {
+
+using base::fail_garbled;
+using base::put_long_number;
+using base::put_number;
+using base::take_long_number;
+using base::take_number;
 
 struct TreeMessage {
   enum class Kind : std::int32_t {
@@ -20,6 +28,7 @@ struct TreeMessage {
     hello,          ///< Up: the bytes name the daemon's release.
     description,    ///< Down: a JobDescription. The daemon is host `subject`, and its subtree ends before host `value`.
     finished,       ///< Up: nothing of the job is left in the subtree, and no message will follow.
+    status,         ///< Up, only within a family. See launcher/family/first_mpiexec.hpp.
     output_credit,  ///< Down: `detail` more bytes of output to stream `value` have been consumed.
 
     // A look-up travels towards the host of rank `subject`, and the card comes back. `value` is the round.
@@ -43,7 +52,9 @@ struct TreeMessage {
     resume,  ///< Continue the job, because mpiexec has been continued.
     /// Send signal `value` to every process. If `detail` is set, the terminal has already sent it on mpiexec's host.
     terminate,
-    query,  ///< Send query number `value` to each rank. See job/supervision.hpp.
+    /// Send query number `value` to each rank (job/supervision.hpp). If `detail` is set, it is for a status, and the
+    /// ranks that do not answer are to be inspected.
+    query,
     release_sends,
     notices,  ///< See notice_message.hpp.
     kill,
@@ -78,7 +89,7 @@ struct TreeMessage {
     aborted,     ///< `value` is the exit code, and the bytes are the reason.
     crashed,     ///< The bytes are the stack of a rank that is about to die.
     rank_state,  ///< The bytes are a job::RankState and a rank report.
-    stopped,     ///< The rank is stopped, so it cannot reply to the last query.
+    inspected,   ///< The bytes are a job::RankInspector's report.
     finding,     ///< The bytes are a key, a zero and an explanation.
     checked,
     disconnected,
@@ -111,18 +122,9 @@ inline constexpr std::size_t largest_message = 64 << 20;
 /// The bytes of output to one stream that a host, or a branch of the tree, sends before it waits for `output_credit`.
 inline constexpr std::int64_t output_window = 256 << 10;
 
-void put_number(std::string& bytes, std::int32_t number);
-/// Removes a number from the front of the bytes. Throws an Error if there are too few bytes.
-std::int32_t take_number(std::string_view& bytes);
-
-void put_long_number(std::string& bytes, std::uint64_t number);
-std::uint64_t take_long_number(std::string_view& bytes);
-
 void put_frame(std::string& bytes, const TreeMessage& message);
 /// Removes a frame from the front of the bytes, or returns nothing if the frame is incomplete. Throws an Error if the
 /// bytes are not a frame.
 std::optional<TreeMessage> take_frame(std::string_view& bytes);
-
-[[noreturn]] void fail_garbled();
 
 }  // namespace starling::launcher

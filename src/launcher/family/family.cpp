@@ -31,8 +31,10 @@ void Family::send_down(const TreeMessage& message) {
     for (const job::Notice& notice : notices_in(message)) record(notice);
   }
   ending_ |= message.kind == Kind::terminate;
-  for (const Member& member : members_) {
-    if (message.kind == Kind::signal || message.kind == Kind::terminate ||
+  const bool status_query = message.kind == Kind::query && message.detail != 0;
+  for (Member& member : members_) {
+    if (status_query) member.status.reset();
+    if (message.kind == Kind::signal || message.kind == Kind::terminate || status_query ||
         (message.kind == Kind::notices && member.started)) {
       member.job->link().send(message);
     } else if (message.kind == Kind::pause || message.kind == Kind::resume) {
@@ -41,6 +43,19 @@ void Family::send_down(const TreeMessage& message) {
       member.job->send_signal(SIGKILL);
     }
   }
+}
+
+bool Family::owe_status() const {
+  return std::ranges::any_of(members_, [](const Member& member) { return !member.status; });
+}
+
+std::string Family::exchange_status(const std::string& /*own*/) {
+  std::string text;
+  for (const Member& member : members_) {
+    const std::string status = member.status.value_or("its mpiexec is stopped or busy\n");
+    if (!status.empty()) text += base::format("spawned job {}: {}", member.number, status);
+  }
+  return text;
 }
 
 void Family::watch(PollSet& poll_set) const {
@@ -103,6 +118,8 @@ void Family::handle(Member& member, const TreeMessage& message) {
     member.job->link().send(notices_message(notices_));
   } else if (message.kind == Kind::notices || (message.kind == Kind::finished && !member.cancelled)) {
     upward_.push_back(message);
+  } else if (message.kind == Kind::status) {
+    member.status = message.bytes;
   } else if (message.kind == Kind::host_lost) {
     slots_.host_lost(message.bytes);
   } else if (message.kind == Kind::spawn || message.kind == Kind::cancel_spawn) {

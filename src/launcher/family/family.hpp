@@ -3,7 +3,8 @@
 //
 // Whoever asks for a job, the first mpiexec starts it, as a copy of mpiexec that is its own child. So a job depends on
 // no rank and on no host but this one, and the family stays flat however many generations it has. The first mpiexec
-// prints every job's output, passes every notice on to every job, and hands out the slots of the dead.
+// prints every job's output, passes every notice on to every job, hands out the slots of the dead, and answers
+// `starling status` for them all.
 //
 // It sends up `failed` if a job has a failure that is not tolerated, and `finished`, with the exit code as its value,
 // for each job that ends with survivors.
@@ -32,6 +33,9 @@ class Family final : public Relatives {
   void observe(const TreeMessage& message) override;
   void job_failed(int /*exit_code*/) override { ending_ = true; }
   [[nodiscard]] std::string label() const override { return {}; }
+  [[nodiscard]] bool is_first_job() const override { return true; }
+  [[nodiscard]] bool owe_status() const override;
+  std::string exchange_status(const std::string& own) override;
 
   void send_down(const TreeMessage& message) override;
   void watch(PollSet& poll_set) const override;
@@ -46,6 +50,7 @@ class Family final : public Relatives {
     std::unique_ptr<SpawnedJob> job{};
     bool started = false;  ///< Whether its hosts are all there to take notices.
     bool cancelled = false;
+    std::optional<std::string> status{""};  ///< There is none while its answer to a status query is awaited.
   };
 
   /// A `spawn` or `cancel_spawn`, with the host of the rank that sent it.

@@ -74,6 +74,11 @@ void FirstMpiexec::job_failed(int exit_code) {
   if (any_initialized_) link_.send({Kind::failed, 0, exit_code});
 }
 
+std::string FirstMpiexec::exchange_status(const std::string& own) {
+  link_.send({.kind = Kind::status, .bytes = own});
+  return {};
+}
+
 void FirstMpiexec::send_down(const TreeMessage& message) {
   if (message.kind == Kind::start && !std::exchange(started_, true)) link_.send({Kind::prepared});
   if (message.kind != Kind::notices) return;

@@ -1,9 +1,11 @@
 // A spawned job's side of its family (family.hpp): the link from its mpiexec to the first one.
 //
 // The link begins with the job's `description`, whose subject is the job's number. Then `notices` go both ways, and
-// `signal` and `terminate` come from the first mpiexec. This end sends its ranks' `spawn` and `cancel_spawn`, and:
+// `signal`, `terminate` and a `query` for a status come from the first mpiexec. This end sends its ranks' `spawn` and
+// `cancel_spawn`, and:
 //
 //   prepared   The job's hosts are ready for notices.
+//   status     The bytes are the text for `starling status`.
 //   host_lost  The bytes are the host's name.
 //   failed     The job has a failure that is not tolerated. `value` is the exit code.
 //   finished   The job has ended, and some ranks survived. `value` is the exit code.
@@ -37,6 +39,9 @@ class FirstMpiexec final : public Relatives {
   void observe(const TreeMessage& message) override;
   void job_failed(int exit_code) override;
   [[nodiscard]] std::string label() const override { return base::format("spawned job {}: ", job_number_); }
+  [[nodiscard]] bool is_first_job() const override { return false; }
+  [[nodiscard]] bool owe_status() const override { return false; }
+  std::string exchange_status(const std::string& own) override;
 
   void send_down(const TreeMessage& message) override;
   void watch(PollSet& poll_set) const override;

@@ -22,6 +22,13 @@ class Relatives : public Subtree {
 
   /// What goes before this job's reports, to tell them from those of the others.
   [[nodiscard]] virtual std::string label() const = 0;
+
+  [[nodiscard]] virtual bool is_first_job() const = 0;
+
+  /// Whether a spawned job has yet to answer the last status query that went down.
+  [[nodiscard]] virtual bool owe_status() const = 0;
+  /// A spawned job sends its status to the first, which gets those of the spawned jobs in return.
+  virtual std::string exchange_status(const std::string& own) = 0;
 };
 
 class HostsAndRelatives final : public Subtree {

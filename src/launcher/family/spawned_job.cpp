@@ -1,24 +1,14 @@
 #include "launcher/family/spawned_job.hpp"
 
-#include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 
+#include "base/channel.hpp"
 #include "job/installation.hpp"
 #include "launcher/family/first_mpiexec.hpp"
 
 namespace starling::launcher {
-namespace {
-
-std::pair<base::Descriptor, base::Descriptor> make_stream_pair() {
-  std::array<int, 2> ends{};
-  base::checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a pair of Unix sockets");
-  return {base::Descriptor(ends[0]), base::Descriptor(ends[1])};
-}
-
-}  // namespace
 
 SpawnedJob::SpawnedJob(const JobDescription& description, std::pair<base::Descriptor, base::Descriptor> sockets)
     : rank_map_(description.rank_map),
@@ -27,7 +17,7 @@ SpawnedJob::SpawnedJob(const JobDescription& description, std::pair<base::Descri
 
 SpawnedJob::SpawnedJob(const JobDescription& description, int number, const job::InheritedState& inherited_state,
                        std::deque<OutputCollector>& collectors, int source)
-    : SpawnedJob(description, make_stream_pair()) {
+    : SpawnedJob(description, base::make_stream_pair()) {
   link_.send({TreeMessage::Kind::description, number, 0, 0, encode(description)});
   std::vector<StdioPipe> pipes(collectors.size());
   for (StdioPipe& pipe : pipes) pipe = make_output_pipe({});

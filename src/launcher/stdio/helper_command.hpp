@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/poll_set.hpp"
 #include "job/starter.hpp"
-#include "launcher/events/poll_set.hpp"
 
 namespace starling::launcher {
 

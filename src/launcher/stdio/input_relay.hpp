@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/channel.hpp"
-#include "launcher/events/poll_set.hpp"
+#include "base/poll_set.hpp"
 #include "launcher/events/tree_message.hpp"
 
 namespace starling::launcher {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/poll_set.hpp"
 #include "base/poller.hpp"
-#include "launcher/events/poll_set.hpp"
 #include "launcher/events/tree_message.hpp"
 
 namespace starling::launcher {

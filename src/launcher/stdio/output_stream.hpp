@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "launcher/events/poll_set.hpp"
+#include "base/poll_set.hpp"
 #include "launcher/stdio/async_writer.hpp"
 #include "launcher/stdio/line_merger.hpp"
 

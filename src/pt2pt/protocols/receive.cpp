@@ -82,7 +82,7 @@ void Receive::cancel() {
 }
 
 void Receive::describe(progress::WaitReasons& reasons) const {
-  if (comm()) reasons.add_receive(comm()->summarize(key()));
+  if (comm()) reasons.add_receive(comm()->summarize(key(), reasons.detail()));
 }
 
 std::vector<Ref<Receive>> Receive::freed_and_posted(Matcher& matcher) {

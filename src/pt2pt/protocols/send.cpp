@@ -96,7 +96,7 @@ void Send::count_down() {
 void Send::describe(progress::WaitReasons& reasons) const {
   const job::Process receiver = peer_->process();
   if (!comm()) return reasons.add_send({.peer = receiver}, buffer_.size());
-  reasons.add_send(comm()->summarize(receiver, envelope_.tag), buffer_.size());
+  reasons.add_send(comm()->summarize(receiver, envelope_.tag, reasons.detail()), buffer_.size());
 }
 
 void Send::cancel() {

@@ -1,4 +1,4 @@
-#include "launcher/diagnosis/status_server.hpp"
+#include "job/supervision/status_server.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "job/protocol.hpp"
 #include "job/status.hpp"
 
-namespace starling::launcher {
+namespace starling::job {
 namespace {
 
 /// This limit keeps clients from using up the descriptors that the job needs.
@@ -14,7 +14,16 @@ constexpr std::size_t max_clients = 8;
 
 }  // namespace
 
-StatusServer::StatusServer() : listener_(base::format("{}{:016x}", job::status_socket_prefix(), job::random_id())) {}
+std::string status_heading(int job_size, base::Clock::time_point started, const std::vector<std::string>& command) {
+  const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(base::Clock::now() - started).count();
+  std::string line = base::format("{} rank{}, for {}:{:02}:{:02}:", base::grouped(job_size), job_size == 1 ? "" : "s",
+                                  seconds / 3600, seconds / 60 % 60, seconds % 60);
+  for (const std::string& word : command) line += ' ' + base::printable(word);
+  return line + '\n';
+}
+
+StatusServer::StatusServer(std::uint64_t job_id)
+    : listener_(base::format("{}{:016x}-{:016x}", status_socket_prefix(), job_id, random_id())) {}
 
 bool StatusServer::serve(const PollSet& poll_set) {
   if (!poll_set.ready(listener_.descriptor())) return false;
@@ -29,8 +38,8 @@ void StatusServer::answer(std::string_view text) {
   const base::Descriptor file = base::make_memory_file("starling-status");
   std::ranges::copy(text, static_cast<char*>(base::Mapping(file, text.size()).address()));
   for (const base::Channel& client : std::exchange(clients_, {})) {
-    client.send(job::StatusReply{text.size()}, base::Channel::Wait::no, {&file, 1});
+    client.send(StatusReply{text.size()}, base::Channel::Wait::no, {&file, 1});
   }
 }
 
-}  // namespace starling::launcher
+}  // namespace starling::job

@@ -9,11 +9,11 @@
 
 #include "base/clock.hpp"
 
-namespace starling::launcher {
+namespace starling::base {
 
-using OptionalDeadline = std::optional<base::Clock::time_point>;
+using OptionalDeadline = std::optional<Clock::time_point>;
 
-inline bool due(const OptionalDeadline& deadline) { return deadline && *deadline <= base::Clock::now(); }
+inline bool due(const OptionalDeadline& deadline) { return deadline && *deadline <= Clock::now(); }
 
 class PollSet {
  public:
@@ -31,7 +31,13 @@ class PollSet {
 
  private:
   std::vector<pollfd> watched_;
-  base::Clock::time_point wake_ = base::Clock::time_point::max();
+  Clock::time_point wake_ = Clock::time_point::max();
 };
 
-}  // namespace starling::launcher
+}  // namespace starling::base
+
+namespace starling {
+using base::due;
+using base::OptionalDeadline;
+using base::PollSet;
+}  // namespace starling

@@ -1,0 +1,110 @@
+#include "job/supervision/supervisor_thread.hpp"
+
+#include <pthread.h>
+
+#include "base/blocked_signals.hpp"
+#include "base/error.hpp"
+#include "base/helper_thread.hpp"
+#include "job/environment.hpp"
+#include "job/launcher.hpp"
+
+namespace starling::job {
+namespace {
+
+/// If the launcher is ending the job anyway, this process is gone within this time of a death, and reports nothing.
+constexpr std::chrono::seconds report_delay{1};
+
+/// How long an exiting process waits for the exits of ranks that have left MPI. A rank that still has a session may be
+/// waiting for one of them, and only its exit proves that a deadlock.
+constexpr std::chrono::seconds time_for_exits{1};
+
+SupervisorThread* started_thread = nullptr;
+
+/// STARLING_CHECK reports leaks at exit, so every rank's exit is then waited for.
+bool job_is_checked() { return !text_in(check_variable).empty() && text_in(check_variable) != "0"; }
+
+}  // namespace
+
+SupervisorThread::SupervisorThread(const Job& job, HostSupervisor::Connections connections, bool under_srun,
+                                   EndJob end_job)
+    : under_srun_(under_srun), end_job_(std::move(end_job)), supervisor_(std::in_place, job, std::move(connections)) {
+  // A child must not hide the rank's death by keeping its connections open.
+  started_thread = this;
+  const int error = ::pthread_atfork([] { started_thread->mutex_.lock(); }, [] { started_thread->mutex_.unlock(); },
+                                     [] {
+                                       started_thread->supervisor_.reset();
+                                       started_thread->mutex_.unlock();
+                                     });
+  if (error != 0) base::fail_system("register a fork handler", error);
+
+  const base::BlockedSignals for_the_thread;
+  thread_ = std::thread([this, &supervisor = *supervisor_] {
+    const base::HelperThread helper;
+    std::unique_lock lock(mutex_);
+    try {
+      supervise(supervisor, lock);
+    } catch (const std::exception& failure) {
+      print_reason(base::format("warning: deadlocks and deaths may go unnoticed from now on: {}", failure.what()));
+    }
+    if (!lock) lock.lock();
+    supervisor.links().report(false);  // The neighbours are not to take this rank for dead.
+    supervisor_.reset();
+  });
+}
+
+void SupervisorThread::report(bool using_mpi) {
+  const std::lock_guard lock(mutex_);
+  if (supervisor_) supervisor_->links().report(using_mpi);
+}
+
+void SupervisorThread::finish() {
+  exit_signal_.first.stop_sending();
+  thread_.join();
+}
+
+void SupervisorThread::supervise(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock) {
+  while (!may_stop(supervisor)) {
+    PollSet poll_set;
+    supervisor.watch(poll_set);
+    if (!exiting_) poll_set.for_input(exit_signal_.second.descriptor());
+    poll_set.until(stops_waiting_for_exits_);
+    lock.unlock();
+    poll_set.sleep();
+    lock.lock();
+    exiting_ |= poll_set.ready(exit_signal_.second.descriptor());
+    supervisor.serve(poll_set);
+
+    if (const std::optional<int> rank = supervisor.dead_rank()) return handle_death(*rank);
+    if (const std::optional<std::string>& report = supervisor.deadlock()) {
+      print_message(*report);
+      supervisor.print_findings_summary(true);
+      return end_job_();
+    }
+  }
+  supervisor.print_findings_summary(false);
+}
+
+bool SupervisorThread::may_stop(HostSupervisor& supervisor) {
+  TreeLinks& links = supervisor.links();
+  const bool watches_parent = under_srun_ && links.any_using_mpi(TreeLinks::Peer::parent);
+  if (!exiting_ || watches_parent || supervisor.any_using_mpi()) {
+    stops_waiting_for_exits_.reset();
+    return false;
+  }
+  if (supervisor.finished()) {
+    if (!links.has_parent()) return true;
+    links.take_leave();
+  }
+  if (!stops_waiting_for_exits_ && !job_is_checked()) stops_waiting_for_exits_ = base::Clock::now() + time_for_exits;
+  return due(stops_waiting_for_exits_);
+}
+
+/// If the launcher does not end the job, this rank's own watchers notice its exit and try in their turn.
+void SupervisorThread::handle_death(int rank) {
+  if (!under_srun_) return;
+  std::this_thread::sleep_for(report_delay);
+  print_reason(base::format("rank {} has died without calling MPI_Finalize, so the job is ended", rank));
+  end_job_();
+}
+
+}  // namespace starling::job
