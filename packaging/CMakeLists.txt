@@ -57,6 +57,7 @@ starling_ship(copyright.in share/doc/starling/copyright)
 # See portable/Toolchain.cmake.
 if(STARLING_PORTABLE)
   install(DIRECTORY ${STARLING_PORTABLE}/carried/ DESTINATION .)
+  set_target_properties(starling-stack PROPERTIES INSTALL_RPATH $ORIGIN/elfutils INSTALL_RPATH_USE_LINK_PATH OFF)
 endif()
 
 include(Packages.cmake)

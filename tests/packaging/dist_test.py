@@ -23,12 +23,22 @@ int main(void) {
   return MPI_Finalize();
 }
 """
+CRASH = """#include <mpi.h>
+int main(void) {
+  MPI_Init(NULL, NULL);
+  __builtin_trap();
+}
+"""
 SCRIPT = """from mpi4py import MPI
 world = MPI.COMM_WORLD
 ranks = world.allgather(world.rank)
 if world.rank == 0:
     files = {line.split()[-1] for line in open("/proc/self/maps") if "/libmpi" in line}
     print(ranks, MPI.Get_library_version().split()[0], *files)
+"""
+TWO_NAMES = """from ctypes import CDLL
+first, second = CDLL("libmpi.so.12"), CDLL("libmpich.so.12")
+print(first.MPI_Init(None, None), second.MPI_Finalize())
 """
 
 
@@ -61,8 +71,10 @@ class Tarball(Workspace):
             self.assertTrue(name in library, name)
 
     def test_a_report_has_source_lines(self):
-        self.write({"stuck.c": DEADLOCK})
-        self.assertIn("stuck.c:4", self.shell("mpicc -g stuck.c && ! mpiexec -n 2 ./a.out", self.prefix))
+        # The first needs libbacktrace, and the second libdw.
+        for name, source in (("stuck.c", DEADLOCK), ("crash.c", CRASH)):
+            self.write({name: source})
+            self.assertIn(f"{name}:4", self.shell(f"mpicc -g {name} && ! mpiexec -n 2 ./a.out", self.prefix))
 
     def test_this_machines_compilers_build_with_it(self):
         self.expect_cmake_to_find(self.prefix)
@@ -120,13 +132,8 @@ class Wheel(WithMpi4py):
         self.expect_cmake_to_find(prefix)
         self.shell("mpif90 main.f90 -lmpifort -lmpi", prefix)
         self.expect_to_run("./a.out", prefix=prefix)
-        self.write(
-            {
-                "names.py": "import ctypes, sys\n"
-                "print(len({ctypes.cast(ctypes.CDLL(name).MPI_Init, ctypes.c_void_p).value for name in sys.argv[1:]}))"
-            }
-        )
-        self.assertEqual(self.shell("mpiexec -n 1 python names.py libmpich.so.12 libmpi.so.12", prefix), "1\n")
+        self.write({"names.py": TWO_NAMES})
+        self.assertEqual(self.shell("mpiexec -n 1 python names.py", prefix), "0 0\n")
 
 
 unittest.main(verbosity=2)

@@ -34,7 +34,7 @@ class Packages(Workspace):
     def test_the_debian_package_keeps_out_of_the_way_of_other_mpis(self):
         self.pack("DEB")
         depends = self.shell("dpkg-deb --field starling-mpi_*.deb Depends")
-        self.assertEqual(re.findall(r"(?:^|, )([a-z+]+)", depends), ["libc", "libhwloc"])
+        self.assertEqual(re.findall(r"(?:^|, )([a-z+]+)", depends), ["libc", "libdw", "libhwloc"])
         self.assertEqual(
             self.shell("dpkg-deb --ctrl-tarfile starling-mpi_*.deb | tar t | sort"), "./control\n./md5sums\n"
         )
