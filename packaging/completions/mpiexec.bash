@@ -34,6 +34,7 @@ _starling_mpiexec() {
   case $in_program,$wanted,$current in
     ,PART*) source=(-W "$parts none") ;;
     ,*PART*,*) source=(-W "$parts slot") ;;
+    ,ORDER*) source=(-W "$parts slot fill span") ;;
     ,FOLDER*) source=(-d) && compopt -o filenames 2>/dev/null ;;
     ,HOST*) source=(-A hostname) ;;
     ,,-*) source=(-W "${!values[*]}") ;;

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/foreign_settings.hpp"
 #include "base/singleton.hpp"
 #include "base/system_file.hpp"
 
@@ -23,7 +24,8 @@ struct SettingRegistry {
 
     [[nodiscard]] std::string current() const {
       const char* given = std::getenv(setting->name);
-      const std::string value = written.value_or(given ? given : "");
+      std::string value = written.value_or(given ? given : "");
+      if (value.empty()) value = foreign_value(setting->name, ::getenv);
       return value.empty() ? std::string(setting->form.fallback) : value;
     }
   };

@@ -28,19 +28,20 @@ const base::TextSetting host_timeout_setting{
     "The seconds of silence after which `mpiexec --with-ft` gives a host up for dead.",
     base::SettingScope::commands};
 
-const base::TextSetting c_compiler_setting{"STARLING_CC",
-                                           {"a path or a command"},
-                                           "The compiler that `mpicc` runs, in place of the one that built Starling.",
-                                           base::SettingScope::commands};
+const base::TextSetting c_compiler_setting{
+    "STARLING_CC",
+    {"a path or a command"},
+    "The compiler that `mpicc` runs, in place of the default one and of other MPIs' variables.",
+    base::SettingScope::commands};
 const base::TextSetting cxx_compiler_setting{
     "STARLING_CXX",
     {"a path or a command"},
-    "The compiler that `mpicxx` runs, in place of the one that built Starling.",
+    "The compiler that `mpicxx` runs, in place of the default one and of other MPIs' variables.",
     base::SettingScope::commands};
 const base::TextSetting fortran_compiler_setting{
     "STARLING_FC",
     {"a path or a command"},
-    "The compiler that `mpifort` runs, in place of the one that built Starling.",
+    "The compiler that `mpifort` runs, in place of the default one and of other MPIs' variables.",
     base::SettingScope::commands};
 
 std::vector<std::string> words_of(std::string_view command) {

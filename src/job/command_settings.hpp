@@ -22,6 +22,7 @@ extern const base::TextSetting remote_shell_setting;
 extern const base::Setting<FaultTolerance, 4> fault_tolerance_setting;
 extern const base::TextSetting host_timeout_setting;
 inline constexpr const char* trace_variable = "STARLING_TRACE";
+inline constexpr const char* verbose_variable = "STARLING_VERBOSE";
 
 extern const base::TextSetting c_compiler_setting;
 extern const base::TextSetting cxx_compiler_setting;

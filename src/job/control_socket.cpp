@@ -1,7 +1,5 @@
 #include "job/control_socket.hpp"
 
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -80,25 +78,6 @@ std::optional<Invitation> Invitation::parse(std::string_view text) {
 }
 
 /// A link-local address of IPv6 means nothing on another host. The loopback address serves if there is no other.
-std::string own_addresses() {
-  constexpr int most_addresses = 8;
-  ifaddrs* found = nullptr;
-  base::checked(::getifaddrs(&found), "list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(found, ::freeifaddrs);
-  std::string addresses;
-  int count = 0;
-  for (const ifaddrs* entry = found; entry && count < most_addresses; entry = entry->ifa_next) {
-    if (!entry->ifa_addr || (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) continue;
-    const int family = entry->ifa_addr->sa_family;
-    if (family != AF_INET && family != AF_INET6) continue;
-    const socklen_t size = family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
-    std::array<char, NI_MAXHOST> text{};
-    if (::getnameinfo(entry->ifa_addr, size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) != 0) continue;
-    if (!std::strchr(text.data(), '%')) addresses += base::format("{}{}", count++ == 0 ? "" : ",", text.data());
-  }
-  return addresses.empty() ? "127.0.0.1" : addresses;
-}
-
 pollfd UnprovenConnection::awaited() const {
   return {socket.get(), static_cast<short>(exchange.sends_next() || !outgoing.empty() ? POLLOUT : POLLIN), 0};
 }

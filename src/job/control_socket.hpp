@@ -31,9 +31,6 @@ struct Invitation {
   static std::optional<Invitation> parse(std::string_view text);
 };
 
-/// Returns the first few of this host's addresses, for an invitation to a caller whose network is not known.
-std::string own_addresses();
-
 struct ControlConnection {
   base::Descriptor socket;
   SessionKeys keys;

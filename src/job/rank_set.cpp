@@ -36,8 +36,7 @@ RankSet RankSet::complement(int job_size) const {
   return others;
 }
 
-std::string RankSet::text() const {
-  constexpr int most_ranges = 12;
+std::string RankSet::text(int most_ranges) const {
   std::string text = size_ == 1 ? "rank" : "ranks";
   int left = size_;
   for (int count = 0; const auto& [first, end] : ends_) {

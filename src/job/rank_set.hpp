@@ -22,7 +22,7 @@ class RankSet {
   [[nodiscard]] RankSet complement(int job_size) const;
 
   /// Returns text such as "rank 3" or "ranks 1, 4-7". A long list is cut short.
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string text(int most_ranges = 12) const;
 
   // See base/wire_format.hpp.
   void put(std::string& bytes) const;

@@ -4,7 +4,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <deque>
 #include <map>
 
 #include "launcher/daemons/daemon_link.hpp"
@@ -14,10 +13,11 @@
 #include "launcher/daemons/tree_node.hpp"
 #include "launcher/diagnosis/fault_manager.hpp"
 #include "launcher/diagnosis/job_supervisor.hpp"
+#include "launcher/displays.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/family/family.hpp"
 #include "launcher/stdio/input_relay.hpp"
-#include "launcher/stdio/output_stream.hpp"
+#include "launcher/stdio/job_output.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -54,13 +54,14 @@ class LaunchLoop {
   void terminate(int signal, bool typed);
   void print_report();
   void print_line(std::string_view text) {
-    streams_.back().print_line(base::format("starling: {}{}", relatives_ ? relatives_->label() : "", text));
+    output_.print_line(base::format("starling: {}{}", relatives_ ? relatives_->label() : "", text));
   }
 
   const Plan& plan_;
   const RankMap& rank_map_;
   const std::chrono::milliseconds signal_delay_;  ///< How long the hosts hold a signal before the ranks get it.
   const Signals signals_{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE};
+  JobOutput output_;
   FailureTracker failures_;
   TreeNode tree_;
   std::unique_ptr<HostMonitor> monitor_;  ///< There is one if the job tolerates failures and has daemons.
@@ -71,7 +72,8 @@ class LaunchLoop {
   std::vector<int> ranks_by_host_;
   std::map<int, std::string> machines_;  ///< The identity of each prepared host's machine.
   InputRelay input_;
-  std::deque<OutputStream> streams_;  ///< There is one for each Destination.
+  const bool forwards_input_;
+  ExitCodes exit_codes_;
   Stage stage_ = Stage::running;
   OptionalDeadline stage_ends_;
   OptionalDeadline output_abandoned_;
@@ -85,6 +87,7 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
     : plan_(description.plan),
       rank_map_(description.rank_map),
       signal_delay_(description.scheduler == Scheduler::none ? std::chrono::milliseconds::zero() : signal_hold_time),
+      output_(plan_, rank_map_),
       failures_(plan_.size(), rank_map_, plan_.fault_tolerance),
       tree_(description, 0, static_cast<int>(rank_map_.hosts.size()), inherited_state),
       monitor_(plan_.tolerates_failures() && !rank_map_.is_local()
@@ -93,11 +96,9 @@ LaunchLoop::LaunchLoop(const JobDescription& description, const job::InheritedSt
       relatives_(relatives),
       supervision_(description, started, root_, relatives, failures_, [this](auto text) { print_line(text); }),
       ranks_by_host_(rank_map_.hosts.size()),
-      input_(description.input_socket) {
+      input_(description.input_socket),
+      forwards_input_(description.input_host() != 0) {
   for (const job::HostMap::Run& run : rank_map_.runs) ranks_by_host_[run.host] += run.ranks;
-  for (int stream = 0; stream < std::ssize(description.destinations); ++stream) {
-    streams_.emplace_back(STDOUT_FILENO + stream, plan_.tag_output);
-  }
   if (plan_.tolerates_failures()) faults_.emplace(description, root_, failures_, supervision_.supervisor());
   if (plan_.timeout) stage_ends_ = started + *plan_.timeout;
 }
@@ -117,9 +118,7 @@ FailureTracker::Outcome LaunchLoop::run() {
 }
 
 /// Like any command, mpiexec waits for a slow reader of its output unless it is told to stop.
-bool LaunchLoop::finished() const {
-  return root_.finished() && (std::ranges::all_of(streams_, &OutputStream::flushed) || due(output_abandoned_));
-}
+bool LaunchLoop::finished() const { return root_.finished() && (output_.flushed() || due(output_abandoned_)); }
 
 void LaunchLoop::wait_and_serve() {
   PollSet poll_set;
@@ -130,14 +129,14 @@ void LaunchLoop::wait_and_serve() {
   root_.watch(poll_set);
   input_.watch(poll_set);
   supervision_.watch(poll_set);
-  for (const OutputStream& stream : streams_) stream.watch(poll_set);
+  output_.watch(poll_set);
   poll_set.sleep();
 
   if (poll_set.ready(signals_.descriptor())) serve_signals();
   root_.serve(poll_set);
   if (const std::optional<TreeMessage> input = input_.serve(poll_set)) root_.send_down(*input);
   supervision_.serve(poll_set);
-  for (OutputStream& stream : streams_) stream.serve(poll_set);
+  output_.serve(poll_set);
 }
 
 void LaunchLoop::serve_signals() {
@@ -165,14 +164,14 @@ void LaunchLoop::handle_upward() {
     if (faults_) faults_->handle(message);
     print_report();
   }
-  for (int index = 0; OutputStream & stream : streams_) {
-    if (const int bytes = stream.take_credit()) root_.send_down({Kind::output_credit, 0, index, bytes});
-    ++index;
+  for (int stream = 0; std::cmp_less(stream, max_destinations); ++stream) {
+    if (const int bytes = output_.take_credit(stream)) root_.send_down({Kind::output_credit, 0, stream, bytes});
   }
   if (!root_.finished()) return;
   failures_.blame_suspect();
   supervision_.supervisor().print_findings_summary(failures_.outcome().exit_code != 0);
-  for (OutputStream& stream : streams_) stream.close();
+  for (const std::string& line : exit_codes_.take_lines()) print_line(line);
+  output_.close();
 }
 
 void LaunchLoop::handle(const TreeMessage& message) {
@@ -190,7 +189,9 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::input_taken:
       return input_.ask_for_more();
     case Kind::output:
-      return streams_[message.value].add(rank, message.bytes);
+      return output_.add(rank, message.value, message.bytes);
+    case Kind::bound:
+      return print_line(describe_binding(rank, rank_map_.hosts[rank_map_.host_of(rank)], message.value, message.bytes));
     case Kind::initialized:
       return message.value == 0 ? failures_.began_session(rank) : failures_.initialized(rank, message.value);
     case Kind::finalized:
@@ -200,9 +201,7 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::crashed:
       return failures_.crashed(rank, message.bytes);
     case Kind::host_lost:
-      for (const int lost : rank_map_.ranks_on(message.subject)) {
-        for (OutputStream& stream : streams_) stream.add(lost, "");
-      }
+      for (const int lost : rank_map_.ranks_on(message.subject)) output_.finish(lost);
       return;
     case Kind::look_up:  // The root answers it when the card comes.
     case Kind::card:
@@ -230,6 +229,7 @@ void LaunchLoop::handle(const TreeMessage& message) {
       return failures_.disconnected(rank);
     case Kind::exited:
       if (message.value != 0) serve_signals();  // A rank that died of Ctrl-C is not to blame.
+      if (plan_.displays.exit_codes) exit_codes_.add(rank, message.value);
       return failures_.exited(rank, message.value);
     default:
       fail(ErrorClass::intern, "mpiexec was sent a message that is for a daemon");
@@ -247,17 +247,15 @@ void LaunchLoop::start_ranks() {
     placed[machine] += ranks_by_host_[host];
   }
   supervision_.ranks_started();
-  if (rank_map_.runs.front().host != 0) input_.ask_for_more();
+  if (forwards_input_) input_.ask_for_more();
 }
 
 void LaunchLoop::check_streams() {
-  for (const OutputStream& stream : streams_) {
-    if (stream.error() == EPIPE) {
-      interrupt(SIGPIPE, SIGTERM, false);
-    } else if (stream.error() != 0 && !std::exchange(output_lost_, true)) {
-      print_line(
-          base::format("cannot write the ranks' output, so the rest of it is lost: {}", std::strerror(stream.error())));
-    }
+  const int error = output_.error();
+  if (error == EPIPE) {
+    interrupt(SIGPIPE, SIGTERM, false);
+  } else if (error != 0 && !std::exchange(output_lost_, true)) {
+    print_line(base::format("cannot write the ranks' output, so the rest of it is lost: {}", std::strerror(error)));
   }
 }
 

@@ -10,10 +10,12 @@
 #include "job/cpus.hpp"
 #include "launcher/daemons/daemon.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
+#include "launcher/displays.hpp"
 #include "launcher/events/signals.hpp"
 #include "launcher/family/first_mpiexec.hpp"
 #include "launcher/launch.hpp"
 #include "launcher/options/command_line.hpp"
+#include "launcher/options/option_table.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -53,15 +55,18 @@ int run(const std::vector<std::string_view>& words) {
   try {
     line = parse_command_line(words);
     if (const pid_t source = line.plan.affinity_source) job::try_to_bind(job::allowed_cpus(source));
-    if (line.request == CommandLine::Request::launch) description = describe_job(std::move(line.plan));
+    if (line.action <= CommandLine::Action::map) description = describe_job(std::move(line.plan));
   } catch (const base::Error& error) {
     std::fprintf(stderr, "starling: %s. See `%s --help`\n", error.what(), program_invocation_short_name);
     return usage_exit_code;
   }
-  if (line.request == CommandLine::Request::help) return print(help_text());
-  if (line.request == CommandLine::Request::version) {
+  if (line.action == CommandLine::Action::help) return print(help_text());
+  if (line.action == CommandLine::Action::version) {
     return print(base::format("mpiexec (Starling) {}\n", base::version()));
   }
+  for (const std::string& warning : line.warnings) std::fprintf(stderr, "starling: warning: %s\n", warning.c_str());
+  if (line.action == CommandLine::Action::map) return print(describe_map(description.rank_map));
+  if (description.plan.displays.map) print(describe_map(description.rank_map));
 
   const FailureTracker::Outcome outcome = launch(std::move(description), inherited_state);
   if (outcome.signal != 0) {

@@ -6,6 +6,8 @@
 #include "base/setting.hpp"
 #include "base/text.hpp"
 #include "comm/world.hpp"
+#include "job/command_settings.hpp"
+#include "job/foreign_variables.hpp"
 #include "job/installation.hpp"
 #include "job/job.hpp"
 #include "job/stray_variables.hpp"
@@ -15,9 +17,10 @@ namespace starling::tool {
 namespace {
 
 const base::Setting<bool, 2> verbose_setting{
-    "STARLING_VERBOSE",
+    job::verbose_variable,
     {"0", "1"},
-    "Whether rank 0 prints the version, ABI, library path, size and transports at initialisation."};
+    "Whether rank 0 prints the version, ABI, library path, size and transports at initialisation, and the other MPIs' "
+    "variables that are ignored."};
 
 constinit std::atomic<bool> names_checked = false;
 
@@ -40,6 +43,9 @@ constinit std::atomic<bool> names_checked = false;
       base::format("starling: {} from {}, {} {}, over {}\n", library_version(), job::own_file(), base::grouped(size),
                    size == 1 ? "rank" : "ranks", progress::engine().transports().names());
   std::fputs(line.c_str(), stderr);
+  for (const std::string& name : job::ignored_foreign_variables()) {
+    std::fprintf(stderr, "starling: %s is ignored\n", base::printable(name).c_str());
+  }
 }
 
 }  // namespace starling::tool

@@ -6,6 +6,7 @@ foreach(program cluster_rank decoy_rank)
 endforeach()
 
 cluster_test(launching launching_test.py ${PROJECT_BINARY_DIR})
+cluster_test(foreign_lines foreign_lines_test.py ${PROJECT_BINARY_DIR})
 cluster_test(failure failure_test.py ${PROJECT_BINARY_DIR})
 cluster_test(surviving surviving_test.py ${PROJECT_BINARY_DIR})
 cluster_test(decoy decoy_test.py ${PROJECT_BINARY_DIR})

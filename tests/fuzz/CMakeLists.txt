@@ -1,13 +1,13 @@
 # test_fuzz runs the harnesses on seeded mutations, in any build. `./dev fuzz` makes one that has `fuzzer` too.
 
-add_library(fuzz_harnesses OBJECT engine.cpp handshake.cpp harness.cpp launcher.cpp messages.cpp names.cpp one_sided.cpp
-                                  packets.cpp profile.cpp supervision.cpp)
+add_library(fuzz_harnesses OBJECT engine.cpp handshake.cpp harness.cpp launch_files.cpp launcher.cpp messages.cpp
+                                  names.cpp one_sided.cpp packets.cpp profile.cpp supervision.cpp)
 starling_unity_build(fuzz_harnesses)
 target_link_libraries(fuzz_harnesses PUBLIC starling_launcher starling_report starling_rma starling_spawn)
 # engine.cpp and handshake.cpp have the stand-ins.
 target_link_options(fuzz_harnesses INTERFACE
                     LINKER:--wrap=_ZN8starling9transport6fabric4openERKNS_3job3JobENS1_18FabricRequirementsE)
-foreach(function 13open_listenerEb 17accept_connectionEi 13start_connectERKNS0_9IpAddressEt)
+foreach(function 13open_listenerEb 17accept_connectionEi 13start_connectERKNS_3job9IpAddressEt)
   target_link_options(fuzz_harnesses INTERFACE LINKER:--wrap=_ZN8starling9transport3tcp${function})
 endforeach()
 

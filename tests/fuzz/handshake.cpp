@@ -30,7 +30,7 @@ namespace stand_in {
 base::Descriptor open_listener(bool everywhere) IN_PLACE_OF("13open_listenerEb");
 base::Descriptor accept_connection(int acceptor) IN_PLACE_OF("17accept_connectionEi");
 base::Descriptor start_connect(const transport::IpAddress& address, std::uint16_t port)
-    IN_PLACE_OF("13start_connectERKNS0_9IpAddressEt");
+    IN_PLACE_OF("13start_connectERKNS_3job9IpAddressEt");
 
 base::Descriptor open_listener(bool /*everywhere*/) { return pair_with(listener_far_end); }
 base::Descriptor accept_connection(int acceptor) {

@@ -83,11 +83,11 @@ Seeds allocation_seeds() {
 launcher::CommandLine parse_lines(std::string_view text) {
   std::vector<std::string_view> words;
   while (!text.empty()) words.push_back(base::take_field(text, '\n'));
-  return launcher::parse_command_line(words);
+  return launcher::parse_command_line(words, [](const std::string&) { return "x"; });
 }
 
 launcher::JobDescription description_for(launcher::Plan plan) {
-  launcher::RankMap rank_map = launcher::map_ranks_to_hosts(plan, {"here"}, {});
+  launcher::RankMap rank_map = launcher::map_ranks_to_hosts(plan, {"here"}, {}, {{0, 1}, "package:2 pu:1"});
   return {std::move(plan), std::move(rank_map), 1, {{}, {}}};
 }
 
@@ -95,8 +95,10 @@ launcher::JobDescription description_for(launcher::Plan plan) {
 bool run_command_line(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return false;
   launcher::CommandLine line = parse_lines(text);
-  if (line.request != launcher::CommandLine::Request::launch) return true;
-  std::int64_t slots = std::max(line.plan.ranks_per_host.value_or(1), line.plan.policy.ranks_in_a_row.value_or(1));
+  if (line.action != launcher::CommandLine::Action::launch) return true;
+  std::int64_t slots = std::max(line.plan.ranks_per_host.value_or(1), line.plan.policy.ranks_per_part.value_or(1));
+  line.plan.rankfile.clear();
+  line.plan.default_hostfile.clear();
   for (launcher::Application& application : line.plan.applications) {
     application.hostfile.clear();
     for (const launcher::HostSlots& host : application.hosts) slots += host.count;

@@ -93,7 +93,7 @@ Seeds card_seeds() {
 }
 
 bool run_interfaces(std::string_view wanted) {
-  const std::vector<transport::IpAddress> chosen = transport::choose_addresses(pretended_interfaces(), wanted);
+  const std::vector<transport::IpAddress> chosen = job::choose_addresses(pretended_interfaces(), wanted);
   require(!chosen.empty());
   for (const transport::IpAddress& address : chosen) {
     require(std::ranges::count(chosen, address) == 1);

@@ -77,13 +77,13 @@ TEST(Starting, NamesOnceWhatCannotRunAndStartsNothing) {
   expect("echo '#!/absent' >s; chmod +x s; mpiexec -n 4 ./s", 127,
          "cannot run the interpreter of ./s: No such file or directory");
   expect("mpiexec -n 4 -wdir absent true", 1, "cannot work in absent: No such file or directory");
-  expect("mpiexec -q true", 2, "unknown option -q. See `mpiexec --help`");
+  expect("mpiexec -z true", 2, "unknown option -z. See `mpiexec --help`");
   expect("ulimit -n 100; mpiexec -n 1000 true", 1,
          "1,000 ranks need 3,032 open files, but the hard limit is 100. See `ulimit -Hn`");
 }
 
 TEST(Starting, AnswersHelpAndVersion) {
-  EXPECT_EQ(occurrences(run("mpiexec --help").output, "Nothing: root may always run a job\n"), 1);
+  EXPECT_EQ(occurrences(run("mpiexec --help").output, "Print the version\n"), 1);
   EXPECT_TRUE(run("mpiexec --version").output.starts_with("mpiexec (Starling) "));
 }
 

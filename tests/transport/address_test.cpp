@@ -47,6 +47,12 @@ TEST(Addresses, TheSettingPicksAndOrders) {
   EXPECT_EQ(joined(choose_addresses(host(), "198.51.100.0/25,127.0.0.1")), "198.51.100.7 127.0.0.1");
 }
 
+TEST(Addresses, ACaretRulesOut) {
+  EXPECT_EQ(joined(choose_addresses(host(), "^eth0,eth9")), "198.51.100.7 2001:db8::7 172.17.0.1");
+  EXPECT_EQ(joined(choose_addresses(host(), "^lo, docker0,198.51.100.0/24")), "192.0.2.7 2001:db8::7");
+  EXPECT_EQ(joined(choose_addresses(host(), "^0.0.0.0/0,::/0")), "127.0.0.1");
+}
+
 TEST(Addresses, ASettingThatFitsNothingListsWhatThereIs) {
   EXPECT_NE(error_for("198.51.100.128/25").find("eth0 (192.0.2.7), ib0 (198.51.100.7)"), std::string::npos);
   EXPECT_NE(error_for("192.0.2.0/33").find("from 0 to 32"), std::string::npos);

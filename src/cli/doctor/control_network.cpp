@@ -29,7 +29,7 @@ void widen_interface_setting() {
   std::vector<std::string> addresses;
   for (const std::string& wanted : {transport::interface_setting.peek(), std::string()}) {
     try {
-      for (const auto& address : transport::choose_addresses(interfaces, wanted)) addresses.push_back(address.text());
+      for (const auto& address : job::choose_addresses(interfaces, wanted)) addresses.push_back(address.text());
     } catch (const base::Error&) {
       continue;  // A probe meets the same error, and reports it.
     }

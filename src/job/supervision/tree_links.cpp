@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/wire_format.hpp"
 #include "job/launcher.hpp"
+#include "job/network_interfaces.hpp"
 #include "job/slurm_network.hpp"
 
 namespace starling::job {
@@ -26,7 +27,9 @@ void TreeLinks::invite_children(ProcessManager& manager, std::span<const int> le
   children_to_come_ = static_cast<int>(std::clamp<std::int64_t>(std::ssize(leaders) - 1 - index * fan_out, 0, fan_out));
   if (children_to_come_ == 0) return;
   acceptor_ = std::make_unique<Acceptor>(make_secret());
-  const std::string text = acceptor_->invitation(under_srun ? address_towards_srun() : own_addresses()).text();
+  const std::string wanted = interface_setting.peek();
+  const std::string host = under_srun ? control_address(wanted, address_towards_srun()) : control_addresses(wanted);
+  const std::string text = acceptor_->invitation(host).text();
   manager.put(invitation_key(leaders), std::as_bytes(std::span(text)));
 }
 

@@ -1,5 +1,6 @@
 #include "launcher/daemons/branch.hpp"
 
+#include "job/network_interfaces.hpp"
 #include "job/slurm_network.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/schedulers/remote_start.hpp"
@@ -34,10 +35,12 @@ Branch::Branch(const Setup& setup, const job::ControlConnection& connection)
     : setup_(setup), link_(std::in_place, DaemonLink::End::upper, connection), description_sent_(true) {}
 
 void Branch::start_remote_shell() {
-  std::vector<std::string> words = setup_.description.plan.remote_shell;
+  const RemoteShell& remote_shell = setup_.description.plan.remote_shell;
+  std::vector<std::string> words = remote_shell.command;
   if (words.empty()) {
     words = {"ssh", "-T", "-x", "-oBatchMode=yes", base::format("-oConnectTimeout={}", silence_limit.count())};
   }
+  words.insert(words.end(), remote_shell.arguments.begin(), remote_shell.arguments.end());
   words.push_back(host());
   words.push_back(base::format("exec {} {}", base::quoted_for_shell(setup_.description.mpiexec), daemon_option));
   HelperCommand& shell = run_command(std::move(words), HelperCommand::Pipes::input_and_output);
@@ -55,7 +58,8 @@ void Branch::start_daemon_that_calls_back() {
   const std::vector<std::string>& files = secret_file_->paths();
   if (files.empty()) fail(ErrorClass::other, "neither the working folder nor the home folder takes a private file");
   auto acceptor = std::make_unique<job::Acceptor>(secret_file_->secret_for(setup_.first));
-  const job::Invitation invitation = acceptor->invitation(description.nodes.front().name);
+  const job::Invitation invitation =
+      acceptor->invitation(job::control_address(description.plan.interfaces, description.nodes.front().name));
   std::vector<std::string> words{description.mpiexec, std::string(daemon_option),      std::string(call_word),
                                  invitation.host,     std::to_string(invitation.port), std::to_string(setup_.first)};
   words.insert(words.end(), files.begin(), files.end());

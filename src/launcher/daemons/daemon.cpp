@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "job/environment.hpp"
+#include "job/network_interfaces.hpp"
 #include "job/slurm_network.hpp"
 #include "launcher/daemons/daemon_arguments.hpp"
 #include "launcher/daemons/daemon_link.hpp"
@@ -19,10 +20,12 @@ namespace {
 using Kind = TreeMessage::Kind;
 
 /// The parent calls once the slowest daemon of the step has started, and then only when its own parent has called.
-job::ControlConnection await_parent(std::string_view component, std::string_view key_of_mpiexec) {
+job::ControlConnection await_parent(std::string_view component, std::string_view key_of_mpiexec,
+                                    std::string_view interfaces) {
   const job::KeyPair key_pair;
   job::Acceptor acceptor(key_pair.secret_with(key_of_mpiexec, job::ControlEnd::listener));
-  const job::Invitation announced{job::address_towards_srun(), acceptor.port(), key_pair.public_text()};
+  const job::Invitation announced{job::control_address(interfaces, job::address_towards_srun()), acceptor.port(),
+                                  key_pair.public_text()};
   const std::string line =
       base::format("\n{}{} {} {}\n", announcement_mark, component, job::text_in("SLURMD_NODENAME"), announced.text());
   std::fputs(line.c_str(), stdout);
@@ -39,7 +42,9 @@ job::ControlConnection call_parent(std::string_view host, int port, int number,
 DaemonLink link_to_parent(std::span<const std::string_view> words) {
   constexpr auto end = DaemonLink::End::lower;
   if (words.empty()) return {end, duplicate(STDIN_FILENO), duplicate(STDOUT_FILENO)};
-  if (words.front() == listen_word && words.size() == 3) return {end, await_parent(words[1], words[2])};
+  if (words.front() == listen_word && (words.size() == 3 || words.size() == 4)) {
+    return {end, await_parent(words[1], words[2], words.size() == 4 ? words[3] : "")};
+  }
   if (words.front() == call_word && words.size() > 4) {
     const auto port = base::parse_number<std::uint16_t>(words[2]);
     const auto number = base::parse_number<int>(words[3]);

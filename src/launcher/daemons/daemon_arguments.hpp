@@ -2,8 +2,9 @@
 //
 //   mpiexec --starling-daemon
 //     Its standard input and output lead to the parent.
-//   mpiexec --starling-daemon listen COMPONENT KEY
-//     It prints an announcement, and waits for the parent to call. KEY is mpiexec's public key.
+//   mpiexec --starling-daemon listen COMPONENT KEY [INTERFACES]
+//     It prints an announcement, and waits for the parent to call. KEY is mpiexec's public key, and INTERFACES
+//     the value of STARLING_INTERFACE.
 //   mpiexec --starling-daemon call HOST PORT NUMBER FILE...
 //     It calls the parent, with the secret that one of the files gives for host NUMBER of the job.
 #pragma once

@@ -5,6 +5,7 @@
 
 #include "base/system_file.hpp"
 #include "job/environment.hpp"
+#include "job/network_interfaces.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -19,7 +20,7 @@ std::uint32_t pulse_time() {
 /// The name that ssh was given need not resolve, but sshd says which address it led to. Another remote shell may have
 /// passed on the variable of an unrelated login.
 std::string address_of_login(const JobDescription& description) {
-  if (description.scheduler != Scheduler::none || !description.plan.remote_shell.empty()) return "";
+  if (description.scheduler != Scheduler::none || !description.plan.remote_shell.command.empty()) return "";
   std::string_view fields = job::text_in("SSH_CONNECTION");
   base::take_field(fields, ' ');
   base::take_field(fields, ' ');
@@ -30,7 +31,8 @@ std::string address_of_login(const JobDescription& description) {
 
 HostLease::HostLease(const JobDescription& description, int host, TreeNode& node)
     : terms_(description.plan), host_(host), node_(node), acceptor_(rejoining_secret(description, host)) {
-  pass_up({Kind::listening, host, acceptor_.port(), 0, address_of_login(description)});
+  pass_up({Kind::listening, host, acceptor_.port(), 0,
+           job::control_address(description.plan.interfaces, address_of_login(description))});
 }
 
 void HostLease::from_parent(const TreeMessage& message) {

@@ -175,7 +175,7 @@ void HostMonitor::leave_state(Host& host, Host::State next) {
 }
 
 int HostMonitor::addressee_of(const TreeMessage& message) const {
-  if (message.kind == Kind::input) return description_.rank_map.runs.front().host;
+  if (message.kind == Kind::input) return description_.input_host();
   return message.kind == Kind::start ? message.subject : -1;
 }
 

@@ -11,10 +11,12 @@
 #include <span>
 #include <type_traits>
 
-#include "job/command_settings.hpp"
 #include "job/environment.hpp"
+#include "job/network_interfaces.hpp"
 #include "job/protocol.hpp"
+#include "launcher/placement/host_bindings.hpp"
 #include "launcher/schedulers/remote_start.hpp"
+#include "launcher/stdio/job_output.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -35,17 +37,30 @@ void visit_fields(Whole& whole, auto&& visit) {
     visit(whole.host, whole.port, whole.secret);
   } else if constexpr (std::is_same_v<Type, Plan>) {
     visit(whole.applications, whole.policy, whole.remote_shell, whole.fan_out, whole.spawned, whole.fault_tolerance,
-          whole.host_timeout_seconds, whole.slots);
+          whole.host_timeout_seconds, whole.slots, whole.rank_cpus, whole.assumed_parts, whole.interfaces,
+          whole.input_rank, whole.displays.bindings);
+  } else if constexpr (std::is_same_v<Type, RemoteShell>) {
+    visit(whole.command, whole.arguments);
+  } else if constexpr (std::is_same_v<Type, PartCount>) {
+    visit(whole.level, whole.count);
+  } else if constexpr (std::is_same_v<Type, Inheritance>) {
+    visit(whole.only, whole.except);
   } else if constexpr (std::is_same_v<Type, MachineSlot>) {
     visit(whole.index, whole.machine_ranks);
   } else if constexpr (std::is_same_v<Type, Application>) {
-    visit(whole.ranks, whole.program, whole.number);
+    visit(whole.ranks, whole.program, whole.inheritance, whole.number);
   } else if constexpr (std::is_same_v<Type, job::Program>) {
     visit(whole.command, whole.variables, whole.directory, whole.search_path);
   } else if constexpr (std::is_same_v<Type, job::Variable>) {
     visit(whole.name, whole.value);
   } else if constexpr (std::is_same_v<Type, PlacementPolicy>) {
-    visit(whole.map_by, whole.ranks_in_a_row, whole.cores_per_rank, whole.bind_to);
+    visit(whole.map_by, whole.mapped_parts, whole.ranks_per_part, whole.cores_per_rank, whole.hwthreads_as_cores,
+          whole.rank_by, whole.bind_to, whole.bound_parts, whole.in_kernel_order, whole.cpu_lists, whole.cpu_set,
+          whole.excluded_cpus);
+  } else if constexpr (std::is_same_v<Type, Ranking>) {
+    visit(whole.order, whole.level);
+  } else if constexpr (std::is_same_v<Type, CpuRange>) {
+    visit(whole.numbering, whole.first, whole.last, whole.package);
   } else if constexpr (std::is_same_v<Type, RankMap>) {
     visit(whole.hosts, whole.runs);
   } else if constexpr (std::is_same_v<Type, job::HostMap::Run>) {
@@ -91,7 +106,7 @@ struct Decoder {
   void take(std::string& text) { text = base::take_text(rest); }
   template <typename Item>
   void take(std::optional<Item>& item) {
-    if (take_number(rest) != 0) take(item.emplace());
+    take_number(rest) != 0 ? take(item.emplace()) : item.reset();
   }
   template <typename Item>
   void take(std::vector<Item>& items) {
@@ -112,14 +127,6 @@ struct Decoder {
 
 bool below(std::int64_t number, std::size_t limit) { return number >= 0 && std::cmp_less(number, limit); }
 
-bool is_valid(const PlacementPolicy& policy) {
-  const auto known = [](std::optional<HardwareLevel> level) {
-    return !level || (*level >= HardwareLevel::hwthread && *level <= HardwareLevel::machine);
-  };
-  return known(policy.map_by) && known(policy.bind_to) && policy.ranks_in_a_row.value_or(1) > 0 &&
-         policy.cores_per_rank.value_or(1) > 0;
-}
-
 bool has_valid_scheduler(const JobDescription& description) {
   const Scheduler scheduler = description.scheduler;
   const std::size_t hosts = description.rank_map.hosts.size();
@@ -134,7 +141,7 @@ bool is_valid(const JobDescription& description) {
     if (application.ranks < 1 || application.program.command.empty()) return false;
     ranks += application.ranks;
   }
-  if (ranks < 1 || ranks > Plan::max_ranks) return false;
+  if (ranks > Plan::max_ranks || !below(description.plan.input_rank.value_or(0), ranks)) return false;
   const std::vector<MachineSlot>& slots = description.plan.slots;
   const auto exists = [](const MachineSlot& slot) {
     return below(slot.machine_ranks, Plan::max_ranks + 1) && below(slot.index, std::max(slot.machine_ranks, 1));
@@ -146,7 +153,7 @@ bool is_valid(const JobDescription& description) {
   }
   if (!std::ranges::all_of(description.context.cpus, [](int cpu) { return below(cpu, job::max_cpus); })) return false;
   const std::size_t streams = description.destinations.size();
-  return ranks == 0 && is_valid(description.plan.policy) && description.plan.fan_out > 0 &&
+  return ranks == 0 && has_valid_placement(description.plan) && description.plan.fan_out > 0 &&
          description.plan.host_timeout_seconds > 0 && streams > 0 && streams <= max_destinations &&
          has_valid_scheduler(description);
 }
@@ -198,7 +205,7 @@ void move_own_ranks_to_daemon(JobDescription& description, const Node& node) {
   description.host_beside_mpiexec = 1;
   description.context.cpus = job::allowed_cpus();
   // A terminal is relayed, because a rank in another session would read it even with the job in the background.
-  if (rank_map.runs.front().host == 1 && ::isatty(STDIN_FILENO) == 0) {
+  if (description.input_host() == 1 && ::isatty(STDIN_FILENO) == 0) {
     description.input_socket = base::format("starling-input-{:016x}", job::random_id());
   }
 }
@@ -244,16 +251,20 @@ JobDescription describe_job(Plan plan) {
   std::vector<std::string> own_names = own_host_names();
   if (const Node* own = own_node(allocation)) own_names.push_back(own->name);
   RankMap rank_map = map_ranks_to_hosts(plan, own_names, allocation.hosts);
-  JobDescription description{std::move(plan), std::move(rank_map), job::random_id(), output_destinations()};
+  JobDescription description{std::move(plan), std::move(rank_map), job::random_id()};
+  description.destinations = rank_destinations(description.plan.output);
   if (description.plan.tolerates_failures()) description.family = description.job_id;
   if (description.rank_map.is_local()) return description;
 
   description.mpiexec = take_path(::realpath("/proc/self/exe", nullptr), "find mpiexec's own file");
   description.context = own_context();
   if (description.plan.tolerates_failures()) description.rejoining_secret = job::make_secret();
-  std::vector<std::string>& shell = description.plan.remote_shell;
-  if (shell.empty()) shell = job::words_of(job::remote_shell_setting.read());
-  if (shell.empty()) use_scheduler(description, names_hosts ? allocation_for_starting() : allocation);
+  // A login node may lack the ranks' network, and can then reach the daemons only over another.
+  if (!job::restricts_addresses(description.plan.interfaces)) description.plan.interfaces.clear();
+  if (!description.plan.remote_shell.replaces_scheduler) {
+    use_scheduler(description, names_hosts ? allocation_for_starting() : allocation);
+  }
+  std::vector<std::string>& shell = description.plan.remote_shell.command;
   // The remote shell's path is made absolute, because other hosts run it too, from other folders.
   if (!shell.empty() && !shell.front().starts_with('/') && shell.front().find('/') != std::string::npos) {
     shell.front() = base::format("{}/{}", description.context.folder, shell.front());

@@ -24,8 +24,8 @@ struct ProcessContext {
 };
 
 struct JobDescription {
-  /// Other hosts get only the parts of the plan that they act on. The lists of hosts, the time limits and the tagging
-  /// of output concern only mpiexec.
+  /// Other hosts get only the parts of the plan that they act on. The lists of hosts, the time limits and the options
+  /// for output concern only mpiexec.
   Plan plan;
   RankMap rank_map;
   std::uint64_t job_id = 0;
@@ -43,10 +43,13 @@ struct JobDescription {
   std::vector<job::Invitation> invitations{};
   /// The host whose ranks run where mpiexec does. It is not 0 if they have been given to a daemon in a job step.
   int host_beside_mpiexec = 0;
-  /// Where mpiexec offers its standard input, if rank 0 has a daemon on mpiexec's own host.
+  /// Where mpiexec offers its standard input, if the rank that reads it has a daemon on mpiexec's own host.
   std::string input_socket{};
   /// If the job tolerates failures, the secret of each daemon's port is derived from this. See lease_terms.hpp.
   std::string rejoining_secret{};
+
+  /// The host of the rank that reads standard input. If no rank does, it is mpiexec's, so that nothing is forwarded.
+  [[nodiscard]] int input_host() const { return plan.input_rank ? rank_map.host_of(*plan.input_rank) : 0; }
 };
 
 /// Describes the job that this process is to launch. Throws an Error if the hosts cannot be read or do not hold the

@@ -18,9 +18,11 @@ job::Starter make_srun_starter(const JobDescription& description, const job::Key
   job::Program program;
   program.command = srun_command(
       nodes,
-      [&](int component) -> std::vector<std::string> {
-        return {description.mpiexec, std::string(daemon_option), std::string(listen_word), std::to_string(component),
-                key_pair.public_text()};
+      [&](int component) {
+        std::vector<std::string> words{description.mpiexec, std::string(daemon_option), std::string(listen_word),
+                                       std::to_string(component), key_pair.public_text()};
+        if (!description.plan.interfaces.empty()) words.push_back(description.plan.interfaces);
+        return words;
       },
       description.plan.tolerates_failures());
   job::Starter starter(program, job::InheritedState::of_this_process());

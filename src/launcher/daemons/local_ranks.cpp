@@ -137,6 +137,8 @@ void LocalRanks::serve_subreaper() {
       upward_.push_back({Kind::prepared, number_, 0, 0, machine});
     } else if (event.kind == Subreaper::Event::Kind::started) {
       pmi_server_.rank_started(event.rank, event.value);
+      if (description_.plan.displays.bindings)
+        upward_.push_back({Kind::bound, event.rank, event.value, 0, event.text.data()});
       for (std::size_t index = 0; OutputCollector & each : collectors_) {
         each.attach(event.rank, std::move(attached[index++]));
       }
@@ -160,7 +162,7 @@ void LocalRanks::forward_rank_messages() {
   }
 }
 
-/// Once rank 0 has closed its input, no `input_taken` is sent, so mpiexec reads no more.
+/// Once the rank has closed its input, no `input_taken` is sent, so mpiexec reads no more.
 void LocalRanks::feed_input() {
   const ssize_t size = ::write(input_.get(), pending_input_.data(), pending_input_.size());
   if (size < 0 && errno != EAGAIN) input_ = {};

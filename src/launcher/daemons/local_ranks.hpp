@@ -48,7 +48,7 @@ class LocalRanks final : public Subtree {
   PmiServer pmi_server_;
   std::optional<Subreaper> subreaper_;      ///< It is reset when the job's last process on this host has gone.
   std::deque<OutputCollector> collectors_;  ///< There is one for each Destination.
-  base::Descriptor input_;  ///< The pipe to rank 0's standard input, if rank 0 is here and mpiexec is on another host.
+  base::Descriptor input_;  ///< The pipe to the rank that reads standard input, if that is here and mpiexec is not.
   std::string pending_input_;
 };
 

@@ -18,7 +18,9 @@
 #include "launcher/daemons/lease_terms.hpp"
 #include "launcher/daemons/process_tree.hpp"
 #include "launcher/events/signals.hpp"
-#include "launcher/placement/cpu_binding.hpp"
+#include "launcher/placement/host_bindings.hpp"
+#include "launcher/placement/topology.hpp"
+#include "launcher/schedulers/inheritance.hpp"
 #include "launcher/schedulers/rank_environment.hpp"
 #include "launcher/stdio/buffering.hpp"
 #include "launcher/stdio/input_relay.hpp"
@@ -55,20 +57,6 @@ void adopt_context(const JobDescription& description, int host) {
   if (!std::ranges::all_of(description.plan.applications, goes_elsewhere)) {
     base::fail_system("work in " + context.folder, error);
   }
-}
-
-/// Returns the CPUs of each of the host's ranks.
-std::vector<job::Cpus> bindings_of(const Plan& plan, const std::vector<int>& ranks, Subreaper::MachineShare share) {
-  const int machine_ranks = plan.slots.empty() ? share.machine_ranks : plan.former_machine_ranks(ranks);
-  std::vector<job::Cpus> bindings(ranks.size());
-  if (machine_ranks == 0) return bindings;
-  const std::vector<job::Cpus> all = compute_cpu_bindings(plan.policy, machine_ranks, job::allowed_cpus());
-  for (int index = 0; index < std::ssize(ranks); ++index) {
-    const MachineSlot slot =
-        plan.slots.empty() ? MachineSlot{share.ranks_before + index, machine_ranks} : plan.slots[ranks[index]];
-    if (slot.machine_ranks > 0) bindings[index] = all[slot.index];
-  }
-  return bindings;
 }
 
 void set_each(job::Starter& starter, std::span<const std::string_view> names, std::int64_t number) {
@@ -110,6 +98,7 @@ class SubreaperProcess {
 bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
   const Plan& plan = setup.description.plan;
   if (setup.host != 0 || !plan.slots.empty()) adopt_context(setup.description, setup.host);
+  if (setup.host != 0) check_assumed_parts(plan);
   // Every program is found, on every host that needs it, before any runs.
   std::map<int, job::Starter> starters;
   for (const int rank : setup.ranks) {
@@ -117,6 +106,7 @@ bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
     starters.try_emplace(index, plan.applications[index].program, setup.inherited_state);
   }
   for (auto& [index, starter] : starters) {
+    limit_inheritance(plan.applications[index], starter);
     starter.set_variable(job::launcher_variable, setup.socket_name);
     set_each(starter, job::size_variables, plan.size());
     set_each(starter, job::local_size_variables, std::ssize(setup.ranks));
@@ -126,7 +116,7 @@ bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
   }
   const base::Descriptor no_input(base::checked(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
   StdioPipe relay;
-  if (setup.host != 0 && setup.ranks.front() == 0) {
+  if (setup.host != 0 && setup.host == setup.description.input_host()) {
     relay.reading = take_offered_input(setup.description.input_socket);
     if (!relay.reading) relay = make_pipe();
   }
@@ -136,11 +126,11 @@ bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
 
   Subreaper::MachineShare share;
   if (launcher_.receive(share, Channel::Wait::yes) != Channel::ReceiveResult::message) return false;
-  const std::vector<job::Cpus> cpus = bindings_of(plan, setup.ranks, share);
-  const int first_input = relay.reading ? relay.reading.get() : STDIN_FILENO;
+  const std::vector<job::Cpus> cpus = host_bindings(plan, setup.ranks, {share.ranks_before, share.machine_ranks});
+  const int input = relay.reading ? relay.reading.get() : STDIN_FILENO;
   for (int index = 0; const int rank : setup.ranks) {
     if (!start_rank(rank, starters.at(plan.application_of(rank)), cpus[index++],
-                    rank == 0 ? first_input : no_input.get(), setup.description.destinations)) {
+                    rank == plan.input_rank ? input : no_input.get(), setup.description.destinations)) {
       return false;
     }
   }
@@ -161,7 +151,9 @@ bool SubreaperProcess::start_rank(int rank, job::Starter& starter, const job::Cp
   set_each(starter, job::local_rank_variables, std::ssize(ranks_));  // No rank is reaped until all have started.
   const pid_t process = starter.start({input, writing.front().get(), writing.back().get()}, cpus);
   ranks_[process] = rank;
-  return launcher_.send(Event{Event::Kind::started, rank, process}, Channel::Wait::yes, reading);
+  Event event{Event::Kind::started, rank, process};
+  if (plan_.displays.bindings) cpu_list_text(cpus).copy(event.text.data(), event.text.size() - 1);
+  return launcher_.send(event, Channel::Wait::yes, reading);
 }
 
 void SubreaperProcess::report_failure(int exit_code, std::string_view text) const {

@@ -43,10 +43,12 @@ class Subreaper {
 
   struct Event {
     enum class Kind : std::uint32_t {
-      prepared,  ///< The programs have been found. A pipe to the input of a remote rank 0 is attached.
-      started,   ///< The rank has started as process `value`. The reading ends of its stdio pipes are attached.
-      exited,    ///< `value` is the status from waitpid. See allow_reaping().
-      failed,    ///< No more ranks will start. `value` is the job's exit code, and `text` says why.
+      prepared,  ///< The programs have been found. A pipe to the input of a remote rank may be attached.
+      /// The rank has started as process `value`. The reading ends of its stdio pipes are attached. `text` lists its
+      /// CPUs, if they are to be displayed.
+      started,
+      exited,  ///< `value` is the status from waitpid. See allow_reaping().
+      failed,  ///< No more ranks will start. `value` is the job's exit code, and `text` says why.
     };
 
     Kind kind = Kind::started;

@@ -43,7 +43,9 @@ std::vector<int> branch_bounds(int first, int end, int fan_out) {
 }
 
 TreeNode::TreeNode(const JobDescription& description, int first, int end, const job::InheritedState& inherited_state)
-    : hosts_(description.rank_map.runs), tolerant_(description.plan.tolerates_failures()) {
+    : hosts_(description.rank_map.runs),
+      input_host_(description.input_host()),
+      tolerant_(description.plan.tolerates_failures()) {
   std::vector<int> ranks = description.rank_map.ranks_on(first);
   const std::vector<int> bounds = branch_bounds(first, end, description.plan.fan_out);
   reserve_descriptors(static_cast<int>(ranks.size()), static_cast<int>(bounds.size()) - 1, tolerant_,
@@ -74,7 +76,7 @@ void TreeNode::send_down(const TreeMessage& message) {
   } else if (message.kind == Kind::card) {
     store_card(message);
   } else if (message.kind >= Kind::lease && message.kind <= Kind::input) {
-    const Route route = route_to(message.kind == Kind::input ? hosts_.host_of(job::Process{0}) : message.subject);
+    const Route route = route_to(message.kind == Kind::input ? input_host_ : message.subject);
     if (route) send(route, message);
   } else {
     for (Child& child : children_) send(&child, message);

@@ -75,6 +75,7 @@ class TreeNode final : public Subtree {
   void return_output_credit();
 
   job::HostMap hosts_;
+  int input_host_;
   bool tolerant_;
   std::deque<Child> children_;  ///< The planned children are in the order of their hosts, and the adopted ones follow.
   std::ptrdiff_t planned_ = 0;

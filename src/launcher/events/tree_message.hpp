@@ -44,7 +44,7 @@ struct TreeMessage {
 
     // These go down to one host.
     start,  ///< Host `subject` is on a machine with `value` ranks, of which `detail` come before its own.
-    input,  ///< The bytes are standard input for rank 0. They are empty at the end of the input.
+    input,  ///< The bytes are for the rank that reads standard input. They are empty at the end of the input.
 
     // These go down to every host.
     signal,  ///< Send signal `value` to each rank.
@@ -63,7 +63,7 @@ struct TreeMessage {
     prepared,     ///< Host `subject` has found its programs. The bytes identify its machine.
     failed,       ///< `value` is the exit code for the job, and the bytes say why.
     fell_back,    ///< ssh has reached a host that the scheduler's command could not. The bytes say why.
-    input_taken,  ///< Rank 0's pipe has taken the last `input`.
+    input_taken,  ///< The reading rank's pipe has taken the last `input`.
 
     // These are about host `subject` too, in a job that tolerates failures.
     pulse,        ///< `value` is the host's time, and `serial` acknowledges.
@@ -74,6 +74,7 @@ struct TreeMessage {
 
     // These go up to mpiexec, and are about rank `subject`. See FailureTracker.
     output,       ///< The bytes are output for stream `value`. They are empty at the end of the output.
+    bound,        ///< The rank has started as process `value`. The bytes list its CPUs, if it is bound.
     initialized,  ///< `value` is the round, or 0 for a session. `detail` is the process id.
     finalized,
     // Only a job that tolerates failures has these three. `value` is the round.

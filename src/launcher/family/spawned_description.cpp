@@ -28,16 +28,22 @@ JobDescription describe_spawned_job(const job::SpawnRequest& request, const std:
     for (int rank = 0; rank < application.ranks; ++rank) {
       const std::optional<int> slot = held.emplace_back(names_hosts ? std::nullopt : slots.take());
       plan.slots.push_back(slot ? slots.place_of(*slot) : MachineSlot{});
+      if (!first_job.plan.rank_cpus.empty())
+        plan.rank_cpus.push_back(slot ? first_job.plan.rank_cpus[*slot] : CpuList{});
       if (!names_hosts) application.hosts.push_back({slot ? slots.host_of(*slot) : asking_host});
     }
   }
-  if (!first_job.plan.remote_shell.empty()) plan.remote_shell = first_job.plan.remote_shell;
+  if (!plan.remote_shell.replaces_scheduler || first_job.plan.remote_shell.replaces_scheduler) {
+    plan.remote_shell = first_job.plan.remote_shell;
+  }
+  plan.interfaces = first_job.plan.interfaces;
   plan.fault_tolerance = first_job.plan.fault_tolerance;
   plan.host_timeout_seconds = first_job.plan.host_timeout_seconds;
 
   JobDescription description = describe_job(std::move(plan));
   description.plan.policy = first_job.plan.policy;  // It is set last, since it must choose the CPUs but not the hosts.
   description.job_id = request.job - 1;             // The id is that of the first round.
+  description.destinations = first_job.destinations;
   description.family = first_job.family;
   description.context.environment = request.environment;
   description.context.folder = request.folder;

@@ -1,24 +1,30 @@
-// Parses mpiexec's arguments into a plan. It looks at nothing but the arguments, and throws an Error that names a bad
-// one.
+// Parses mpiexec's arguments, and the variables that stand for options, into a plan. An Error names what is wrong.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "launcher/options/plan.hpp"
 
 namespace starling::launcher {
 
 struct CommandLine {
-  enum class Request { launch, help, version };
+  /// With `map`, the ranks' hosts are shown and nothing is started.
+  enum class Action { launch, map, help, version };
 
-  Request request = Request::launch;
-  Plan plan;  ///< For a launch, the plan has at least one application, and each has a program.
+  Action action = Action::launch;
+  Plan plan;  ///< For a launch or a map, the plan has at least one application, and each has a program.
+  std::vector<std::string> warnings;
 };
 
-CommandLine parse_command_line(std::span<const std::string_view> words);
+/// Returns the text of the file that -configfile names.
+using ConfigFileReader = std::function<std::string(const std::string& path)>;
+std::string read_config_file(const std::string& path);
 
-std::string help_text();
+CommandLine parse_command_line(std::span<const std::string_view> words,
+                               const ConfigFileReader& read_file = read_config_file);
 
 }  // namespace starling::launcher

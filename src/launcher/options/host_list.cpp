@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/system_file.hpp"
 #include "launcher/options/plan.hpp"
-#include "launcher/options/policy_options.hpp"
 #include "launcher/options/text_file.hpp"
 
 namespace starling::launcher {
@@ -161,6 +160,12 @@ void expand_slurm_pattern(const std::string& start, std::string_view rest, std::
 
 HostSlots parse_host_slots(std::string_view host, std::string_view count) {
   return {checked_name(host), read_slots(count)};
+}
+
+std::string parse_host_name(std::string_view text) {
+  HostEntry entry = read_entry(text, true);
+  if (entry.count) fail(ErrorClass::arg, "{} is not a host's name", in_quotes(text));
+  return std::move(entry.host);
 }
 
 HostList parse_host_option(std::string_view text, std::string_view option) {

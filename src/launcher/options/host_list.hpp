@@ -26,6 +26,9 @@ using HostList = std::vector<HostSlots>;
 /// Checks a name and a number of slots that a scheduler gives apart. The number may be 0.
 HostSlots parse_host_slots(std::string_view host, std::string_view count);
 
+/// Checks [USER@]HOST.
+std::string parse_host_name(std::string_view text);
+
 /// Parses text such as "a,b:4,[::1]:2". An Error names `option` as the source.
 HostList parse_host_option(std::string_view text, std::string_view option);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -10,22 +11,9 @@
 #include "job/command_settings.hpp"
 #include "job/starter.hpp"
 #include "launcher/options/host_list.hpp"
+#include "launcher/options/placement_policy.hpp"
 
 namespace starling::launcher {
-
-/// A level of a host's hardware hierarchy. An object at such a level is a "part" in mpiexec's help. Binding to the
-/// whole `machine` means no binding.
-enum class HardwareLevel { hwthread, core, l1cache, l2cache, l3cache, numa, package, machine };
-
-/// The values of --map-by and --bind-to. launcher/placement/cpu_binding.hpp says how they are applied.
-struct PlacementPolicy {
-  std::optional<HardwareLevel> map_by;
-  std::optional<int> ranks_in_a_row;  ///< How many ranks each part takes at its turn, if not one.
-  std::optional<int> cores_per_rank;  ///< If this is set, each rank gets so many cores instead of an even share.
-  std::optional<HardwareLevel> bind_to;
-
-  bool operator==(const PlacementPolicy&) const = default;
-};
 
 /// A rank's position among all the ranks of its machine, which decides its CPUs.
 struct MachineSlot {
@@ -33,11 +21,49 @@ struct MachineSlot {
   int machine_ranks = 0;  ///< It is zero for a rank that has no slot, and so is not bound.
 };
 
+/// How many parts of a level the placement of the ranks takes every host to have.
+struct PartCount {
+  HardwareLevel level = HardwareLevel::machine;
+  int count = 1;
+};
+
+/// Which of mpiexec's variables a program inherits. A name that ends with "*" stands for all that begin so.
+struct Inheritance {
+  std::optional<std::vector<std::string>> only{};
+  std::vector<std::string> except{};
+};
+
+/// How other hosts are reached without a scheduler.
+struct RemoteShell {
+  std::vector<std::string> command{};    ///< If it is empty, ssh is used.
+  std::vector<std::string> arguments{};  ///< These follow the command.
+  bool replaces_scheduler = false;
+};
+
+/// The patterns are those of stdio/output_pattern.hpp.
+struct OutputOptions {
+  std::string prefix;  ///< The pattern for the start of each line.
+  bool time_stamps = false;
+  bool merges_errors = false;
+  std::array<std::string, 2> files;  ///< The patterns for the files of standard output and standard error, if any.
+  bool copies_files = false;         ///< Whether what goes to a file goes to mpiexec's own stream too.
+
+  [[nodiscard]] bool has_files() const { return !files[0].empty() || !files[1].empty(); }
+};
+
+/// What mpiexec is asked to print about the job.
+struct Displays {
+  bool map = false;
+  bool bindings = false;
+  bool exit_codes = false;
+};
+
 /// One part of `a : b`. Ranks are numbered through the applications in order.
 struct Application {
   int ranks = 1;
   bool counted = false;  ///< Whether the user gave the number of ranks.
   job::Program program;
+  Inheritance inheritance{};
   std::optional<int> number{};  ///< MPI_APPNUM. The default is the application's position on the command line.
 
   // At most one of these two is set. With neither, the application shares the hosts of the one before it.
@@ -49,13 +75,24 @@ struct Plan {
   static constexpr int max_ranks = 1'000'000;
 
   std::vector<Application> applications;
+  std::string default_hostfile;  ///< It serves if there is neither a list of hosts nor an allocation.
+  std::string rankfile;
+  std::optional<int> ranks_per_host;
   PlacementPolicy policy;
+  /// The CPUs that the rankfile gives each rank, if there is one. A rank with an empty list is not bound.
+  std::vector<CpuList> rank_cpus;
+  std::vector<PartCount> assumed_parts;
   /// The slot that each rank takes over, if the first mpiexec of a family has spawned the job. Otherwise it is empty.
   std::vector<MachineSlot> slots;
-  std::optional<int> ranks_per_host;
-  std::vector<std::string> remote_shell;  ///< The command to use in place of ssh.
-  int fan_out = 32;  ///< How many daemons one host starts. With 32, two levels of logins reach 1,056 hosts.
-  bool tag_output = false;
+
+  RemoteShell remote_shell;
+  int fan_out = 32;        ///< How many daemons one host starts. With 32, two levels of logins reach 1,056 hosts.
+  std::string interfaces;  ///< STARLING_INTERFACE, for the connections between daemons.
+
+  std::optional<int> input_rank = 0;
+  OutputOptions output;
+  Displays displays;
+
   bool spawned = false;       ///< Whether MPI_Comm_spawn started this mpiexec.
   pid_t affinity_source = 0;  ///< A process whose CPUs are to be used in place of those that mpiexec has inherited.
   std::optional<std::chrono::milliseconds> timeout;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
-#include "base/error.hpp"
 #include "base/system_file.hpp"
+#include "launcher/options/arguments.hpp"
+#include "launcher/options/text_file.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -15,6 +15,7 @@ struct LevelName {
   HardwareLevel level;
 };
 
+/// Those after "node" are only synonyms.
 constexpr auto level_names = std::to_array<LevelName>({
     {"hwthread", HardwareLevel::hwthread},
     {"core", HardwareLevel::core},
@@ -25,86 +26,111 @@ constexpr auto level_names = std::to_array<LevelName>({
     {"socket", HardwareLevel::package},
     {"package", HardwareLevel::package},
     {"node", HardwareLevel::machine},
+    {"machine", HardwareLevel::machine},
+    {"board", HardwareLevel::machine},
+    {"l1dcache", HardwareLevel::l1cache},
+    {"l2ucache", HardwareLevel::l2cache},
+    {"l3ucache", HardwareLevel::l3cache},
 });
 
-/// These modifiers lift restrictions that Starling does not have.
-constexpr auto ignored_modifiers =
-    std::to_array<std::string_view>({"oversubscribe", "overload-allowed", "if-supported"});
-
-HardwareLevel read_level(std::string_view name, std::string_view option, std::string_view other_name) {
+std::optional<HardwareLevel> level_named(std::string_view name) {
   const auto* const found = std::ranges::find(level_names, name, &LevelName::name);
-  if (found != level_names.end()) return found->level;
-  fail(ErrorClass::arg, "{} is \"{}\", but it must be one of: {}, {}", option, name, part_names(), other_name);
+  return found == level_names.end() ? std::nullopt : std::optional(found->level);
 }
 
-void check_modifier(std::string_view modifier, std::string_view option) {
-  if (std::ranges::find(ignored_modifiers, modifier) != ignored_modifiers.end()) return;
-  fail(ErrorClass::arg, "{} has no modifier \"{}\"", option, modifier);
+/// Returns the full name of a level, or one of the option's `other_words`.
+std::string read_level_or(std::string_view other_words, std::string_view text, std::string_view owner) {
+  if (std::string name = lower_case(text); level_named(name)) return name;
+  const std::string words = base::format("{}{}{}", part_names, other_words.empty() ? "" : ", ", other_words);
+  return std::string(read_choice(text, words, owner));
+}
+
+void read_mapping_modifier(std::string_view value, bool by_rankfile, LaunchRequest& request) {
+  PlacementPolicy& policy = request.policy();
+  if (base::parse_number<int>(value)) {
+    policy.mapped_parts = read_count(value, "--map-by");
+    return;
+  }
+  // `inherit` and `noinherit` concern spawned jobs, which are not bound.
+  const std::string_view name = read_choice(
+      base::take_field(value, '='),
+      "pe, span, oversubscribe, nooversubscribe, nolocal, hwtcpus, corecpus, file, ordered, inherit, noinherit, "
+      "overload-allowed, if-supported",
+      "a modifier of --map-by");
+  if (name == "pe") policy.cores_per_rank = read_count(value, "--map-by PE");
+  if (name == "span") policy.spans_hosts = true;
+  if (name.ends_with("oversubscribe")) policy.may_oversubscribe = name == "oversubscribe";
+  if (name == "nolocal") policy.avoids_own_host = true;
+  if (name.ends_with("cpus")) policy.hwthreads_as_cores = name == "hwtcpus";
+  if (name == "ordered") request.orders_cpu_set = true;
+  if (name != "file") return;
+  if (!by_rankfile && !policy.one_per_entry) fail(ErrorClass::arg, "--map-by takes a file only with rankfile or seq");
+  (by_rankfile ? request.plan().rankfile : request.plan().default_hostfile) = value;
+}
+
+/// Reads what comes before the modifiers, and returns its keyword.
+std::string take_mapping_rule(std::string_view& text, LaunchRequest& request) {
+  std::string_view value = base::take_field(text, ':');
+  if (value.empty()) return "";
+  PlacementPolicy& policy = request.policy();
+  const std::string name =
+      read_level_or("slot, ppr, sequential, rankfile, pe-list", base::take_field(value, '='), "--map-by");
+  request.has_mapping = true;
+  // Open MPI's board and MPICH's machine are parts of one host, so unlike `node` they do not choose the hosts.
+  policy.map_by = name == "board" || name == "machine" ? std::nullopt : level_named(name);
+  policy.mapped_parts = 1;
+  policy.ranks_per_part.reset();
+  policy.one_per_entry = name == "sequential";
+  if (name == "pe-list") policy.cpu_set = parse_cpu_list(value, CpuNumbering::logical);
+  if (name == "ppr") {
+    policy.ranks_per_part = read_count(base::take_field(text, ':'), "--map-by ppr");
+    policy.map_by = level_named(read_level_or("", base::take_field(text, ':'), "the part of --map-by ppr"));
+  }
+  return name;
 }
 
 }  // namespace
 
-void read_binding(std::string_view text, PlacementPolicy& policy) {
-  const std::string lower = lower_case(text);
-  std::string_view rest = lower;
-  const std::string_view name = base::take_field(rest, ':');
-  policy.bind_to = name == "none" ? HardwareLevel::machine : read_level(name, "--bind-to", "none");
-  while (!rest.empty()) check_modifier(base::take_field(rest, ':'), "--bind-to");
+void read_mapping(std::string_view text, LaunchRequest& request) {
+  const bool by_rankfile = take_mapping_rule(text, request) == "rankfile";
+  while (!text.empty()) read_mapping_modifier(base::take_field(text, ':'), by_rankfile, request);
+  if (by_rankfile && request.plan().rankfile.empty()) fail(ErrorClass::arg, "--map-by rankfile needs :file=FILE");
 }
 
-void read_mapping(std::string_view text, PlacementPolicy& policy) {
-  const std::string lower = lower_case(text);
-  std::string_view rest = lower;
-  policy = {std::nullopt, std::nullopt, std::nullopt, policy.bind_to};
+void read_ranking(std::string_view text, LaunchRequest& request) {
+  using Order = Ranking::Order;
+  const std::string name = read_level_or("slot, fill, span", base::take_field(text, ':'), "--rank-by");
+  const std::string_view order = text.empty() ? name : read_choice(text, "span, fill", "the modifier of --rank-by");
+  const std::optional<HardwareLevel> level = level_named(name);
+  request.policy().rank_by = {order == "span"   ? Order::span
+                              : order == "fill" ? Order::fill
+                              : level           ? Order::round_robin
+                                                : Order::mapped,
+                              level};
+}
 
-  std::string_view name = base::take_field(rest, ':');
-  if (name == "ppr") {
-    policy.ranks_in_a_row = read_count(base::take_field(rest, ':'), "--map-by ppr");
-    name = base::take_field(rest, ':');
-  }
-  if (!name.empty() && name != "slot") policy.map_by = read_level(name, "--map-by", "slot");
+void read_binding(std::string_view text, LaunchRequest& request) {
+  PlacementPolicy& policy = request.policy();
+  const std::string name =
+      read_level_or("none, slot, rr, user, cpu-list, cpulist", base::take_field(text, ':'), "--bind-to");
+  // With cpu-list, every rank has the whole of --cpu-list unless that is ordered.
+  policy.bind_to = name == "none" || name.starts_with("cpu") ? HardwareLevel::machine : level_named(name);
+  if (name == "slot") policy.bind_to = HardwareLevel::core;
+  policy.bound_parts = 1;
+  policy.cpu_lists.clear();
+  if (name == "rr") policy.bind_to = HardwareLevel::hwthread;
+  policy.in_kernel_order = name == "rr";
+  if (name == "user") policy.cpu_lists = parse_cpu_lists(std::exchange(text, {}), ',', '+');
 
-  while (!rest.empty()) {
-    const std::string_view modifier = base::take_field(rest, ':');
-    if (modifier.starts_with("pe=")) {
-      policy.cores_per_rank = read_count(modifier.substr(3), "--map-by PE");
-    } else {
-      check_modifier(modifier, "--map-by");
+  while (!text.empty()) {
+    const std::string_view modifier = base::take_field(text, ':');
+    if (base::parse_number<int>(modifier)) {
+      policy.bound_parts = read_count(modifier, "--bind-to");
+    } else if (read_choice(modifier, "overload-allowed, if-supported, oversubscribe, ordered",
+                           "a modifier of --bind-to") == "ordered") {
+      request.orders_cpu_set = true;  // The others lift restrictions that Starling does not have.
     }
   }
-}
-
-std::string part_names() {
-  std::string names;
-  for (const LevelName& level : level_names) names += base::format("{}{}", names.empty() ? "" : ", ", level.name);
-  return names;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
-int read_count(std::string_view text, std::string_view owner) {
-  const int count = base::parse_number<int>(text).value_or(0);
-  if (count < 1 || count > Plan::max_ranks) {
-    fail(ErrorClass::arg, "{} needs a number from 1 to {}, not \"{}\"", owner, base::grouped(Plan::max_ranks), text);
-  }
-  return count;
-}
-
-void read_fault_tolerance(const std::vector<job::Variable>& variables, Plan& plan) {
-  const auto value_of = [&](const base::AnySetting& setting) {
-    std::string value = setting.peek();
-    for (const job::Variable& variable : variables) {
-      if (variable.name == setting.name) value = variable.value.empty() ? setting.form.fallback : variable.value;
-    }
-    setting.check(value);
-    return value;
-  };
-  plan.fault_tolerance = job::fault_tolerance_setting.parse(value_of(job::fault_tolerance_setting));
-  if (plan.tolerates_failures()) plan.host_timeout_seconds = std::stoi(value_of(job::host_timeout_setting));
 }
 
 }  // namespace starling::launcher

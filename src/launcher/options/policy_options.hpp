@@ -1,26 +1,18 @@
-// Parses the values of --bind-to and --map-by, in the spellings of Open MPI and MPICH, in upper or lower case.
+// Parses the values of --map-by, --rank-by and --bind-to, in the spellings of Open MPI and MPICH. Keywords may be in
+// any case, and may be abbreviated.
 #pragma once
 
-#include <string>
 #include <string_view>
 
-#include "launcher/options/plan.hpp"
+#include "launcher/options/launch_request.hpp"
 
 namespace starling::launcher {
 
-void read_binding(std::string_view text, PlacementPolicy& policy);
-void read_mapping(std::string_view text, PlacementPolicy& policy);
+/// The names of the hardware levels, as a list for the user to read.
+inline constexpr std::string_view part_names = "hwthread, core, l1cache, l2cache, l3cache, numa, socket, package, node";
 
-/// Returns the names of the hardware levels, as a list for the user to read.
-std::string part_names();
-
-std::string lower_case(std::string_view text);
-
-/// Parses a number from 1 to Plan::max_ranks. An Error names the option `owner`.
-int read_count(std::string_view text, std::string_view owner);
-
-/// Reads STARLING_FT and STARLING_HOST_TIMEOUT from the variables that the options give the whole job, or else from the
-/// environment.
-void read_fault_tolerance(const std::vector<job::Variable>& variables, Plan& plan);
+void read_mapping(std::string_view text, LaunchRequest& request);
+void read_ranking(std::string_view text, LaunchRequest& request);
+void read_binding(std::string_view text, LaunchRequest& request);
 
 }  // namespace starling::launcher

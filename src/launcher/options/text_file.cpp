@@ -32,7 +32,8 @@ std::string read_text_file(const std::string& path, std::string_view kind) {
   return text;
 }
 
-void for_each_line(std::string_view text, std::string_view path, const std::function<void(std::string_view)>& read) {
+void for_each_raw_line(std::string_view text, std::string_view path,
+                       const std::function<void(std::string_view line, int number)>& read) {
   if (text.find('\0') != std::string_view::npos) {
     fail(ErrorClass::arg, "{} is not plain text. If it is in UTF-16, save it as UTF-8", path);
   }
@@ -40,16 +41,32 @@ void for_each_line(std::string_view text, std::string_view path, const std::func
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
 
   for (int number = 1; !text.empty(); ++number) {
-    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-    line = trimmed(base::take_field(line, '#'));
     try {
-      if (!line.empty()) read(line);
+      read(line, number);
     } catch (const base::Error& error) {
-      fail(ErrorClass::arg, "{}, line {}: {}", path, number, error.what());
+      fail_at_line(path, number, error.what());
     }
   }
+}
+
+void for_each_line(std::string_view text, std::string_view path, const std::function<void(std::string_view)>& read) {
+  for_each_raw_line(text, path, [&read](std::string_view line, int) {
+    line = trimmed(base::take_field(line, '#'));
+    if (!line.empty()) read(line);
+  });
+}
+
+void fail_at_line(std::string_view path, int number, std::string_view cause) {
+  fail(ErrorClass::arg, "{}, line {}: {}", path, number, cause);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
 }
 
 std::string_view trimmed(std::string_view text) {

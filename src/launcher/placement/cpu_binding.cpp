@@ -1,130 +1,154 @@
 #include "launcher/placement/cpu_binding.hpp"
 
-#include <hwloc.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
-#include <memory>
-#include <optional>
+#include <map>
 #include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace starling::launcher {
 namespace {
 
 using job::Cpus;
-using Parts = std::vector<hwloc_obj_t>;
-using HwlocTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
-using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+using Shares = std::vector<Cpus>;
 
-/// hwloc's plug-ins find devices and take milliseconds to load, and only the environment can turn them off.
-HwlocTopology make_topology() {
-  constexpr const char* variable = "HWLOC_PLUGINS_PATH";
-  const bool users_own = std::getenv(variable) != nullptr;
-  if (!users_own) ::setenv(variable, "", 0);
-  hwloc_topology_t topology = nullptr;
-  const bool made = hwloc_topology_init(&topology) == 0;
-  if (!users_own) ::unsetenv(variable);
-  return {made ? topology : nullptr, hwloc_topology_destroy};
-}
-
-/// Returns the machine's topology restricted to the allowed CPUs, or null on failure.
-HwlocTopology load_topology(const Cpus& allowed, const std::string& synthetic) {
-  HwlocTopology topology = make_topology();
-  const Bitmap set(hwloc_bitmap_alloc(), hwloc_bitmap_free);
-  if (!topology || !set) return {nullptr, hwloc_topology_destroy};
-  for (const int cpu : allowed) hwloc_bitmap_set(set.get(), cpu);
-
-  // The x86 component runs on every CPU to learn what Linux has already reported. Other architectures do not have it.
-  hwloc_topology_set_components(topology.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  if ((!synthetic.empty() && hwloc_topology_set_synthetic(topology.get(), synthetic.c_str()) < 0) ||
-      hwloc_topology_load(topology.get()) < 0 ||
-      hwloc_topology_restrict(topology.get(), set.get(), HWLOC_RESTRICT_FLAG_REMOVE_CPULESS) < 0) {
-    topology.reset();
-  }
-  return topology;
-}
-
-Cpus cpus_in(hwloc_const_bitmap_t set) {
-  Cpus cpus;
-  for (int cpu = hwloc_bitmap_first(set); cpu >= 0; cpu = hwloc_bitmap_next(set, cpu)) cpus.push_back(cpu);
-  return cpus;
-}
-
-/// The result is never empty. If the machine reports no cores, its hardware threads stand in for them. For any other
-/// missing level, the whole machine does.
-Parts parts_at(hwloc_topology_t topology, HardwareLevel level) {
-  constexpr std::array types{HWLOC_OBJ_PU,      HWLOC_OBJ_CORE,     HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
-                             HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE, HWLOC_OBJ_PACKAGE, HWLOC_OBJ_MACHINE};
-  const hwloc_obj_type_t type = types[static_cast<std::size_t>(level)];
-  Parts parts;
-  for (hwloc_obj_t part = nullptr; (part = hwloc_get_next_obj_by_type(topology, type, part)) != nullptr;) {
-    // The same CPUs can be near several kinds of memory.
-    const auto overlaps = [&](hwloc_obj_t other) { return hwloc_bitmap_intersects(part->cpuset, other->cpuset) != 0; };
-    if (level != HardwareLevel::numa || std::ranges::none_of(parts, overlaps)) parts.push_back(part);
-  }
-  if (parts.empty()) {
-    return parts_at(topology, level == HardwareLevel::core ? HardwareLevel::hwthread : HardwareLevel::machine);
-  }
+Shares parts_within(const Topology& topology, HardwareLevel level, const Cpus& whole) {
+  Shares parts = topology.parts(level);
+  std::erase_if(parts, [&whole](const Cpus& part) { return !share_cpus(part, whole); });
   return parts;
 }
 
-std::vector<Cpus> split_evenly(hwloc_topology_t topology, hwloc_obj_t part, std::size_t ranks) {
-  std::vector<hwloc_cpuset_t> sets(ranks);
-  hwloc_distrib(topology, &part, 1, sets.data(), ranks, INT_MAX, 0);
-  std::vector<Cpus> shares;
-  for (hwloc_cpuset_t set : sets) {
-    const Bitmap owned(set, hwloc_bitmap_free);
-    shares.push_back(owned ? cpus_in(set) : Cpus{});
+Cpus resolve_range(const Topology& topology, const CpuRange& range, HardwareLevel core_level) {
+  Cpus allowed = topology.cpus();
+  Cpus cpus;
+  if (range.numbering == CpuNumbering::kernel) {
+    for (int cpu = range.first; cpu <= range.last; cpus.push_back(cpu++)) {
+      if (std::ranges::binary_search(allowed, cpu)) continue;
+      fail(ErrorClass::arg, "cannot bind to CPU {}, since the job may use only {}", cpu, cpu_list_text(allowed));
+    }
+    return cpus;
   }
+  std::string place;
+  if (range.package != CpuRange::whole_machine) {
+    const Shares packages = topology.parts(HardwareLevel::package);
+    if (range.package >= std::ssize(packages)) {
+      fail(ErrorClass::arg, "cannot bind to socket {}, since the job's last one is {}", range.package,
+           packages.size() - 1);
+    }
+    allowed = packages[range.package];
+    place = base::format(" in socket {}", range.package);
+  }
+  const Shares cores = parts_within(topology, core_level, allowed);
+  const std::size_t last = range.last == CpuRange::open_end ? cores.size() - 1 : range.last;
+  if (last >= cores.size()) {
+    fail(ErrorClass::arg, "cannot bind to {} {}{}, since the job's last one is {}",
+         core_level == HardwareLevel::core ? "core" : "hardware thread", last, place, cores.size() - 1);
+  }
+  for (std::size_t index = range.first; index <= last; ++index) add_cpus(cpus, cores[index]);
+  return cpus;
+}
+
+Cpus resolve_list(const Topology& topology, const CpuList& list, const PlacementPolicy& policy) {
+  Cpus cpus;
+  for (const CpuRange& range : list) add_cpus(cpus, resolve_range(topology, range, policy.core_level()));
+  return cpus;
+}
+
+bool narrows_cpus(const PlacementPolicy& policy) { return !policy.cpu_set.empty() || !policy.excluded_cpus.empty(); }
+
+/// Returns the topology of the CPUs that the policy leaves to the ranks.
+Topology usable_topology(const PlacementPolicy& policy, const Machine& machine) {
+  std::optional<Topology> topology = Topology::load(machine);
+  if (!topology) fail(ErrorClass::other, "cannot read the machine's topology, which the placement needs");
+  if (narrows_cpus(policy)) {
+    Cpus cpus = policy.cpu_set.empty() ? topology->cpus() : resolve_list(*topology, policy.cpu_set, policy);
+    for (const CpuRange& range : policy.excluded_cpus) {
+      std::erase_if(cpus, [&range](int cpu) { return cpu >= range.first && cpu <= range.last; });
+    }
+    topology->restrict_to(cpus);
+  }
+  return std::move(*topology);
+}
+
+/// The share that each rank takes in place of an even one.
+struct CountedShare {
+  HardwareLevel level;
+  std::size_t count;
+};
+
+std::optional<CountedShare> counted_share(const PlacementPolicy& policy) {
+  if (policy.bind_to && policy.bound_parts > 1)
+    return {{*policy.bind_to, static_cast<std::size_t>(policy.bound_parts)}};
+  if (policy.cores_per_rank) return {{policy.core_level(), static_cast<std::size_t>(*policy.cores_per_rank)}};
+  return std::nullopt;
+}
+
+/// Gives each rank consecutive parts, and starts over when `whole` runs out of them.
+Shares count_out(const Topology& topology, const Cpus& whole, std::size_t ranks, CountedShare share) {
+  const Shares parts = parts_within(topology, share.level, whole);
+  const std::size_t each = std::min(share.count, parts.size());
+  Shares shares(ranks);
+  for (std::size_t slot = 0; slot < ranks * each; ++slot) add_cpus(shares[slot / each], parts[slot % parts.size()]);
   return shares;
 }
 
-void merge_into(Cpus& cpus, hwloc_obj_t part) {
-  const Cpus more = cpus_in(part->cpuset);
-  cpus.insert(cpus.end(), more.begin(), more.end());
-  std::ranges::sort(cpus);
-}
-
-/// Gives each rank consecutive cores, and starts over when the part runs out of them.
-std::vector<Cpus> split_into_cores(hwloc_topology_t topology, hwloc_obj_t part, std::size_t ranks, std::size_t each) {
-  Parts cores = parts_at(topology, HardwareLevel::core);
-  std::erase_if(cores, [&](hwloc_obj_t core) { return hwloc_bitmap_intersects(core->cpuset, part->cpuset) == 0; });
-  each = std::min(each, cores.size());
-  std::vector<Cpus> shares(ranks);
-  for (std::size_t slot = 0; slot < ranks * each; ++slot) merge_into(shares[slot / each], cores[slot % cores.size()]);
-  return shares;
-}
-
-std::vector<Cpus> map_ranks(hwloc_topology_t topology, const PlacementPolicy& policy, int ranks) {
+Shares map_ranks(const Topology& topology, const PlacementPolicy& policy, int ranks) {
   HardwareLevel level = policy.map_by.value_or(policy.bind_to.value_or(HardwareLevel::machine));
+  const std::optional<CountedShare> counted = counted_share(policy);
+  const std::size_t width = policy.mapped_parts;
   // Several cores do not fit in one core, so `core:PE=4` means that the ranks take consecutive cores of the machine.
-  if (policy.cores_per_rank && level <= HardwareLevel::core) level = HardwareLevel::machine;
+  if (counted && width == 1 && level <= std::max(counted->level, HardwareLevel::core)) level = HardwareLevel::machine;
 
-  const Parts parts = parts_at(topology, level);
-  std::vector<std::vector<int>> occupants(parts.size());
-  const int in_a_row = policy.ranks_in_a_row.value_or(1);
-  for (int rank = 0; rank < ranks; ++rank) occupants[rank / in_a_row % parts.size()].push_back(rank);
+  const std::size_t groups = (topology.parts(level).size() + width - 1) / width;
+  std::vector<std::vector<int>> occupants(groups);
+  for (int rank = 0; rank < ranks; ++rank) occupants[rank / policy.ranks_per_part.value_or(1) % groups].push_back(rank);
 
-  std::vector<Cpus> shares(ranks);
-  for (std::size_t index = 0; index < parts.size() && !occupants[index].empty(); ++index) {
-    const std::size_t count = occupants[index].size();
-    std::vector<Cpus> split = policy.cores_per_rank
-                                  ? split_into_cores(topology, parts[index], count, *policy.cores_per_rank)
-                                  : split_evenly(topology, parts[index], count);
+  Shares shares(ranks);
+  for (std::size_t group = 0; group < groups && !occupants[group].empty(); ++group) {
+    const std::size_t count = occupants[group].size();
+    Shares split = topology.split(level, group * width, width, counted ? 1 : count);
+    if (counted) split = count_out(topology, split.front(), count, *counted);
     for (std::size_t occupant = 0; occupant < count; ++occupant) {
-      shares[occupants[index][occupant]] = std::move(split[occupant]);
+      shares[occupants[group][occupant]] = std::move(split[occupant]);
     }
   }
   return shares;
 }
 
-Cpus round_to_parts(const Cpus& share, const Parts& parts, bool only_the_first) {
+std::size_t first_part_touched(const Shares& parts, const Cpus& share) {
+  return std::ranges::find_if(parts, [&share](const Cpus& part) { return share_cpus(part, share); }) - parts.begin();
+}
+
+/// Puts the shares in the order of the hierarchy, and then takes one from each part of the level in turn.
+Shares in_turns(const Topology& topology, const Shares& shares, HardwareLevel level) {
+  const Shares hwthreads = topology.parts(HardwareLevel::hwthread);
+  std::multimap<std::size_t, Cpus> by_position;
+  for (const Cpus& share : shares) by_position.emplace(first_part_touched(hwthreads, share), share);
+
+  const Shares parts = topology.parts(level);
+  std::map<std::size_t, int> taken;
+  std::multimap<int, Cpus> by_turn;
+  for (const auto& [position, share] : by_position) by_turn.emplace(taken[first_part_touched(parts, share)]++, share);
+
+  Shares ordered;
+  for (const auto& [turn, share] : by_turn) ordered.push_back(share);
+  return ordered;
+}
+
+Shares rank_shares(const Topology& topology, const PlacementPolicy& policy, Shares shares) {
+  const Ranking ranking = policy.rank_by.value_or(Ranking{});
+  if (ranking.order == Ranking::Order::fill) return in_turns(topology, shares, HardwareLevel::machine);
+  const HardwareLevel level = ranking.level.value_or(policy.mapping_level());
+  if (ranking.order == Ranking::Order::mapped || level == HardwareLevel::machine) return shares;
+  return in_turns(topology, shares, level);
+}
+
+Cpus round_to_parts(const Cpus& share, const Shares& parts, bool only_the_first) {
   Cpus cpus;
-  for (hwloc_obj_t part : parts) {
-    if (std::ranges::none_of(share, [&](int cpu) { return hwloc_bitmap_isset(part->cpuset, cpu) != 0; })) continue;
-    merge_into(cpus, part);
+  for (const Cpus& part : parts) {
+    if (!share_cpus(part, share)) continue;
+    add_cpus(cpus, part);
     if (only_the_first) break;
   }
   return cpus;
@@ -136,20 +160,52 @@ bool binds_anything(const PlacementPolicy& policy, int ranks, const Cpus& allowe
   return std::cmp_less_equal(ranks, allowed.size()) && (ranks > 1 || policy != PlacementPolicy{});
 }
 
-}  // namespace
+Shares in_rotation(const Shares& choices, int ranks) {
+  Shares shares(ranks);
+  for (int rank = 0; rank < ranks; ++rank) shares[rank] = choices[rank % choices.size()];
+  return shares;
+}
 
-std::vector<Cpus> compute_cpu_bindings(const PlacementPolicy& policy, int ranks, const Cpus& allowed,
-                                       const std::string& synthetic) {
-  if (!binds_anything(policy, ranks, allowed)) return std::vector<Cpus>(ranks);
-  const HwlocTopology topology = load_topology(allowed, synthetic);
-  if (!topology) return std::vector<Cpus>(ranks);
-
-  std::vector<Cpus> shares = map_ranks(topology.get(), policy, ranks);
+Shares bind_ranks(const Topology& topology, const PlacementPolicy& policy, int ranks) {
+  if (policy.in_kernel_order) {
+    Shares hwthreads = topology.parts(HardwareLevel::hwthread);
+    std::ranges::sort(hwthreads);
+    return in_rotation(hwthreads, ranks);
+  }
+  Shares shares = rank_shares(topology, policy, map_ranks(topology, policy, ranks));
   if (policy.bind_to) {
-    const Parts parts = parts_at(topology.get(), *policy.bind_to);
-    for (Cpus& share : shares) share = round_to_parts(share, parts, !policy.cores_per_rank);
+    const Shares parts = topology.parts(*policy.bind_to);
+    for (Cpus& share : shares) share = round_to_parts(share, parts, !counted_share(policy));
   }
   return shares;
+}
+
+}  // namespace
+
+Shares compute_cpu_bindings(const PlacementPolicy& policy, int ranks, const Machine& machine) {
+  if (!policy.cpu_lists.empty()) {
+    const std::span used = std::span(policy.cpu_lists).first(std::min<std::size_t>(ranks, policy.cpu_lists.size()));
+    return in_rotation(resolve_cpu_lists(policy, used, machine), ranks);
+  }
+  if (narrows_cpus(policy)) {
+    const Topology topology = usable_topology(policy, machine);
+    const Cpus cpus = topology.cpus();
+    return binds_anything(policy, ranks, cpus) ? bind_ranks(topology, policy, ranks) : Shares(ranks, cpus);
+  }
+  if (!binds_anything(policy, ranks, machine.allowed)) return Shares(ranks);
+  const std::optional<Topology> topology = Topology::load(machine);
+  return topology ? bind_ranks(*topology, policy, ranks) : Shares(ranks);
+}
+
+Shares resolve_cpu_lists(const PlacementPolicy& policy, std::span<const CpuList> lists, const Machine& machine) {
+  const Topology topology = usable_topology(policy, machine);
+  Shares shares;
+  for (const CpuList& list : lists) shares.push_back(resolve_list(topology, list, policy));
+  return shares;
+}
+
+int count_parts(const PlacementPolicy& policy, HardwareLevel level, const Machine& machine) {
+  return static_cast<int>(usable_topology(policy, machine).parts(level).size());
 }
 
 }  // namespace starling::launcher

@@ -1,26 +1,32 @@
-// CPU binding: which CPUs each of a host's ranks is bound to. Only allowed CPUs are used, and on failure no rank is
-// bound.
+// CPU binding: which CPUs each of a machine's ranks is bound to. Only allowed CPUs are used. If the topology cannot be
+// read, no rank is bound, unless the user has listed CPUs.
 //
 // First the ranks are mapped round-robin to the parts at the level `map_by`, which defaults to `bind_to` and then to
-// the whole machine. The ranks in one part split it evenly along its hierarchy, or take `cores_per_rank` cores each.
+// the whole machine. The ranks in one part split it evenly along its hierarchy, or take `cores_per_rank` cores or
+// `bound_parts` parts each. A ranking then reorders these shares.
 //
-// Then, if there is a `bind_to`, each rank's share is replaced by the part at that level in which the share starts.
-// With `cores_per_rank`, it is replaced by all the parts that it touches.
+// Last, if there is a `bind_to`, each rank's share is replaced by the part at that level in which the share starts.
+// A share that was counted out is replaced by all the parts that it touches.
 //
-// Ranks that outnumber the CPUs are best left to the scheduler, so only an explicit `bind_to` binds them.
+// Ranks that outnumber the CPUs are best left to the scheduler, so only an explicit `bind_to` or list binds them.
 #pragma once
 
-#include <string>
+#include <span>
 #include <vector>
 
-#include "job/cpus.hpp"
-#include "launcher/options/plan.hpp"
+#include "launcher/placement/topology.hpp"
 
 namespace starling::launcher {
 
-/// One entry for each rank, which is empty if the rank is not to be bound. The machine is this one, unless `synthetic`
-/// describes another in hwloc's notation. No other thread may be using the environment.
-std::vector<job::Cpus> compute_cpu_bindings(const PlacementPolicy& policy, int ranks, const job::Cpus& allowed,
-                                            const std::string& synthetic = {});
+// These throw an Error if a list names a CPU that the machine does not have or allow. A rank whose entry in a result is
+// empty is not to be bound.
+
+std::vector<job::Cpus> compute_cpu_bindings(const PlacementPolicy& policy, int ranks, const Machine& machine = {});
+
+std::vector<job::Cpus> resolve_cpu_lists(const PlacementPolicy& policy, std::span<const CpuList> lists,
+                                         const Machine& machine = {});
+
+/// Returns how many parts of a level the ranks may use.
+int count_parts(const PlacementPolicy& policy, HardwareLevel level, const Machine& machine = {});
 
 }  // namespace starling::launcher

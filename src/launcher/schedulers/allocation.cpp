@@ -3,7 +3,6 @@
 #include <array>
 
 #include "job/environment.hpp"
-#include "launcher/options/policy_options.hpp"
 #include "launcher/options/text_file.hpp"
 #include "launcher/schedulers/flux.hpp"
 #include "launcher/schedulers/slurm.hpp"

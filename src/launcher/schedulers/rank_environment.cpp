@@ -62,6 +62,10 @@ Entries environment_under_slurm(DaemonPlace place, const Entries& of_mpiexec, En
 
 }  // namespace
 
+bool is_set_for_each_node(std::string_view entry) {
+  return begins_with_any(entry, gpu_variables) || begins_with_any(entry, node_variables);
+}
+
 Entries rank_environment(Scheduler scheduler, DaemonPlace place, const Entries& of_mpiexec, const Entries& of_daemon) {
   if (scheduler == Scheduler::none) return of_mpiexec;
   if (scheduler == Scheduler::slurm) return environment_under_slurm(place, of_mpiexec, of_daemon);
@@ -71,8 +75,7 @@ Entries rank_environment(Scheduler scheduler, DaemonPlace place, const Entries& 
   const bool lacks_scratch = scratch && ::access(scratch->c_str(), W_OK) < 0;
   Entries entries = of_mpiexec;
   for (const std::string& entry : of_daemon) {
-    if (begins_with_any(entry, gpu_variables) || begins_with_any(entry, node_variables) ||
-        (lacks_scratch && entry.starts_with("TMPDIR="))) {
+    if (is_set_for_each_node(entry) || (lacks_scratch && entry.starts_with("TMPDIR="))) {
       set_entry(entries, entry);
     }
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "launcher/schedulers/allocation.hpp"
@@ -14,7 +15,11 @@ struct DaemonPlace {
   bool beside_mpiexec = false;  ///< Whether mpiexec runs on the same node, so that its choice of GPUs applies.
 };
 
-/// Each entry has the form "NAME=VALUE".
+// Each entry has the form "NAME=VALUE".
+
+/// Whether a scheduler may give this variable another value on each node.
+bool is_set_for_each_node(std::string_view entry);
+
 std::vector<std::string> rank_environment(Scheduler scheduler, DaemonPlace place,
                                           const std::vector<std::string>& of_mpiexec,
                                           const std::vector<std::string>& of_daemon);

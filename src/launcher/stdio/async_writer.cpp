@@ -1,9 +1,11 @@
 #include "launcher/stdio/async_writer.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <string_view>
 #include <system_error>
@@ -31,26 +33,48 @@ int write_all(int destination, std::string_view bytes) {
   return 0;
 }
 
+int write_to_file(const std::string& path, std::string_view bytes) {
+  const base::Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (!file) return errno;
+  const int error = write_all(file.get(), bytes);
+  // A network file system reports a full disk only when it flushes, which closing any copy of the descriptor does.
+  return error == 0 && ::close(::dup(file.get())) < 0 ? errno : error;
+}
+
 }  // namespace
 
 struct AsyncWriter::Queue {
   explicit Queue(int number)
       : destination(number), event(base::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an eventfd")) {}
 
+  /// The bytes for each file, or under an empty path for the destination.
+  using Batch = std::map<std::string, std::string>;
+
   void run() {
-    std::string batch;  // This is swapped with `pending`, so that neither has to grow again.
+    Batch batch;  // This is swapped with `pending`, so that the destination's bytes need not grow again.
     std::unique_lock lock(mutex);
     while (progress.error == 0) {
-      changed.wait(lock, [this] { return closed || !pending.empty(); });
+      changed.wait(lock, [this] { return closed || progress.backlog > 0; });
       if (closed) return;
-      batch.clear();
       batch.swap(pending);
+      const std::size_t size = progress.backlog;
       lock.unlock();
-      const int error = write_all(destination, batch);
+      const int error = write_batch(batch);
       lock.lock();
-      progress = {error == 0 ? pending.size() : 0, error};
+      progress = {error == 0 ? progress.backlog - size : 0, error};
       ::eventfd_write(event.get(), 1);
     }
+  }
+
+  /// Empties the batch. Returns zero, or the errno.
+  int write_batch(Batch& batch) const {
+    int error = 0;
+    for (auto& [path, bytes] : batch) {
+      if (error == 0) error = path.empty() ? write_all(destination, bytes) : write_to_file(path, bytes);
+      bytes.clear();
+    }
+    std::erase_if(batch, [](const auto& entry) { return !entry.first.empty(); });
+    return error;
   }
 
   const int destination;
@@ -58,7 +82,7 @@ struct AsyncWriter::Queue {
 
   std::mutex mutex;  ///< Guards the members below.
   std::condition_variable changed;
-  std::string pending;
+  Batch pending;
   WriteProgress progress;
   bool closed = false;
 };
@@ -71,11 +95,12 @@ AsyncWriter::~AsyncWriter() {
   queue_->changed.notify_one();
 }
 
-void AsyncWriter::write(const std::string& bytes) {
+void AsyncWriter::append_to_file(const std::string& path, const std::string& bytes) {
+  if (bytes.empty()) return;
   {
     const std::lock_guard lock(queue_->mutex);
     if (queue_->progress.error != 0) return;
-    queue_->pending += bytes;
+    queue_->pending[path] += bytes;
     queue_->progress.backlog += bytes.size();
   }
   queue_->changed.notify_one();

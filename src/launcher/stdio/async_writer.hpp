@@ -1,4 +1,4 @@
-// Writing to a descriptor that may block for any length of time, without holding up the caller.
+// Writing to a descriptor or to files, which may block for any length of time, without holding up the caller.
 //
 // The standard streams are shared with other processes, so they cannot be made non-blocking. A thread therefore does
 // the writing. It starts with the first byte, and nobody ever waits for it to end.
@@ -15,14 +15,20 @@ class AsyncWriter {
   struct WriteProgress {
     std::size_t backlog = 0;  ///< Bytes still to be written.
     int error = 0;            ///< The errno of the write that failed. Everything after that write is discarded.
+
+    /// Whether so much is queued that the ranks are to wait.
+    [[nodiscard]] bool congested() const { return backlog > 1 << 20; }
   };
 
-  explicit AsyncWriter(int destination);
+  /// Without a destination, it is only for files.
+  explicit AsyncWriter(int destination = -1);
   AsyncWriter(const AsyncWriter&) = delete;
   AsyncWriter& operator=(const AsyncWriter&) = delete;
   ~AsyncWriter();
 
-  void write(const std::string& bytes);
+  void write(const std::string& bytes) { append_to_file("", bytes); }
+  /// The file must exist. It is open only while it is written, so any number of files need one descriptor.
+  void append_to_file(const std::string& path, const std::string& bytes);
 
   /// Becomes readable when there has been progress.
   [[nodiscard]] int descriptor() const;

@@ -1,4 +1,5 @@
-// Forwards mpiexec's standard input to a rank 0 that a daemon starts. One block is in flight at a time.
+// Forwards mpiexec's standard input to the rank that reads it, if a daemon starts that. One block is in flight at a
+// time.
 //
 // A daemon on mpiexec's own host can take the descriptor itself instead, so that the rank may seek in a file, and
 // mpiexec reads nothing that the rank does not.

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-
 namespace starling::launcher {
 namespace {
 
@@ -44,6 +42,12 @@ void LineMerger::release() {
   std::erase_if(waiting_, [](const HeldText& held) { return held.text.empty(); });
 }
 
+void LineMerger::release_all() {
+  do {
+    release();
+  } while (contended());
+}
+
 void LineMerger::print(int source, std::string_view text) {
   if (text.empty()) return;
   const bool continues = owner_ == source;
@@ -51,14 +55,14 @@ void LineMerger::print(int source, std::string_view text) {
   line_open_ = text.back() != '\n';
   owner_ = line_open_ ? std::optional(source) : std::nullopt;
 
-  if (!tagged_ || source == launcher) {
+  if (!prefix_ || source == launcher) {
     printed_ += text;
     return;
   }
-  const std::string tag = base::format("[{}] ", source);
+  const std::string prefix = prefix_(source);
   for (bool begins_line = !continues; !text.empty(); begins_line = true) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-    if (begins_line) printed_ += tag;
+    if (begins_line) printed_ += prefix;
     printed_ += line;
     text.remove_prefix(line.size());
   }

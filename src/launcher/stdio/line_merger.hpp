@@ -2,11 +2,12 @@
 //
 // A partial line is printed at once, so that a prompt shows, and its source then owns the stream until the newline.
 // Meanwhile the other sources' text is held. If an owner must give way sooner, or has finished, a newline is added when
-// another source next prints. Nothing else is added but tags, so a lone source's bytes pass unchanged.
+// another source next prints. Nothing else is added but prefixes, so a lone source's bytes pass unchanged.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,11 +18,14 @@ namespace starling::launcher {
 
 class LineMerger {
  public:
-  /// The one source that is not a rank, and is never tagged.
+  /// The one source that is not a rank, and has no prefix.
   static constexpr int launcher = -1;
 
+  /// Returns the start for a source's lines. It is null if they have none.
+  using Prefix = std::function<std::string(int source)>;
+
   /// An owner gives way when more than `max_held` bytes wait for it.
-  LineMerger(bool tagged, std::size_t max_held) : tagged_(tagged), max_held_(max_held) {}
+  LineMerger(Prefix prefix, std::size_t max_held) : prefix_(std::move(prefix)), max_held_(max_held) {}
 
   void add(int source, std::string_view text);
   /// Records that the source has reached the end of its output.
@@ -31,6 +35,8 @@ class LineMerger {
   [[nodiscard]] bool contended() const { return !waiting_.empty(); }
   /// Takes the stream from its owner, and prints what can be printed of the held text.
   void release();
+  /// Releases until no text is held.
+  void release_all();
   /// This number changes at each release, after which no finished line is held.
   [[nodiscard]] std::uint64_t turn() const { return turn_; }
 
@@ -48,7 +54,7 @@ class LineMerger {
   void hold(int source, std::string_view text);
   void print_held(HeldText& held, std::size_t size);
 
-  bool tagged_;
+  Prefix prefix_;
   std::size_t max_held_;
   std::size_t held_ = 0;
   std::uint64_t turn_ = 0;

@@ -3,15 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "base/text.hpp"
 
 namespace starling::launcher {
 namespace {
-
-/// The bytes that may be queued for the reader before the ranks are made to wait.
-constexpr std::size_t max_backlog = 1 << 20;
 
 /// The bytes that may be held behind one rank's partial line. It allows a full pipe from each of a thousand ranks.
 constexpr std::size_t max_held = 64 << 20;
@@ -25,11 +21,10 @@ constexpr std::chrono::milliseconds max_pause{200};
 
 }  // namespace
 
-OutputStream::OutputStream(int destination, bool tagged)
-    : terminal_(::isatty(destination) == 1), merger_(tagged, max_held), writer_(destination) {}
+OutputStream::OutputStream(int destination, LineMerger::Prefix prefix)
+    : terminal_(::isatty(destination) == 1), merger_(std::move(prefix), max_held), writer_(destination) {}
 
 void OutputStream::add(int rank, std::string_view text) {
-  credit_ += std::ssize(text);
   if (text.empty()) {
     merger_.finish(rank);
   } else {
@@ -44,9 +39,7 @@ void OutputStream::print_line(std::string_view line) {
 }
 
 void OutputStream::close() {
-  do {
-    merger_.release();
-  } while (merger_.contended());
+  merger_.release_all();
   pass_on();
 }
 
@@ -61,14 +54,6 @@ void OutputStream::serve(const PollSet& poll_set) {
   merger_.release();
   pass_on();
 }
-
-int OutputStream::take_credit() {
-  const int bytes = congested() ? 0 : static_cast<int>(std::min<std::int64_t>(credit_, INT_MAX));
-  credit_ -= bytes;
-  return bytes;
-}
-
-bool OutputStream::congested() const { return progress_.backlog > max_backlog; }
 
 OptionalDeadline OutputStream::deadline() const {
   if (!merger_.contended() || congested()) return std::nullopt;

@@ -11,7 +11,7 @@ namespace starling::launcher {
 
 class OutputStream {
  public:
-  OutputStream(int destination, bool tagged);
+  OutputStream(int destination, LineMerger::Prefix prefix);
 
   /// Empty text means that the rank's output has ended.
   void add(int rank, std::string_view text);
@@ -23,15 +23,13 @@ class OutputStream {
   void watch(PollSet& poll_set) const;
   void serve(const PollSet& poll_set);
 
-  /// Returns how many bytes have been added since it last gave credit, or zero while the reader is behind.
-  [[nodiscard]] int take_credit();
-
+  /// Whether the reader is behind.
+  [[nodiscard]] bool congested() const { return progress_.congested(); }
   [[nodiscard]] bool flushed() const { return progress_.backlog == 0; }
   /// The errno that has stopped the writing, or zero.
   [[nodiscard]] int error() const { return progress_.error; }
 
  private:
-  [[nodiscard]] bool congested() const;
   [[nodiscard]] OptionalDeadline deadline() const;
   void pass_on();
   void note_progress();
@@ -44,7 +42,6 @@ class OutputStream {
   base::Clock::time_point congested_since_;
   std::optional<std::uint64_t> contended_turn_;  ///< The merger's last turn in which text was held.
   base::Clock::time_point turn_ends_;
-  std::int64_t credit_ = 0;
 };
 
 }  // namespace starling::launcher

@@ -86,10 +86,11 @@ bool is_software(std::string_view provider) {
 
 std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates, FabricRequirements requirements,
                                         std::span<const NetworkInterface> interfaces, std::string_view wanted) {
+  const std::string_view preferred = wanted.starts_with('^') ? "" : wanted;
   // Providers over sockets name their domains after interfaces, and a hardware provider may use the same interfaces. So
   // only a hardware domain is matched by name.
   const auto is_named = [&](const ProviderInfo& candidate) {
-    return class_of(candidate) == ProviderClass::hardware && is_listed(candidate.domain, wanted);
+    return class_of(candidate) == ProviderClass::hardware && is_listed(candidate.domain, preferred);
   };
   const bool by_name = std::ranges::any_of(candidates, is_named);
   const std::vector<IpAddress> addresses = choose_addresses(interfaces, by_name ? "" : wanted);
@@ -118,7 +119,7 @@ std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates
     const ProviderInfo& candidate = candidates[index];
     const std::ptrdiff_t preference = preference_of(candidate).value_or(0);
     // Of an interface that runs over sockets, only the address tells whether it leads to other hosts.
-    const bool by_link = wanted.empty() && !is_software(candidate.provider);
+    const bool by_link = preferred.empty() && !is_software(candidate.provider);
     return std::tuple(class_of(candidate), place_of(candidate), by_link && candidate.ethernet,
                       by_link ? ~candidate.speed : 0, preference, index);
   };
@@ -143,7 +144,7 @@ std::vector<std::size_t> rank_providers(std::span<const ProviderInfo> candidates
     const ProviderInfo& candidate = candidates[index];
     const auto best =
         std::ranges::find(ranked, candidate.provider, [&](std::size_t other) { return candidates[other].provider; });
-    const bool is_wanted = by_name || (!wanted.empty() && candidate.address);
+    const bool is_wanted = by_name || (!preferred.empty() && candidate.address);
     if (best != ranked.end() && !is_wanted && !are_interchangeable(candidates[*best], candidate, interfaces)) continue;
     if (std::ranges::none_of(ranked, is_same)) ranked.push_back(index);
   }

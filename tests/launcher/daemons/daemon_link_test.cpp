@@ -19,7 +19,11 @@ JobDescription example() {
   Application& application = description.plan.applications.emplace_back();
   application.ranks = 3;
   application.program = {{"a", "", "\n'\xff"}, {{"K", "V"}}, "/w", "p"};
-  description.plan.policy = {HardwareLevel::package, std::nullopt, 2, HardwareLevel::core};
+  PlacementPolicy& policy = description.plan.policy;
+  policy.map_by = HardwareLevel::package;
+  policy.cores_per_rank = 2;
+  policy.rank_by = {Ranking::Order::span, HardwareLevel::numa};
+  policy.cpu_lists = {parse_slot_list("1:0-2"), parse_slot_list("*")};
   description.rank_map = {{"me", "b"}, {{1, 2}, {0, 1}}};
   description.job_id = 0xfedcba98'f6543210;
   description.destinations = {{true, 24, 80}};

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/system_file.hpp"
+#include "launcher/options/option_table.hpp"
 
 namespace starling::launcher {
 namespace {
@@ -105,24 +106,15 @@ TEST(CommandLine, TakesValuesThatBeginWithADash) {
   EXPECT_EQ(values_of_a("-env A -O2 a : -env A=-n b : -env A=: c"), (Words{"-O2", "-n", ":"}));
 }
 
-TEST(CommandLine, ReadsPlacement) {
-  EXPECT_EQ(parse("a").plan.policy, PlacementPolicy{});
-  EXPECT_EQ(parse("--map-by :OVERSUBSCRIBE a").plan.policy, PlacementPolicy{});
-  EXPECT_EQ(parse("-bind-to none a").plan.policy, (PlacementPolicy{{}, {}, {}, HardwareLevel::machine}));
-  EXPECT_EQ(parse("--map-by slot:pe=2 a").plan.policy, (PlacementPolicy{{}, {}, 2, {}}));
-  EXPECT_EQ(parse("--bind-to core:overload-allowed --map-by ppr:2:Socket:PE=4 -n 4 a").plan.policy,
-            (PlacementPolicy{HardwareLevel::package, 2, 4, HardwareLevel::core}));
-}
-
 TEST(CommandLine, ReadsTheOtherOptions) {
   const Plan plan = parse("--oversubscribe --mca btl self --allow-run-as-root -l --timeout 1.5 --kill-after=0 a").plan;
-  EXPECT_TRUE(plan.tag_output);
+  EXPECT_EQ(plan.output.prefix, "[%r] ");
   EXPECT_EQ(plan.timeout, 1500ms);
   EXPECT_EQ(plan.kill_after, 0ms);
   EXPECT_EQ(plan.applications.at(0).program.command, Words{"a"});
   EXPECT_EQ(parse("--timeout 0 a").plan.timeout, std::nullopt);
-  EXPECT_EQ(parse("-n 2 --help").request, CommandLine::Request::help);
-  EXPECT_EQ(parse("-version").request, CommandLine::Request::version);
+  EXPECT_EQ(parse("-n 2 --help").action, CommandLine::Action::help);
+  EXPECT_EQ(parse("-version").action, CommandLine::Action::version);
 }
 
 TEST(CommandLine, GivesTheToolsTheirSettings) {
@@ -154,9 +146,10 @@ TEST(CommandLine, NamesWhatIsWrong) {
       {"--timeout nan a", "--timeout needs a number of seconds"},
       {"--timeout -1 a", "--timeout needs a number of seconds"},
       {"--bind-to rack a", "--bind-to is \"rack\", but it must be one of: hwthread, core"},
-      {"--map-by core:span a", "--map-by has no modifier \"span\""},
+      {"--bind-to cpu-list:ordered a", "needs --cpu-list"},
+      {"--cpu-set 3-1 a", "--cpu-set: \"3-1\" is not a number or a rising range"},
+      {"--map-by core:wide a", "a modifier of --map-by is \"wide\""},
       {"--map-by core:PE=0 a", "--map-by PE needs a number"},
-      {"--map-by ppr:1:socket a", "Give that with -n"},
   };
   for (const auto& [text, wanted] : cases) {
     const std::string complaint = complaint_about(text);

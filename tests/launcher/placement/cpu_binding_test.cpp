@@ -25,10 +25,10 @@ Cpus first_cpus(int count) {
 
 Shares placed(int ranks, std::string_view map_by = "", std::string_view bind_to = "",
               const Cpus& allowed = first_cpus(16), const char* machine = two_packages) {
-  PlacementPolicy policy;
-  read_mapping(map_by, policy);
-  if (!bind_to.empty()) read_binding(bind_to, policy);
-  return compute_cpu_bindings(policy, ranks, allowed, machine);
+  LaunchRequest request;
+  read_mapping(map_by, request);
+  if (!bind_to.empty()) read_binding(bind_to, request);
+  return compute_cpu_bindings(request.policy(), ranks, {allowed, machine});
 }
 
 TEST(Placement, GivesEvenSharesOfWholeCoresByDefault) {

@@ -14,8 +14,10 @@ constexpr std::size_t large_limit = 1 << 20;
 constexpr int sources = 5;
 using Texts = std::array<std::string, sources>;
 
+std::string tag_of(int source) { return "[" + std::to_string(source) + "] "; }
+
 TEST(LineMerger, PrintsAPromptAtOnceAndHoldsTheOthers) {
-  LineMerger merger(false, large_limit);
+  LineMerger merger(nullptr, large_limit);
   merger.add(0, "size? ");
   EXPECT_EQ(merger.take(), "size? ");
   merger.add(1, "one\ntw");
@@ -30,7 +32,7 @@ TEST(LineMerger, PrintsAPromptAtOnceAndHoldsTheOthers) {
 }
 
 TEST(LineMerger, EndsAnUnfinishedLineOnlyForAnotherSource) {
-  LineMerger merger(false, large_limit);
+  LineMerger merger(nullptr, large_limit);
   merger.add(0, "last");
   merger.finish(0);
   merger.finish(1);
@@ -40,7 +42,7 @@ TEST(LineMerger, EndsAnUnfinishedLineOnlyForAnotherSource) {
 }
 
 TEST(LineMerger, MakesTheOwnerGiveWayWhenTooMuchWaits) {
-  LineMerger merger(true, 4);
+  LineMerger merger(tag_of, 4);
   merger.add(0, "ab");
   merger.add(1, "cde\n");
   EXPECT_EQ(merger.take(), "[0] ab");
@@ -83,7 +85,7 @@ Texts untangle(std::string_view merged) {
 TEST(LineMerger, KeepsEveryLineWholeAndInOrder) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {
-    LineMerger merger(true, large_limit);
+    LineMerger merger(tag_of, large_limit);
     Texts written = feed_randomly(merger, random, false);
     for (std::string& text : written) text += text.empty() || text.ends_with('\n') ? "" : "\n";
     ASSERT_EQ(untangle(merger.take()), written);
@@ -93,7 +95,7 @@ TEST(LineMerger, KeepsEveryLineWholeAndInOrder) {
 TEST(LineMerger, NeverMixesOrLosesTextWhenOwnersGiveWay) {
   std::mt19937 random(2);
   for (int round = 0; round < 500; ++round) {
-    LineMerger merger(true, random() % 40);
+    LineMerger merger(tag_of, random() % 40);
     Texts written = feed_randomly(merger, random, true);
     Texts printed = untangle(merger.take());
     for (std::string& text : written) std::erase(text, '\n');
@@ -104,7 +106,7 @@ TEST(LineMerger, NeverMixesOrLosesTextWhenOwnersGiveWay) {
 
 TEST(LineMerger, PassesALoneSourcesBytesUnchangedAndAtOnce) {
   std::mt19937 random(3);
-  LineMerger merger(false, 0);
+  LineMerger merger(nullptr, 0);
   for (int round = 0; round < 500; ++round) {
     std::string piece(random() % 300, '\0');
     for (char& byte : piece) byte = static_cast<char>(random());

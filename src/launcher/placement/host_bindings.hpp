@@ -1,0 +1,20 @@
+// Applies a plan's placement to the ranks of this host.
+#pragma once
+
+#include <vector>
+
+#include "job/cpus.hpp"
+#include "launcher/options/plan.hpp"
+
+namespace starling::launcher {
+
+/// Whether a plan that another host has sent can be applied.
+bool has_valid_placement(const Plan& plan);
+
+/// Throws an Error unless this host has as many parts as the rank map took it to have.
+void check_assumed_parts(const Plan& plan);
+
+/// Returns the CPUs of each of the host's ranks. `first` is the place of the first one among its machine's ranks.
+std::vector<job::Cpus> host_bindings(const Plan& plan, const std::vector<int>& ranks, MachineSlot first);
+
+}  // namespace starling::launcher
