@@ -321,7 +321,23 @@ static void bereaved(void) {
   for (int other = 2; other < size; ++other) MPI_Send(&value, 1, MPI_INT, other, 0, WORLD);
 }
 
+/* Only the last rank stays in its session. It sleeps, and then waits for rank 0 if it is told to. */
+static int outstay(int waits) {
+  MPI_Session session;
+  MPI_Group group;
+  MPI_Comm all;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &all);
+  MPI_Comm_rank(all, &rank);
+  MPI_Comm_size(all, &size);
+  if (rank == size - 1) sleep(2);
+  if (rank == size - 1 && waits) MPI_Recv(&value, 1, MPI_INT, 0, 0, all, MPI_STATUS_IGNORE);
+  return MPI_Session_finalize(&session);
+}
+
 int main(int argc, char** argv) {
+  if (argc > 1 && strcmp(argv[1], "outstay") == 0) return outstay(argc > 2);
   const struct Scenario scenarios[] = {SCENARIO(ring),
                                        SCENARIO(wrong_tag),
                                        SCENARIO(wrong_communicator),

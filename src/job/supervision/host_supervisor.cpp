@@ -43,7 +43,7 @@ HostSupervisor::HostSupervisor(const Job& job, Connections connections)
 }
 
 bool HostSupervisor::any_using_mpi() const {
-  return links_.any_using_mpi(TreeLinks::Peer::child) ||
+  return links_.any_subtree_in_use() ||
          std::ranges::any_of(ranks_, [](const auto& entry) { return entry.second.using_mpi; });
 }
 
@@ -71,6 +71,7 @@ void HostSupervisor::serve(const PollSet& poll_set) {
   for (const auto& [rank, text] : inspector_.serve(poll_set)) supervisor_.ranks().inspected(rank, text);
   if (status_server_ && status_server_->serve(poll_set)) supervisor_.ask_for_status();
   supervisor_.advance(base::Clock::now());
+  links_.report_subtree(any_using_mpi());
 }
 
 bool HostSupervisor::read_messages(int rank, LocalRank& local) {

@@ -38,7 +38,7 @@ class HostSupervisor final : private Supervisor::Environment {
 
   /// Whether every rank of the subtree has exited or is out of touch.
   [[nodiscard]] bool finished() const { return supervisor_.finished(); }
-  /// Whether one of its own ranks, or the rank of a child, is using MPI.
+  /// Whether any rank of the subtree is using MPI.
   [[nodiscard]] bool any_using_mpi() const;
 
   void print_findings_summary(bool job_failed) { supervisor_.print_findings_summary(job_failed); }

@@ -17,6 +17,7 @@ struct LinkMessage {
 
     // These go up, and speak for the sender's whole subtree.
     totals,         ///< The bytes are the Totals if every rank is idle, and otherwise all zero.
+    in_use,         ///< `value` says whether any rank is using MPI, which is assumed at first.
     replies,        ///< The bytes are the Replies to query `value`.
     farewell,       ///< Every rank has exited. The bytes are the Replies to any query from now on.
     finding,        ///< Rank `value` has made it. The bytes are a key, a zero and an explanation.

@@ -86,7 +86,7 @@ void SupervisorThread::supervise(HostSupervisor& supervisor, std::unique_lock<st
 
 bool SupervisorThread::may_stop(HostSupervisor& supervisor) {
   TreeLinks& links = supervisor.links();
-  const bool watches_parent = under_srun_ && links.any_using_mpi(TreeLinks::Peer::parent);
+  const bool watches_parent = under_srun_ && links.parent_is_using_mpi();
   if (!exiting_ || watches_parent || supervisor.any_using_mpi()) {
     stops_waiting_for_exits_.reset();
     return false;

@@ -25,8 +25,8 @@ class SupervisorThread {
 
   void report(bool using_mpi);
 
-  /// For the process's exit, after it has closed its own connection to the supervisor. This waits until the ranks that
-  /// it watches have left MPI, and then ends the thread.
+  /// For the process's exit, after it has closed its own connection to the supervisor. This waits until the ranks of
+  /// its subtree have left MPI, and then ends the thread.
   void finish();
 
  private:

@@ -69,8 +69,12 @@ LinkMessage TreeLinks::presence(bool using_mpi) const { return {LinkMessage::Kin
 
 bool TreeLinks::has_parent() const { return std::ranges::count(links_, Peer::parent, &Link::peer) > 0; }
 
-bool TreeLinks::any_using_mpi(Peer peer) const {
-  return std::ranges::any_of(links_, [&](const Link& link) { return link.peer == peer && link.using_mpi; });
+bool TreeLinks::parent_is_using_mpi() const {
+  return std::ranges::any_of(links_, [](const Link& link) { return link.peer == Peer::parent && link.using_mpi; });
+}
+
+bool TreeLinks::any_subtree_in_use() const {
+  return std::ranges::any_of(links_, [](const Link& link) { return link.peer == Peer::child && link.subtree_in_use; });
 }
 
 void TreeLinks::send(Peer to, const LinkMessage& message) {
@@ -83,6 +87,10 @@ void TreeLinks::send(Peer to, const LinkMessage& message) {
 void TreeLinks::report(bool using_mpi) {
   using_mpi_ = using_mpi;
   for (const Peer to : {Peer::child, Peer::parent}) send(to, presence(using_mpi));
+}
+
+void TreeLinks::report_subtree(bool in_use) {
+  if (std::exchange(subtree_in_use_, in_use) != in_use) send(Peer::parent, {LinkMessage::Kind::in_use, in_use});
 }
 
 void TreeLinks::take_leave() {
@@ -136,6 +144,8 @@ void TreeLinks::receive(Link& link, Supervisor& supervisor) {
       link.rank = message->value;
       supervisor.child_joined(message->value);
       if (!link.on_node) --children_to_come_;
+    } else if (message->kind == LinkMessage::Kind::in_use) {
+      link.subtree_in_use = message->value != 0;
     } else if (link.peer == Peer::parent) {
       supervisor.from_parent(*message, base::Clock::now());
     } else {

@@ -37,12 +37,15 @@ class TreeLinks {
   void send(Peer to, const LinkMessage& message);
   /// Tells every neighbour, before it returns, whether this rank is using MPI.
   void report(bool using_mpi);
+  /// Tells the parent whether any rank of this subtree is, if that has changed.
+  void report_subtree(bool in_use);
 
   void watch(PollSet& poll_set) const;
   /// Passes what has happened to the supervisor. Returns the rank of a neighbour that has died, if one has.
   [[nodiscard]] std::optional<int> serve(const PollSet& poll_set, Supervisor& supervisor);
 
-  [[nodiscard]] bool any_using_mpi(Peer peer) const;
+  [[nodiscard]] bool parent_is_using_mpi() const;
+  [[nodiscard]] bool any_subtree_in_use() const;
 
   /// Asks the parent to close its link, once all that was sent has left. If this end closed first with something
   /// unread, the kernel would discard what it had yet to deliver.
@@ -55,6 +58,7 @@ class TreeLinks {
     bool on_node;
     std::optional<int> rank{};  ///< A child's is unknown until its first message.
     bool using_mpi = false;
+    bool subtree_in_use = true;
     bool joined = false;  ///< Whether the supervisor has been told of this child.
   };
 
@@ -66,6 +70,7 @@ class TreeLinks {
 
   int own_rank_;
   bool using_mpi_ = true;
+  bool subtree_in_use_ = true;
   std::list<Link> links_;
   std::unique_ptr<Acceptor> acceptor_;
   OptionalDeadline acceptor_closes_;
