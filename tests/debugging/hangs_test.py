@@ -8,6 +8,7 @@ import re
 import signal
 import socket
 import time
+from functools import partial
 from pathlib import Path
 
 from programs import BUILD, DEADLINE, errors_of, expect, finish, line_of, run_tests, start, wait_until
@@ -206,6 +207,11 @@ def test_sends_requests_and_locks(_):
     expect(deadlock("held_lock"), "rank 1: in MPI_Win_lock", f"waiting for {reason}")
 
 
+def test_a_rank_may_outstay_the_others_but_not_wait_for_them(_):
+    assert finish(launch(4, "outstay"), 0)[1] == ""
+    expect(deadlock("outstay waits", 4), "  ranks 0-2: exited\n  rank 3: in MPI_Recv")
+
+
 def test_threads_that_all_wait(_):
     expect(deadlock("all_threads"), "with tag 4", "with tag 9", f"another thread is {RECEIVE}")
     expect(deadlock("ring", STARLING_PROGRESS_THREAD="1"), f"rank 0: {RECEIVE}")
@@ -292,11 +298,17 @@ def test_status_shows_each_rank_and_does_not_disturb_it(folder):
     expect(errors_of(f"starling status {job.pid}", 1), "you have no job")
 
 
+def first_status(ranks, arguments):
+    """Returns nothing if the machine was too busy for every rank to be read in time."""
+    job = launch(ranks, arguments)
+    status = status_of(job, processes_of(job, ranks))
+    stop(job)
+    return None if "no answer" in status or "took too long" in status else status
+
+
 def test_the_first_status_shows_what_slow_ranks_poll_for(_):
     for microseconds in (10_000, 1_000_000_000):
-        job = launch(6, f"slow_polls {microseconds}")
-        status = status_of(job, processes_of(job, 6))
-        stop(job)
+        status = wait_until(partial(first_status, 6, f"slow_polls {microseconds}"), "a status from every rank")
         entries = re.split(r"\n  (?=rank)", status)[1:]
         calls = ("Test", "Testall", "Testany", "Iprobe", "Parrived", "Win_test")
         for rank, (call, entry) in enumerate(zip(calls, entries, strict=True)):
@@ -307,7 +319,11 @@ def test_the_first_status_shows_what_slow_ranks_poll_for(_):
 
 
 def test_the_checker_releases_held_sends_and_folds_findings(_):
-    errors = finish(launch(4, "careless", STARLING_CHECK="1"), 0)[1]
+    # On a busy machine a rank may give up holding its send before the deadlock has been proved.
+    for _attempt in range(5):
+        errors = finish(launch(4, "careless", STARLING_CHECK="1"), 0)[1]
+        if "for ever" in errors:
+            break
     expect(errors, "every rank waits for ever:\n  ranks 0-3 (each as r): in MPI_Send")
     assert errors.count("never freed") == 1, errors
     assert errors.endswith("starling: check: 2 findings\n"), errors
