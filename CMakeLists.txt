@@ -21,7 +21,7 @@ include(cmake/LibraryLayout.cmake)
 find_path(SODIUM_INCLUDE_DIR sodium.h REQUIRED)
 find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
 
-set(layers base job gpu datatype transport pt2pt coll recovery diagnosis comm io rma spawn topology check tool)
+set(layers base recording job gpu datatype transport pt2pt coll recovery diagnosis comm io rma spawn topology check tool)
 foreach(folder IN LISTS layers ITEMS bindings bindings/fortran)
   add_subdirectory(src/${folder})
 endforeach()

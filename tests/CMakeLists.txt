@@ -22,7 +22,7 @@ include(skips/Functions.cmake)
 set(fabric_stand_in_folder ${CMAKE_CURRENT_BINARY_DIR}/fabric/stand_in/lib)
 set(imitated_providers verbs efa cxi psm3 opx)
 
-foreach(folder coverage base job datatype transport pt2pt coll recovery io rma check bindings mpi fortran launcher
+foreach(folder coverage base recording job datatype transport pt2pt coll recovery io rma check bindings mpi fortran launcher
                cluster schedulers wrappers debugging cli packaging tools benchmarks soak fuzz limits gpu faults skips)
   add_subdirectory(${folder})
 endforeach()

@@ -9,6 +9,7 @@ from pathlib import Path
 # From the bottom up. Folders that share a level do not include one another.
 LEVELS = (
     {"base"},
+    {"recording"},
     {"job"},
     {"gpu"},
     {"datatype"},
@@ -25,7 +26,7 @@ LEVELS = (
     {"bindings"},
 )
 PROGRAMS = {
-    "launcher": {"job", "base"},
+    "launcher": {"job", "recording", "base"},
     "cli": {"comm", "pt2pt", "progress", "transport", "gpu", "job", "base"},
     "inspector": {"job", "base"},
     "wrappers": {"job", "base"},

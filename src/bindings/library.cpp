@@ -60,7 +60,7 @@ double seconds_in(timespec time) { return static_cast<double>(time.tv_sec) + sta
 [[gnu::hot]] void finalize() {
   if (const std::string problem = second_mpi_message(); !problem.empty()) job::print_reason(problem);
   check::note_finalization();
-  tool::profile::stop();
+  tool::profile::stop_world();
   tool::profile::write(*comm::begin_finalize());
   io::finish_background_jobs();
   comm::end_finalize();
@@ -71,7 +71,7 @@ double seconds_in(timespec time) { return static_cast<double>(time.tv_sec) + sta
   const comm::ThreadLevel provided = comm::initialize(required);
   tool::print_banner(library_version);
   spawn::connect_to_parent();
-  tool::profile::start();
+  tool::profile::start_world();
   return provided;
 }
 

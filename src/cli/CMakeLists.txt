@@ -4,15 +4,18 @@ find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
 
 # The report's page becomes one string in the program, anew whenever one of its files changes.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html report/page.css report/page.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html report/page.css report/page.js
+                                                               report/timeline.js)
 file(READ report/page.css style)
 file(READ report/page.js script)
+file(READ report/timeline.js timeline_script)
 file(READ report/page.html page)
 string(CONFIGURE "${page}" page @ONLY)
 configure_file(report/page_template.cpp.in page_template.cpp @ONLY)
 
 starling_layer(report COLD report/command.cpp report/csv.cpp report/json.cpp report/page.cpp report/profile.cpp
-               report/summary.cpp report/wording.cpp ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp USES job)
+               report/sites.cpp report/summary.cpp report/timeline.cpp report/wording.cpp
+               ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp USES job)
 target_include_directories(starling_report SYSTEM PUBLIC ${JSON_INCLUDE_DIR})
 
 file(GLOB analysis CONFIGURE_DEPENDS doctor/analysis/*.cpp)

@@ -60,8 +60,8 @@ int main(int argc, char** argv) try {
   status->callback([&] { std::fputs(cli::status_of_jobs(job).c_str(), stdout); });
 
   cli::ReportOptions options;
-  CLI::App* report = program.add_subcommand("report", "Summarise a profile that mpiexec --profile wrote");
-  report->add_option("FILE", options.file, "The profile")->type_name("");
+  CLI::App* report = program.add_subcommand("report", "Summarise what mpiexec --profile or --trace wrote");
+  report->add_option("FILE", options.file, "The profile or the trace")->type_name("");
   CLI::Option* csv = report->add_flag("--csv", options.csv, "Print who sent how much to whom, as CSV");
   CLI::Option* html = report->add_option("--html", options.after_html, "Write a page to OUT, or to FILE with .html");
   html->expected(0, 1)->option_text("[OUT]")->excludes(csv);

@@ -8,7 +8,7 @@
 
 namespace starling::comm {
 
-enum class InternalTraffic : std::uint8_t { group_creation, leaders, connection, children, finalization };
+enum class InternalTraffic : std::uint8_t { group_creation, leaders, connection, children, finalization, clocks };
 
 /// Returns the same context on every call. These contexts are derived from the highest numbers and those of the
 /// communicator's children from the lowest, so the two do not collide.

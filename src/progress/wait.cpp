@@ -2,7 +2,26 @@
 
 #include <utility>
 
+#include "progress/wait_observer.hpp"
+
 namespace starling::progress {
+namespace {
+
+void observe_work() {
+  if (WaitObserver* observer = WaitObserver::current.load(std::memory_order_acquire)) [[unlikely]] {
+    observer->after_work();
+  }
+}
+
+/// Returns `may_sleep`.
+bool observe_idling(const Waiter& waiter, bool may_sleep) {
+  if (WaitObserver* observer = WaitObserver::current.load(std::memory_order_acquire)) [[unlikely]] {
+    observer->after_idling(waiter, may_sleep);
+  }
+  return may_sleep;
+}
+
+}  // namespace
 
 void notify_threads() {
   if (started() && engine().parked_threads().note_change()) engine().transports().shared_memory().notify_self();
@@ -11,11 +30,13 @@ void notify_threads() {
 void Waiter::wait() {
   const WaitTimer timer;
   const BlockingCall blocking;
+  observe_work();
   // A user's function may start the process's first thread at any turn.
   while (!base::concurrent()) {
-    if (advance() || (backoff_.pause() && sleep_unless_work())) {
+    if (advance() || (observe_idling(*this, backoff_.pause()) && sleep_unless_work())) {
       if (done()) return;
       backoff_.reset();
+      observe_work();
     }
   }
   if (std::exchange(is_sleeper_, false)) engine().idle_observer().after_wait();
@@ -24,7 +45,7 @@ void Waiter::wait() {
 
 void Waiter::wait_among_threads() {
   for (; !done(); advance()) {
-    if (!backoff_.pause()) continue;
+    if (!observe_idling(*this, backoff_.pause())) continue;
     if (!engine().parked_threads().park(*this, ThreadPlace::of_this_thread())) wait_as_sleeper();
     return;
   }
@@ -39,7 +60,7 @@ void Waiter::wait_as_sleeper() {
     parked.release_ready();
     // The sleeper stays awake while there is traffic, which may be for any thread.
     for (backoff_.reset(); !advance() && !notified();) {
-      if (backoff_.pause() && sleep_unless_work()) break;
+      if (observe_idling(*this, backoff_.pause()) && sleep_unless_work()) break;
     }
   }
 }
@@ -55,6 +76,7 @@ bool Waiter::sleep_unless_work() try {
   if (!advance(Effort::before_sleep) && !notified()) limit = engine().idle_observer().before_sleep(*this);
   if (limit.time.count() > 0) transports.sleep(limit.descriptor, limit.time);
   transports.shared_memory().end_sleep();
+  if (limit.time.count() > 0) observe_idling(*this, false);
   return limit.time.count() == 0;
 } catch (...) {
   abort_on_exception();

@@ -1,34 +1,29 @@
-// STARLING_PROFILE records what each rank has called and sent, and rank 0 writes the result in MPI_Finalize.
-// docs/profiling.md has the format. The traffic between ranks comes from the same counters as MPI_T's variables.
+// The course of STARLING_PROFILE and STARLING_TRACE in a rank: when its recorder (recorder.hpp) starts and stops, and
+// how the job writes the files in MPI_Finalize. If the job never gets there, its supervisor writes them.
 #pragma once
 
-#include "base/clock.hpp"
 #include "comm/communicator.hpp"
-#include "tool/profiled_call.hpp"
 
 namespace starling::tool::profile {
 
-/// Whether a profile was requested. The first call reads the setting.
+/// Whether a profile or a trace was requested. The first call reads the settings.
 bool wanted();
 
-/// Called after MPI_Init. Throws at rank 0 if the file is not writable.
-void start();
+// These are called at the end of MPI_Init and of MPI_Session_init. They throw at rank 0 if a file is not writable.
+void start_world();
+void start_session();
+
+/// Called at the end of MPI_Session_finalize.
+void stop_session();
 
 /// MPI_Pcontrol.
 void control(int level);
 
-bool recording();
-
-SiteNumber number_of(const char* procedure);
-
-/// The time of a nested call is already included in that of the outer call, and is not added to the total.
-void count_call(SiteNumber site, base::Clock::duration time, bool nested);
-void count_bytes(SiteNumber site, Volume volume, bool is_message);
-
 /// Called at the start of MPI_Finalize.
-void stop();
+void stop_world();
 
-/// Gathers and writes the profile. Every survivor calls this, after the program has finished communicating.
+/// Gathers the recordings and writes the files. Every survivor calls this, after the program has finished
+/// communicating.
 void write(comm::Communicator& survivors);
 
 }  // namespace starling::tool::profile

@@ -1,33 +1,34 @@
 #include "tool/profiled_call.hpp"
 
-#include <algorithm>
-
-#include "tool/profile.hpp"
+#include "tool/recorder.hpp"
 
 namespace starling::tool::profile {
 
-CallTimer::CallTimer(const char* procedure, const void* /*return_address*/, bool nested) : nested_(nested) {
-  site_ = number_of(procedure);
-  timed_ = recording();
-  if (timed_) started_ = base::Clock::now();
+CallTimer::CallTimer(const char* procedure, const void* return_address, bool nested) : nested_(nested) {
+  Recorder* recorder = Recorder::current;
+  if (!recorder) return;
+  site_ = recorder->number_of(base::call_site_of(procedure, return_address));
+  started_ = base::Clock::now();
+  timed_ = recorder->running();
+  if (timed_) recorder->enter(site_, recording::host_time(started_), nested_);
 }
 
 CallTimer::~CallTimer() {
-  if (timed_) count_call(site_, base::Clock::now() - started_, nested_);
+  if (timed_) Recorder::current.load()->leave(site_, recording::host_time(started_), nested_);
+}
+
+void Operation::record_start() const {
+  if (site != SiteNumber::none) Recorder::current.load()->start(*this);
 }
 
 void Operation::restart() {
+  if (site == SiteNumber::none) return;
   started = base::Clock::now();
   record_start();
 }
 
-void Operation::record_start() const {
-  if (receives && !reads) return;
-  count_bytes(site, read.size > 0 || (reads && receives) ? read : written, communicates);
-}
-
 void Operation::complete(const request::Status& status) const {
-  if (receives && !reads) count_bytes(site, {status.size, std::min(status.size, written.on_device)}, false);
+  if (site != SiteNumber::none) Recorder::current.load()->complete(*this, status);
 }
 
 }  // namespace starling::tool::profile

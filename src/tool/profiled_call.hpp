@@ -1,10 +1,9 @@
 // What a call's record (call.hpp) passes on to the profile: the call's time, and the operation that it starts.
 #pragma once
 
-#include <cstdint>
-
 #include "base/clock.hpp"
 #include "pt2pt/communicator.hpp"
+#include "recording/samples.hpp"
 #include "request/status.hpp"
 
 namespace starling::tool::profile {
@@ -15,8 +14,7 @@ struct Volume {
   Bytes on_device = 0;  ///< The part of it that is in the memory of GPUs.
 };
 
-/// A call site's number, which means nothing to another process.
-enum class SiteNumber : std::uint16_t { none = UINT16_MAX };
+using recording::SiteNumber;
 
 /// Times one call, from construction to destruction.
 class CallTimer {

@@ -15,6 +15,9 @@ import profiles
 from browser import CHROMIUM, Browser
 from profiles import printable, profile_of, random_profile, rank_entry
 
+sys.path.append(str(Path(__file__).parent.parent / "debugging"))
+from traces import Trace
+
 MOST_CELLS = 256
 MOST_RANK_ROWS = 32
 LEAST_SCALE_RATIO = 4
@@ -86,6 +89,18 @@ def check_tables(browser, profile):
     expect.assertEqual([row[::3] for row in browser.rows("#sizes")], sizes or [["None"]])
 
 
+def check_sites(browser, profile):
+    for table in ("sites", "delays"):
+        if browser.texts(f"#all-{table}:not([hidden])"):
+            browser.click(f"#all-{table}")
+    sites = [
+        [printable(profile["sites"][number]["location"]), f"{total['calls']:,}"]
+        for number, total in profiles.sites(profile)
+    ]
+    expect.assertCountEqual([row[1::5] for row in browser.rows("#sites-section:not([hidden]) #sites")], sites)
+    expect.assertEqual(len(browser.texts("#timeline-section:not([hidden])")), "traceEvents" in profile)
+
+
 def check_profile(browser, starling, path, screenshot=None):
     """Writes the profile's page beside it, and asserts that it shows the profile. The page is left open.
 
@@ -104,6 +119,7 @@ def check_profile(browser, starling, path, screenshot=None):
             check_map(browser, profile, kind, measure)
     check_times(browser, profile)
     check_tables(browser, profile)
+    check_sites(browser, profile)
     expect.assertNotRegex(browser.texts("main")[0], r"NaN|undefined|Infinity")
     expect.assertTrue(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"))
     expect.assertEqual(browser.faults(), [])
@@ -146,13 +162,63 @@ class Page(unittest.TestCase):
             with self.subTest(ranks=count):
                 self.show(random_profile(count, count))
 
+    def test_call_sites_and_delays(self):
+        profile = profiles.with_sites(random_profile(1, 12), 1)
+        self.show(profile)
+        expected = [(f"rank {ranks.most_common(1)[0][0]}", where) for where, ranks in profiles.delays(profile)]
+        self.assertEqual([(row[0].split(" (")[0], row[1]) for row in self.browser.rows("#delays")], expected)
+        shares = self.browser.each("#sites .bar div", "bar => bar.firstChild.offsetWidth / bar.offsetWidth")
+        sites = profiles.sites(profile)
+        for share, (_, total) in zip(shares, sites, strict=True):
+            self.assertAlmostEqual(share, total["waiting"] / sites[0][1]["seconds"], delta=0.01)
+
+    def read_timeline(self, across, down):
+        self.browser.point("#timeline", across, down)
+        return self.browser.texts("#timeline-readout")[0].partition(": ")[2]
+
+    def is_painted(self, across, down):
+        pixel = f"getImageData({across} * canvas.width, {down} * canvas.height, 1, 1)"
+        return self.browser.each("#timeline", f"canvas => canvas.getContext('2d').{pixel}.data[3] > 0")[0]
+
+    def test_the_timeline_zooms(self):
+        """Rank 0 makes a long call and then 5,000 short ones, each with a message to rank 1's one call."""
+        times = [50_000 + 10 * turn for turn in range(5000)]
+        calls = [(0, 0, 0, 25_000), (1, 2, 50_000, 50_000), *((0, 1, time, 2) for time in times)]
+        messages = [(0, time + 1, 1, time + 3) for time in times]
+        self.show(profiles.with_trace(profiles.with_sites(random_profile(0, 2), 0), calls, messages))
+
+        def view():
+            return self.browser.texts("#timeline-view")[0]
+
+        whole = "From 0 ms to 100 ms: 5,000 messages, whose arrows appear as you zoom in."
+        self.assertEqual(view(), whole)
+        self.assertEqual(self.browser.texts("#track-axis span"), ["rank 0", "rank 1"])
+        self.assertEqual(self.read_timeline(0.1, 0.25), "MPI_Send at MPI_Send:7, for 25 ms")
+        self.assertEqual(self.read_timeline(0.4, 0.25), "outside MPI, after MPI_Send at MPI_Send:7")
+        self.assertEqual([self.is_painted(x, y) for y in (0.25, 0.75) for x in (0.1, 0.4, 0.9)], [1, 0, 0, 0, 0, 1])
+        self.assertTrue(self.is_painted(0.9, 0.39))
+
+        self.browser.drag("#timeline", 0.7, 0.72)
+        self.assertRegex(view(), r"^From (69\.9|70\.0)\d ms to (71\.9|72\.0)\d ms: (19|20)\d messages\.$")
+        self.assertTrue(any(self.is_painted(across / 100, 0.5) for across in range(10, 90)))
+        self.browser.click("#later")
+        self.assertRegex(view(), r"^From (70\.9|71\.0)")
+        self.browser.click("#closer")
+        self.assertRegex(view(), r": (4[89]|5[012]) messages")
+        self.browser.click("#whole-run")
+        self.assertEqual((view(), self.browser.faults()), (whole, []))
+
     @unittest.skipUnless(shutil.which("lmp") and (PREFIX / "lib/starling/openmpi").exists(), "needs LAMMPS")
     def test_lammps_on_eight_ranks(self):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "lammps.json")
-            command = [PREFIX / "bin/mpiexec", "-n", "8", "--profile", path, "lmp", "-log", "none"]
+            command = [PREFIX / "bin/mpiexec", "-n", "8", "--trace", path, "lmp", "-log", "none"]
             subprocess.run(command, input=MELT, text=True, check=True, stdout=subprocess.DEVNULL, timeout=120)
             check_profile(self.browser, os.environ["STARLING"], path)
+            trace = Trace(path)
+        sent = sum(messages for entry in trace.whole["ranks"] for _, messages, _ in entry["point_to_point"])
+        self.assertEqual(len(trace.messages), sent)
+        self.assertIn(f": {sent:,} messages", self.browser.texts("#timeline-view")[0])
         # The ranks divide the box in two along each axis.
         self.assertEqual(
             set(painted(self.browser, "#map")), {(rank, rank ^ bit) for rank in range(8) for bit in (1, 2, 4)}
@@ -204,6 +270,8 @@ class Page(unittest.TestCase):
         self.assertEqual(self.browser.texts("footer"), [f"Recorded by Starling {names[0]}"])
         for rank, name in enumerate(names):
             self.assertEqual(self.read_cell(rank, 0, len(names))[0], f"from rank {rank} on {name}")
+        for rank, name in enumerate(names):
+            self.assertEqual(self.read_timeline(0.5, (rank + 0.5) / len(names)), f"{name} at {name}:7, for 10 µs")
         self.assertEqual(self.browser.each("script, img", "node => node.tagName"), ["SCRIPT", "SCRIPT"])
         self.assertIsNone(self.browser.evaluate("window.broken"))
 

@@ -54,6 +54,37 @@ def random_profile(seed, count):
     return profile_of([entry(rank) for rank in range(count)])
 
 
+def with_sites(profile, seed, names=PROCEDURES):
+    """Adds the keys about call sites, which a profile need not have."""
+    chance = random.Random(seed)
+    sites = [{"procedure": name, "location": f"{name}:{line}", "function": name} for name in names for line in (7, 9)]
+    for entry in profile["ranks"]:
+        numbers = chance.sample(range(len(sites)), 4)
+        times = [(number, chance.random()) for number in numbers]
+        entry["sites"] = [[number, 1 + number, 8, time, chance.uniform(0, time)] for number, time in times]
+        entry["delays"] = [
+            {"in": numbers[0], "seconds": chance.random()},
+            {"after": 0, "before": chance.randrange(3), "seconds": chance.random()},
+        ]
+    return profile | {"sites": sites}
+
+
+def with_trace(profile, calls, messages=()):
+    """A call is (rank, site, start, duration), and a message (sender, sent, receiver, received), in microseconds."""
+
+    def place(rank, time):
+        return {"pid": rank, "tid": rank + 1, "ts": time}
+
+    events = []
+    for rank, number, time, duration in calls:
+        site = profile["sites"][number]
+        name = {"name": site["procedure"], "args": {"at": site["location"]}}
+        events.append({"ph": "X", "dur": duration} | name | place(rank, time))
+    for number, (sender, sent, receiver, received) in enumerate(messages):
+        events += [{"ph": "s", "id": number} | place(sender, sent), {"ph": "f", "id": number} | place(receiver, received)]
+    return {"traceEvents": events} | profile
+
+
 def hostile_profile():
     procedure = {"calls": 1, "bytes": 8, "seconds": 0.5}
     busy = {"seconds": 1, "mpi_seconds": 0.5, "point_to_point": [[0, 1, 8]]}
@@ -61,7 +92,8 @@ def hostile_profile():
         rank_entry(rank, host=name, program=name, procedures={name: procedure}, **busy)
         for rank, name in enumerate(HOSTILE_NAMES)
     ]
-    return profile_of(ranks) | {"starling": HOSTILE_NAMES[0]}
+    profile = with_sites(profile_of(ranks), 0, HOSTILE_NAMES) | {"starling": HOSTILE_NAMES[0]}
+    return with_trace(profile, [(rank, 2 * rank, 0, 10) for rank in range(len(ranks))])
 
 
 def gpu_profile():
@@ -100,6 +132,31 @@ def procedures(profile):
         for name, figures in entry["procedures"].items():
             totals[name].update(figures)
     return sorted(totals.items(), key=lambda item: (-item[1]["seconds"], item[0]))
+
+
+def site_text(profile, number):
+    site = profile["sites"][number]
+    return printable(f"{site['procedure']} at {site['location']}")
+
+
+def sites(profile):
+    """[(site, totals)], the costliest first."""
+    totals = defaultdict(Counter)
+    for entry in profile["ranks"]:
+        for number, calls, _, seconds, waiting in entry.get("sites", []):
+            totals[number].update(calls=calls, seconds=seconds, waiting=waiting)
+    return sorted(totals.items(), key=lambda item: -item[1]["seconds"])
+
+
+def delays(profile):
+    """[(where, {late rank: seconds})], the longest first."""
+    totals = defaultdict(Counter)
+    for entry in profile["ranks"]:
+        for delay in entry.get("delays", []):
+            names = [site_text(profile, delay[key]) for key in ("in", "after", "before") if key in delay]
+            where = f"in {names[0]}" if "in" in delay else f"between {names[0]} and {names[1]}"
+            totals[where][entry["rank"]] += delay["seconds"]
+    return sorted(totals.items(), key=lambda item: -item[1].total())
 
 
 def sizes(profile):

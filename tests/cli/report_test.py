@@ -65,6 +65,19 @@ class Figures(Report):
                 self.check_csv(profile)
                 self.check_summary(profile)
 
+    def test_call_sites_and_delays_against_the_model(self):
+        for seed in range(10):
+            with self.subTest(seed=seed):
+                profile = profiles.with_sites(random_profile(seed, (1, 5, 40)[seed % 3]), seed)
+                self.save(profile)
+                sites, delays = self.tables()[2:4]
+                for row, (number, total) in zip(sites, profiles.sites(profile)[:10], strict=False):
+                    self.assertEqual(row[3], f"{total['calls']:,}")
+                    self.assertIn(profiles.site_text(profile, number) + " in ", row[5])
+                for row, (where, ranks) in zip(delays, profiles.delays(profile)[:5], strict=True):
+                    others = rf" \(.*%\) and {len(ranks) - 1} more" if len(ranks) > 1 else ""
+                    self.assertRegex(row[2], f"^rank {ranks.most_common(1)[0][0]}{others}, {where}$")
+
     def check_csv(self, profile):
         expected = [
             f"{kind},{sender},{receiver},{pair['messages']},{pair['bytes']}"
@@ -243,6 +256,24 @@ class Damage(Report):
         ]:
             with self.subTest(words):
                 self.save(profile_of([rank_entry(0)]) | {key: value})
+                self.assert_refused(words)
+
+    def test_wrong_values_about_sites_and_events(self):
+        site = {"procedure": "MPI_Send", "location": "a.c:1", "function": "main"}
+        call = {"ph": "X", "name": "MPI_Send", "args": {"at": ""}, "pid": 0, "tid": 1, "ts": 0, "dur": 1}
+        for fields, events, words in [
+            ({"sites": [[1, 1, 1, 1, 0]]}, [], "ranks[0].sites[0][0]: there is no site 1: the file has 1 site"),
+            ({"sites": [[0, 1, 1, 1, 2]]}, [], "ranks[0].sites[0][4]: this exceeds the 1 seconds"),
+            ({"delays": [{"in": 3, "seconds": 1}]}, [], "ranks[0].delays[0].in: there is no site 3"),
+            ({"finalized": 1}, [], "ranks[0].finalized: expected true or false, but found 1"),
+            ({}, [call | {"pid": 1}], "traceEvents[0].pid: there is no rank 1"),
+            ({}, [call | {"dur": -1}], "traceEvents[0].dur: expected 0 to"),
+            ({}, [call, call | {"ph": "f", "id": 1}], "traceEvents[1]: no earlier event starts this message"),
+            ({}, [call | {"ph": "s", "id": 1}], "traceEvents[0]: this thread has a message but no calls"),
+        ]:
+            with self.subTest(words):
+                entry = rank_entry(0, sites=[], delays=[]) | fields
+                self.save(profile_of([entry]) | {"sites": [site], "traceEvents": events})
                 self.assert_refused(words)
 
     def test_wrong_values_in_a_rank(self):

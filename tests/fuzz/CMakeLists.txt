@@ -1,7 +1,7 @@
 # test_fuzz runs the harnesses on seeded mutations, in any build. `./dev fuzz` makes one that has `fuzzer` too.
 
 add_library(fuzz_harnesses OBJECT engine.cpp handshake.cpp harness.cpp launch_files.cpp launcher.cpp messages.cpp
-                                  names.cpp one_sided.cpp packets.cpp profile.cpp supervision.cpp)
+                                  names.cpp one_sided.cpp packets.cpp profile.cpp recording.cpp supervision.cpp)
 starling_unity_build(fuzz_harnesses)
 target_link_libraries(fuzz_harnesses PUBLIC starling_launcher starling_report starling_rma starling_spawn)
 # engine.cpp and handshake.cpp have the stand-ins.

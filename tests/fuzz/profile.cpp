@@ -38,7 +38,13 @@ Seeds profile_seeds() {
 "procedures":{"MPI_Send":{"calls":8,"bytes":7168,"seconds":0.001}},"point_to_point":[[1,8,7168]],"collective":[],
 "one_sided_written":[[1,1,8]],"one_sided_read":[]},
 {"rank":1,"host":"b","program":"y","seconds":0,"mpi_seconds":0,"sizes":[],"procedures":{},"point_to_point":[],
-"collective":[[0,2,18446744073709551615]],"one_sided_written":[],"one_sided_read":[[0,1,4]],"other":[null,true,-1]}]})"};
+"collective":[[0,2,18446744073709551615]],"one_sided_written":[],"one_sided_read":[[0,1,4]],"other":[null,true,-1]}]})",
+          R"({"traceEvents":[{"ph":"X","name":"<b>","args":{"at":"a.c:1"},"pid":0,"tid":1,"ts":0.5,"dur":2},
+{"ph":"s","id":1,"pid":0,"tid":1,"ts":1},{"ph":"f","id":1,"pid":0,"tid":1,"ts":2},{"ph":"i"}],
+"format":"starling-profile","version":1,"starling":"","sites":[{"procedure":"<a>","location":"\n","function":"f"}],
+"ranks":[{"rank":0,"host":"a","program":"x","seconds":2,"mpi_seconds":1,"finalized":false,"sizes":[],"procedures":{},
+"sites":[[0,1,8,1,0.5]],"delays":[{"after":0,"before":0,"seconds":1},{"in":0,"seconds":2}],"point_to_point":[],
+"collective":[],"one_sided_written":[],"one_sided_read":[]}]})"};
 }
 
 const Registration profile_harness({"profile", run_profile, profile_seeds});

@@ -76,7 +76,8 @@ void write_page(const std::string& source, const std::string& path) {
 
 void report(ReportOptions options) {
   if (options.file.empty()) options.file.swap(options.after_html);
-  if (options.file.empty()) fail(ErrorClass::other, "name a profile, as written by mpiexec --profile FILE.json");
+  if (options.file.empty())
+    fail(ErrorClass::other, "name a profile, as written by mpiexec --profile FILE.json or --trace FILE.json");
   if (options.html) {
     write_page(options.file, options.after_html.empty() ? default_page_path(options.file) : options.after_html);
   } else {

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <limits>
 #include <memory>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "cli/report/wording.hpp"
@@ -37,7 +38,7 @@ class JsonFile::Builder {
   bool parse_error(std::size_t position, const std::string&, const std::exception& error) {
     if (std::ferror(stream_) != 0) base::fail_system("read " + file_.path_);
     if (std::feof(stream_) == 0) refuse(base::format("this is not valid JSON ({})", reason(error, position)));
-    if (position <= 1) refuse("the file is empty. Did the job reach MPI_Finalize?");
+    if (position <= 1) refuse("the file is empty");
     refuse(base::format("the file is cut short after {}", counted(position - 1, "byte")));
   }
 
@@ -61,8 +62,9 @@ class JsonFile::Builder {
 
   std::uint32_t keep(const std::string& text) {
     if (file_.texts_.size() == std::numeric_limits<std::uint32_t>::max()) refuse("there are too many strings");
-    file_.texts_.push_back(text);
-    return static_cast<std::uint32_t>(file_.texts_.size() - 1);
+    const auto [place, is_new] = positions_.try_emplace(text, file_.texts_.size());
+    if (is_new) file_.texts_.push_back(text);
+    return place->second;
   }
 
   bool add(Type type, std::uint64_t content) {
@@ -85,6 +87,7 @@ class JsonFile::Builder {
   JsonFile& file_;
   std::FILE* stream_;
   std::vector<std::size_t> open_;
+  std::unordered_map<std::string, std::uint32_t> positions_;  ///< A trace repeats a few strings millions of times.
   std::uint32_t name_ = 0;
 };
 
@@ -135,6 +138,33 @@ double JsonFile::number(Value value) const {
   if (node(value).type == Type::count) return static_cast<double>(node(value).content);
   if (node(value).type == Type::negative) return static_cast<double>(static_cast<std::int64_t>(node(value).content));
   return std::bit_cast<double>(node(value, Type::number, "a number").content);
+}
+
+bool JsonFile::boolean(Value value) const { return node(value, Type::boolean, "true or false").content != 0; }
+
+std::vector<JsonFile::Value> JsonFile::tuple(Value list, std::size_t length, std::string_view shape) const {
+  std::vector<Value> fields = elements(list);
+  if (fields.size() != length) refuse(list, base::format("expected {}, but found a list of {}", shape, fields.size()));
+  return fields;
+}
+
+double JsonFile::seconds(Value value) const {
+  constexpr double most = 1e15;  // This exceeds any job's time, even summed over its threads.
+  const double found = number(value);
+  if (found < 0 || found > most) refuse(value, base::format("expected 0 to {:g} seconds, but found {}", most, found));
+  return found == 0 ? 0 : found;  // This turns -0 into 0.
+}
+
+std::size_t JsonFile::index(Value value, std::size_t end, std::string_view noun) const {
+  const std::uint64_t found = count(value);
+  if (found >= end) refuse(value, base::format("there is no {} {}: the file has {}", noun, found, counted(end, noun)));
+  return found;
+}
+
+std::uint64_t JsonFile::add(std::uint64_t& total, Value value) const {
+  const std::uint64_t found = count(value);
+  if (__builtin_add_overflow(total, found, &total)) refuse(value, "this takes the job's total past 2^64 - 1");
+  return found;
 }
 
 void JsonFile::refuse(Value value, std::string_view complaint) const {

@@ -26,6 +26,15 @@ class JsonFile {
   [[nodiscard]] const std::string& text(Value value) const;
   [[nodiscard]] std::uint64_t count(Value value) const;
   [[nodiscard]] double number(Value value) const;
+  [[nodiscard]] bool boolean(Value value) const;
+  /// A list of `length` elements. An error shows its `shape`, such as "[least, count]".
+  [[nodiscard]] std::vector<Value> tuple(Value list, std::size_t length, std::string_view shape) const;
+  /// A time that is small enough for no sum of times to be infinite.
+  [[nodiscard]] double seconds(Value value) const;
+  /// A count below `end`, which is the number of things such as "rank".
+  [[nodiscard]] std::size_t index(Value value, std::size_t end, std::string_view noun) const;
+  /// Adds a count to `total`, and returns the count.
+  std::uint64_t add(std::uint64_t& total, Value value) const;
 
   [[nodiscard]] const std::string& name(Value member) const;
   [[nodiscard]] bool has_member(Value value, std::string_view wanted) const;

@@ -8,7 +8,7 @@ const ZOOM = 8;
 const LEAST_ZOOMED_RANKS = 16;
 const MOST_RANK_ROWS = 32;
 const EXTREME_RANKS = 3;
-const FIRST_PROCEDURES = 15;
+const FIRST_ROWS = 15;
 const HEAVIEST_PAIRS = 8;
 
 const byId = (id) => document.getElementById(id);
@@ -63,6 +63,16 @@ function fillTable(id, rows) {
   if (rows.length > 0) return;
   const colSpan = byId(id).parentNode.rows[0].cells.length;
   byId(id).append(element("tr", {}, element("td", { colSpan, className: "name" }, "None")));
+}
+
+/** Shows the first items, and a button for the rest. */
+function fillLongTable(id, items, row, count = FIRST_ROWS) {
+  fillTable(id, items.slice(0, count).map(row));
+  Object.assign(byId(`all-${id}`), {
+    hidden: count >= items.length,
+    textContent: `Show all ${items.length}`,
+    onclick: () => fillLongTable(id, items, row, items.length),
+  });
 }
 
 /** Labels an axis that starts at rank `first` and is `span` ranks long. */
@@ -237,6 +247,11 @@ function showHeading() {
   byId("programs").textContent =
     programs.slice(0, 3).join(", ") + (programs.length > 3 ? ` and ${programs.length - 3} more` : "");
   byId("release").textContent = `Recorded by Starling ${profile.release}`;
+  const cutShort = sum(ranks, (rank) => !rank.finalized);
+  Object.assign(byId("ending"), {
+    hidden: cutShort === 0,
+    textContent: `${counted(cutShort, "rank")} ended without finalising MPI.`,
+  });
   const facts = {
     ranks: countText(ranks.length),
     hosts: countText(new Set(ranks.map((rank) => rank.host)).size),
@@ -289,10 +304,36 @@ function showTimes() {
   ]));
 }
 
-function showProcedures(count) {
+function showDelays() {
+  const { delays } = profile;
+  const others = (delay) => ` (${shareText(delay.latestSeconds, delay.seconds)}) and ${countText(delay.lateRanks - 1)} more`;
+  byId("delays-section").hidden = delays.length === 0;
+  fillLongTable("delays", delays, (delay) => [
+    nameCell(`rank ${delay.latestRank}${delay.lateRanks > 1 ? others(delay) : ""}`),
+    nameCell(delay.place),
+    barCell(delays[0].seconds, { inside: delay.seconds }),
+    secondsText(delay.seconds),
+    shareText(delay.seconds, mpiSeconds),
+  ]);
+}
+
+function showSites() {
+  const { sites } = profile;
+  byId("sites-section").hidden = sites.length === 0;
+  fillLongTable("sites", sites, (site) => [
+    ...[site.procedure, site.location, site.function].map(nameCell),
+    barCell(sites[0].seconds, { inside: site.waiting, moving: site.seconds - site.waiting }),
+    secondsText(site.seconds),
+    shareText(site.waiting, site.seconds),
+    countText(site.calls),
+    bytesText(site.bytes),
+  ]);
+}
+
+function showProcedures() {
   const { procedures } = profile;
   byId("on-gpu").hidden = profile.deviceShare === 0;
-  fillTable("procedures", procedures.slice(0, count).map((procedure) => [
+  fillLongTable("procedures", procedures, (procedure) => [
     nameCell(procedure.name),
     barCell(procedures[0].seconds, { inside: procedure.seconds }),
     secondsText(procedure.seconds),
@@ -302,12 +343,7 @@ function showProcedures(count) {
     bytesText(procedure.bytes),
     ...(profile.deviceShare > 0 ? [shareText(procedure.deviceBytes, procedure.bytes)] : []),
     `${secondsText(procedure.slowestSeconds)} (rank ${procedure.slowestRank})`,
-  ]));
-  Object.assign(byId("all-procedures"), {
-    hidden: count >= procedures.length,
-    textContent: `Show all ${procedures.length}`,
-    onclick: () => showProcedures(procedures.length),
-  });
+  ]);
 }
 
 function showSizes() {
@@ -325,5 +361,7 @@ function showSizes() {
 showHeading();
 showTraffic();
 showTimes();
-showProcedures(FIRST_PROCEDURES);
+showDelays();
+showSites();
+showProcedures();
 showSizes();

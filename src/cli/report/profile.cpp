@@ -8,14 +8,12 @@
 
 #include "base/text.hpp"
 #include "cli/report/json.hpp"
+#include "cli/report/sites.hpp"
 
 namespace starling::cli {
 namespace {
 
 constexpr std::uint64_t newest_version = 1;
-/// This limit exceeds any job's time, even summed over its threads, and is small enough that no sum of times is
-/// infinite.
-constexpr double most_seconds = 1e15;
 
 class ProfileReader {
  public:
@@ -29,6 +27,8 @@ class ProfileReader {
     if (entries.empty()) file_.refuse(list, "there are no ranks");
     profile_.ranks.resize(entries.size());
     for (std::size_t rank = 0; rank < entries.size(); ++rank) read_rank(entries[rank], rank);
+    if (file_.has_member(Value::root, "sites")) read_sites(file_, entries, profile_);
+    if (file_.has_member(Value::root, "traceEvents")) profile_.timeline = read_timeline(file_, entries.size());
 
     for (const auto& [name, procedure] : procedures_) profile_.procedures.push_back(procedure);
     std::ranges::sort(profile_.procedures, [](const auto& left, const auto& right) {
@@ -68,8 +68,9 @@ class ProfileReader {
     Profile::Rank& result = profile_.ranks[rank];
     result.host = file_.text(file_.member(entry, "host"));
     result.program = file_.text(file_.member(entry, "program"));
-    result.seconds = seconds(file_.member(entry, "seconds"));
-    result.mpi_seconds = seconds(file_.member(entry, "mpi_seconds"));
+    result.seconds = file_.seconds(file_.member(entry, "seconds"));
+    result.mpi_seconds = file_.seconds(file_.member(entry, "mpi_seconds"));
+    if (file_.has_member(entry, "finalized")) result.finalized = file_.boolean(file_.member(entry, "finalized"));
     profile_.seconds += result.seconds;
     profile_.mpi_seconds += result.mpi_seconds;
 
@@ -90,13 +91,14 @@ class ProfileReader {
       const auto [position, is_new] = procedures_.try_emplace(name);
       Profile::Procedure& total = position->second;
       if (is_new) total.name = name;
-      add(total.calls, file_.member(entry, "calls"));
-      const std::uint64_t bytes = add(total.bytes, file_.member(entry, "bytes"));
+      file_.add(total.calls, file_.member(entry, "calls"));
+      const std::uint64_t bytes = file_.add(total.bytes, file_.member(entry, "bytes"));
       if (file_.has_member(entry, "device_bytes")) {
         const Value part = file_.member(entry, "device_bytes");
-        if (add(total.device_bytes, part) > bytes) file_.refuse(part, base::format("this exceeds the {} bytes", bytes));
+        if (file_.add(total.device_bytes, part) > bytes)
+          file_.refuse(part, base::format("this exceeds the {} bytes", bytes));
       }
-      const double spent = seconds(file_.member(entry, "seconds"));
+      const double spent = file_.seconds(file_.member(entry, "seconds"));
       total.seconds += spent;
       if (is_new || spent > total.slowest_seconds) {
         total.slowest_rank = rank;
@@ -118,26 +120,26 @@ class ProfileReader {
   void read_sizes(Value list) {
     std::uint64_t lowest = 0;
     for (const Value entry : file_.elements(list)) {
-      const std::vector<Value> fields = tuple(entry, 2, "[least, count]");
+      const std::vector<Value> fields = file_.tuple(entry, 2, "[least, count]");
       const std::uint64_t least = file_.count(fields[0]);
       if (std::popcount(least) > 1) file_.refuse(entry, base::format("{} is neither 0 nor a power of two", least));
       if (least < lowest) file_.refuse(entry, base::format("size {} is repeated or out of order", least));
       lowest = least + 1;
-      add(sizes_[least], fields[1]);
+      file_.add(sizes_[least], fields[1]);
     }
   }
 
   void read_pairs(Value list, std::size_t rank, Direction direction, Profile::Traffic& traffic) const {
     std::uint64_t lowest = 0;
     for (const Value entry : file_.elements(list)) {
-      const std::vector<Value> fields = tuple(entry, 3, "[rank, messages, bytes]");
+      const std::vector<Value> fields = file_.tuple(entry, 3, "[rank, messages, bytes]");
       const std::uint64_t peer = file_.count(fields[0]);
       if (peer >= profile_.ranks.size()) {
         file_.refuse(entry, base::format("there is no rank {}: the last is {}", peer, profile_.ranks.size() - 1));
       }
       if (peer < lowest) file_.refuse(entry, base::format("rank {} is repeated or out of order", peer));
       lowest = peer + 1;
-      Profile::Pair pair{rank, peer, add(traffic.messages, fields[1]), add(traffic.bytes, fields[2])};
+      Profile::Pair pair{rank, peer, file_.add(traffic.messages, fields[1]), file_.add(traffic.bytes, fields[2])};
       if (direction == Direction::from_peer) std::swap(pair.from, pair.to);
       if (pair.messages > 0 || pair.bytes > 0) traffic.pairs.push_back(pair);
     }
@@ -158,29 +160,6 @@ class ProfileReader {
       }
     }
     pairs.resize(kept);
-  }
-
-  [[nodiscard]] std::vector<Value> tuple(Value list, std::size_t length, std::string_view shape) const {
-    std::vector<Value> fields = file_.elements(list);
-    if (fields.size() != length) {
-      file_.refuse(list, base::format("expected {}, but found a list of {}", shape, fields.size()));
-    }
-    return fields;
-  }
-
-  [[nodiscard]] double seconds(Value value) const {
-    const double number = file_.number(value);
-    if (number < 0 || number > most_seconds) {
-      file_.refuse(value, base::format("expected 0 to {:g} seconds, but found {}", most_seconds, number));
-    }
-    return number == 0 ? 0 : number;  // This turns -0 into 0.
-  }
-
-  /// Adds the value to `total`, and returns the value.
-  std::uint64_t add(std::uint64_t& total, Value value) const {
-    const std::uint64_t count = file_.count(value);
-    if (__builtin_add_overflow(total, count, &total)) file_.refuse(value, "this takes the job's total past 2^64 - 1");
-    return count;
   }
 
   JsonFile file_;

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/text.hpp"
+#include "cli/report/sites.hpp"
 #include "cli/report/views.hpp"
 #include "cli/report/wording.hpp"
 
@@ -9,6 +11,8 @@ namespace starling::cli {
 namespace {
 
 constexpr std::size_t procedures_shown = 10;
+constexpr std::size_t sites_shown = 10;
+constexpr std::size_t delays_shown = 5;
 constexpr std::size_t programs_shown = 3;
 constexpr double longest_bar = 30;
 
@@ -32,6 +36,13 @@ std::string table(const std::vector<TableRow>& rows) {
   return text;
 }
 
+template <typename Item>
+std::span<const Item> first_of(const std::vector<Item>& items, std::size_t most) {
+  return {items.data(), std::min(items.size(), most)};
+}
+
+std::string and_more(std::size_t count) { return base::format("and {} more, which --html lists", count); }
+
 std::string heading(const Profile& profile) {
   std::set<std::string_view> hosts;
   std::set<std::string_view> programs;
@@ -47,6 +58,13 @@ std::string heading(const Profile& profile) {
   if (programs.size() > programs_shown) names += base::format(" and {} more", programs.size() - programs_shown);
   return base::format("{} on {} ran for {}: {}\n", counted(profile.ranks.size(), "rank"), counted(hosts.size(), "host"),
                       seconds_text(longest), names);
+}
+
+std::string ending(const Profile& profile) {
+  const auto cut_short = std::ranges::count(profile.ranks, false, &Profile::Rank::finalized);
+  if (cut_short == 0) return "";
+  return base::format("{} ended without finalising MPI. A call that had not returned counts up to that moment.\n",
+                      counted(cut_short, "rank"));
 }
 
 std::string time_table(const Profile& profile) {
@@ -72,19 +90,46 @@ std::string procedure_table(const Profile& profile) {
     rows.push_back(std::move(row));
   };
   add_row({"time", "of MPI", "calls", "bytes", "procedure, over all ranks"}, "on GPU");
-  const std::size_t shown = std::min(profile.procedures.size(), procedures_shown);
-  for (std::size_t index = 0; index < shown; ++index) {
-    const Profile::Procedure& procedure = profile.procedures[index];
+  for (const Profile::Procedure& procedure : first_of(profile.procedures, procedures_shown)) {
     add_row({seconds_text(procedure.seconds), share_text(procedure.seconds, profile.mpi_seconds),
              count_text(procedure.calls), bytes_text(procedure.bytes), abridged(procedure.name)},
             share_text(static_cast<double>(procedure.device_bytes), static_cast<double>(procedure.bytes)));
   }
-  if (const std::size_t rest = profile.procedures.size() - shown; rest > 0) {
-    add_row({"", "", "", "", base::format("and {} more, which --html lists", rest)}, "");
+  if (profile.procedures.size() > procedures_shown) {
+    add_row({"", "", "", "", and_more(profile.procedures.size() - procedures_shown)}, "");
   }
   if (profile.device_share == 0) return table(rows);
   return table(rows) +
          base::format("\n  {} of all procedures' bytes were in GPU buffers.\n", share_text(profile.device_share, 1));
+}
+
+std::string site_table(const Profile& profile) {
+  if (profile.sites.empty()) return "";
+  std::vector<TableRow> rows{{"time", "waiting", "moving", "calls", "bytes", "call site, over all ranks"}};
+  for (const Profile::Site& site : first_of(profile.sites, sites_shown)) {
+    rows.push_back({seconds_text(site.seconds), seconds_text(site.waiting_seconds),
+                    seconds_text(std::max(site.seconds - site.waiting_seconds, 0.0)), count_text(site.calls),
+                    bytes_text(site.bytes),
+                    site_text(site) + (site.function.empty() ? "" : " in " + abridged(site.function))});
+  }
+  if (profile.sites.size() > sites_shown) {
+    rows.push_back({"", "", "", "", "", and_more(profile.sites.size() - sites_shown)});
+  }
+  return table(rows);
+}
+
+std::string delay_table(const Profile& profile) {
+  if (profile.delays.empty()) return "";
+  std::vector<TableRow> rows{{"waiting", "of MPI", "for whom, and where that rank was"}};
+  for (const Profile::Delay& delay : first_of(profile.delays, delays_shown)) {
+    const std::string others = delay.late_ranks == 1
+                                   ? ""
+                                   : base::format(" ({}) and {} more", share_text(delay.latest_seconds, delay.seconds),
+                                                  count_text(delay.late_ranks - 1));
+    rows.push_back({seconds_text(delay.seconds), share_text(delay.seconds, profile.mpi_seconds),
+                    base::format("rank {}{}, {}", delay.latest_rank, others, delay.place)});
+  }
+  return table(rows);
 }
 
 std::string traffic_table(const Profile& profile) {
@@ -114,8 +159,8 @@ std::string size_table(const Profile& profile) {
 }  // namespace
 
 std::string summary(const Profile& profile) {
-  return heading(profile) + time_table(profile) + procedure_table(profile) + traffic_table(profile) +
-         size_table(profile);
+  return heading(profile) + ending(profile) + time_table(profile) + procedure_table(profile) + site_table(profile) +
+         delay_table(profile) + traffic_table(profile) + size_table(profile);
 }
 
 }  // namespace starling::cli
