@@ -1,10 +1,10 @@
 starling_layer(job command_settings.cpp connected_processes.cpp control_groups.cpp control_keys.cpp control_socket.cpp
                cpus.cpp failures.cpp foreign_variables.cpp group.cpp host_map.cpp installation.cpp job.cpp mpiexec.cpp
                network_interfaces.cpp network_namespace.cpp notice_log.cpp output.cpp protocol.cpp rank_report.cpp
-               slurm_network.cpp spawn_request.cpp starter.cpp stray_variables.cpp stream_cipher.cpp USES base)
+               slurm_network.cpp spawn_request.cpp starter.cpp stray_variables.cpp stream_cipher.cpp USES recording)
 
 file(GLOB supervision CONFIGURE_DEPENDS supervision/*.cpp)
-target_sources(starling_job PRIVATE control_stream.cpp rank_set.cpp supervision.cpp ${supervision})
+target_sources(starling_job PRIVATE control_stream.cpp rank_set.cpp recordings.cpp supervision.cpp ${supervision})
 
 target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})

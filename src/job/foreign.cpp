@@ -17,6 +17,7 @@
 #include "job/membership.hpp"
 #include "job/process_manager.hpp"
 #include "job/protocol.hpp"
+#include "job/recordings.hpp"
 #include "job/supervision/supervisor_thread.hpp"
 
 namespace starling::job {
@@ -65,6 +66,7 @@ class ForeignLauncher final : public Launcher {
   bool abort(int exit_code, std::string_view reason) override {
     if (forked()) return false;
     print_reason(reason);
+    save_recordings();
     end_job(exit_code);
     return true;
   }

@@ -12,6 +12,7 @@
 #include "job/membership.hpp"
 #include "job/output.hpp"
 #include "job/protocol.hpp"
+#include "job/recordings.hpp"
 
 namespace starling::job {
 namespace {
@@ -31,7 +32,11 @@ class NoLauncher final : public Launcher {
   std::vector<std::byte> look_up(Process /*process*/) override { return card_; }
   void report_initialized(Model /*model*/) override {}
   void report_finalized() override {}
-  bool abort(int /*exit_code*/, std::string_view /*reason*/) override { return false; }
+  bool abort(int /*exit_code*/, std::string_view /*reason*/) override {
+    save_recordings();
+    return false;
+  }
+  void leave() override { save_recordings(); }
 
  private:
   std::vector<std::byte> card_;

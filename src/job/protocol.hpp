@@ -56,6 +56,8 @@ struct RankMessage {
     checked,
     answering,
     poll_note,
+    recording,          ///< The file of the rank's recording is attached. See recordings.hpp.
+    recordings_wanted,  ///< This is never sent to mpiexec, which outlives the ranks.
     // These are sent only in a job that tolerates failures.
     leaving,  ///< The process is exiting in good order.
     unreachable,
@@ -112,6 +114,7 @@ struct SupervisorMessage {
     card,  ///< The answer to a look-up, once the rank has published. It is empty if the rank never will.
     query,
     release_sends,
+    recordings_written,
     notice,  ///< The log has grown. This only wakes the rank, and is left out if another message is still unread.
   };
 

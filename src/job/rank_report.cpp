@@ -47,6 +47,12 @@ std::string strip_markup(std::string_view report) {
   return text;
 }
 
+std::optional<Process> first_rank_in(std::string_view text) {
+  base::take_field(text, rank_delimiter);
+  const std::optional<int> rank = base::parse_number<int>(base::take_field(text, rank_delimiter));
+  return rank ? std::optional(Process{*rank}) : std::nullopt;
+}
+
 std::string without_details(std::string_view report) {
   return rewrite(report, detail_delimiter, [](std::string_view) { return ""; });
 }

@@ -6,6 +6,7 @@
 // base::printable.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ namespace starling::job {
 
 /// Returns text such as "rank 3", marked up for use in a report.
 std::string format_rank(Process process);
+
+/// The first rank that `format_rank` has marked in the text.
+std::optional<Process> first_rank_in(std::string_view text);
 
 /// Marks text as a detail, which a folded line omits if its ranks differ in it. Details do not nest.
 std::string as_detail(std::string_view text);

@@ -46,6 +46,7 @@ std::optional<SupervisorMessage> SupervisorConnection::read_until_card(base::Cha
     if (message.kind == SupervisorMessage::Kind::card) return message;
     if (message.kind == SupervisorMessage::Kind::query) requests.query = message.value;
     if (message.kind == SupervisorMessage::Kind::release_sends) requests.release_sends = true;
+    if (message.kind == SupervisorMessage::Kind::recordings_written) recordings_written = true;
   }
   return std::nullopt;
 }

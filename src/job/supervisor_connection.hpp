@@ -27,6 +27,7 @@ struct SupervisorConnection {
   std::mutex mutex;                      ///< Guards `requests`, and reading from the channel.
   SupervisorRequests requests;
   std::atomic<bool> closed = false;  ///< Whether the supervisor has closed its end.
+  std::atomic<bool> recordings_written = false;
   std::optional<NoticeLog> notices;  ///< Empty unless the job tolerates failures.
 };
 

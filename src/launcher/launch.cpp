@@ -169,6 +169,7 @@ void LaunchLoop::handle_upward() {
   }
   if (!root_.finished()) return;
   failures_.blame_suspect();
+  supervision_.supervisor().write_recordings();
   supervision_.supervisor().print_findings_summary(failures_.outcome().exit_code != 0);
   for (const std::string& line : exit_codes_.take_lines()) print_line(line);
   output_.close();
@@ -216,6 +217,7 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::inspected:
     case Kind::finding:
     case Kind::checked:
+    case Kind::recording:
       return;
     // These three come from the relatives.
     case Kind::finished:

@@ -27,6 +27,7 @@ bool save(std::string_view path, auto produce) {
 void Collector::add(std::string_view snapshots) {
   while (std::optional<Recording> recording = read_snapshot(snapshots)) {
     const Header& header = recording->header;
+    if (header.identity.job < job_) continue;
     if (std::exchange(job_, header.identity.job) != header.identity.job) {
       recordings_.clear();
       written_ = false;

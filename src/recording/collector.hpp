@@ -17,7 +17,8 @@ class Collector {
  public:
   explicit Collector(int job_size) : job_size_(job_size) {}
 
-  /// Takes any number of snapshots, one after another. Those of a later job replace the earlier job's.
+  /// Takes any number of snapshots, one after another. Of several jobs in a row, only the one with the highest id
+  /// counts.
   void add(std::string_view snapshots);
 
   /// Writes the files, unless the job has done that itself, and forgets the snapshots. Returns what the user must be

@@ -15,6 +15,7 @@
 #include "job/command_settings.hpp"
 #include "job/job.hpp"
 #include "job/protocol.hpp"
+#include "job/recordings.hpp"
 #include "pt2pt/operations.hpp"
 #include "pt2pt/probe.hpp"
 #include "recording/collector.hpp"

@@ -18,9 +18,6 @@
 #include "tool/tracer.hpp"
 #include "tool/traffic_copier.hpp"
 
-namespace starling::job {
-inline void deposit_recording(const base::Descriptor&) {}
-}  // namespace starling::job
 namespace starling::tool::profile {
 
 /// Absolute paths, either of which may be empty.

@@ -6,13 +6,6 @@
 #include "job/rank_report.hpp"
 #include "progress/wait_reasons.hpp"
 
-namespace starling::job {
-std::optional<Process> first_rank_in(std::string_view w) {
-  auto p = w.find(char(1));
-  if (p == w.npos) return {};
-  return Process{std::atoi(w.data() + p + 1)};
-}
-}  // namespace starling::job
 namespace starling::tool::profile {
 namespace {
 

@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "base/system_file.hpp"
+#include "job/recordings.hpp"
 
 namespace starling::job {
 namespace {
@@ -62,28 +63,47 @@ void HostSupervisor::serve(const PollSet& poll_set) {
       ++entry;
       continue;
     }
-    if (local.using_mpi) dead_rank_ = rank;
+    if (local.using_mpi) note_death(rank);
+    send_recording(local);
     supervisor_.ranks().exited(rank);
     entry = ranks_.erase(entry);
   }
-  if (!dead_rank_) dead_rank_ = links_.serve(poll_set, supervisor_);
-  if (dead_rank_) return;
+  if (const std::optional<int> rank = links_.serve(poll_set, supervisor_)) note_death(*rank);
   for (const auto& [rank, text] : inspector_.serve(poll_set)) supervisor_.ranks().inspected(rank, text);
   if (status_server_ && status_server_->serve(poll_set)) supervisor_.ask_for_status();
   supervisor_.advance(base::Clock::now());
   links_.report_subtree(any_using_mpi());
 }
 
-bool HostSupervisor::read_messages(int rank, LocalRank& local) {
-  using Result = base::Channel::ReceiveResult;
-  for (RankMessage message;;) {
-    const Result result = local.channel.receive(message, base::Channel::Wait::no);
-    if (result != Result::message) return result == Result::nothing_yet;
-    if (!inspector_.observe(rank, message)) handle(rank, local, message);
+/// The ranks that wait for a dead one are not deadlocked.
+void HostSupervisor::note_death(int rank) {
+  if (!dead_rank_) dead_rank_ = rank;
+  supervisor_.stop_detecting();
+}
+
+bool HostSupervisor::ask_for_recordings() {
+  supervisor_.ask_for_recordings();
+  supervisor_.advance(base::Clock::now());
+  return recordings_written_;
+}
+
+void HostSupervisor::send_recording(LocalRank& local) {
+  if (const base::Descriptor file = std::move(local.recording)) {
+    supervisor_.add_recording(recording::snapshot(file, largest_snapshot));
   }
 }
 
-void HostSupervisor::handle(int rank, LocalRank& local, const RankMessage& message) {
+bool HostSupervisor::read_messages(int rank, LocalRank& local) {
+  using Result = base::Channel::ReceiveResult;
+  for (RankMessage message;;) {
+    base::Descriptor file;
+    const Result result = local.channel.receive(message, base::Channel::Wait::no, {&file, 1});
+    if (result != Result::message) return result == Result::nothing_yet;
+    if (!inspector_.observe(rank, message)) handle(rank, local, message, std::move(file));
+  }
+}
+
+void HostSupervisor::handle(int rank, LocalRank& local, const RankMessage& message, base::Descriptor file) {
   const RankMessage::Kind kind = message.kind;
   if (kind == RankMessage::Kind::initialized) {
     local.using_mpi = true;
@@ -96,16 +116,28 @@ void HostSupervisor::handle(int rank, LocalRank& local, const RankMessage& messa
     supervisor_.add_finding(rank, message.payload().value_or(""));
   } else if (kind == RankMessage::Kind::checked) {
     supervisor_.add_checked();
+  } else if (kind == RankMessage::Kind::recording) {
+    local.recording = std::move(file);
+    has_recordings_ = true;
+  } else if (kind == RankMessage::Kind::recordings_wanted) {
+    supervisor_.ask_for_recordings();
   }
 }
 
 /// A rank whose socket is full has not been reading, and is skipped.
+void HostSupervisor::send_to_ranks(SupervisorMessage::Kind kind) const {
+  for (const auto& [rank, local] : ranks_) local.channel.send(SupervisorMessage{kind}, base::Channel::Wait::no);
+}
+
 void HostSupervisor::send_down(const LinkMessage& message) {
   links_.send(TreeLinks::Peer::child, message);
   if (message.kind == LinkMessage::Kind::release_sends) {
-    for (const auto& [rank, local] : ranks_) {
-      local.channel.send(SupervisorMessage{SupervisorMessage::Kind::release_sends}, base::Channel::Wait::no);
-    }
+    send_to_ranks(SupervisorMessage::Kind::release_sends);
+  } else if (message.kind == LinkMessage::Kind::recording_query) {
+    for (auto& [rank, local] : ranks_) send_recording(local);
+  } else if (message.kind == LinkMessage::Kind::recordings_written) {
+    recordings_written_ = true;
+    send_to_ranks(SupervisorMessage::Kind::recordings_written);
   } else if (message.kind != LinkMessage::Kind::status) {
     send_query(message);
   } else if (status_server_) {

@@ -43,11 +43,18 @@ class HostSupervisor final : private Supervisor::Environment {
 
   void print_findings_summary(bool job_failed) { supervisor_.print_findings_summary(job_failed); }
 
+  /// Whether a rank has deposited a recording.
+  [[nodiscard]] bool has_recordings() const { return has_recordings_; }
+  /// Returns true once the job's files have been written, for which `serve` must be called.
+  bool ask_for_recordings();
+  void write_recordings() { supervisor_.write_recordings(); }
+
  private:
   struct LocalRank {
     base::Channel channel;
     pid_t process;
     bool using_mpi = true;
+    base::Descriptor recording{};
   };
 
   void send_up(const LinkMessage& message) override { links_.send(TreeLinks::Peer::parent, message); }
@@ -57,7 +64,10 @@ class HostSupervisor final : private Supervisor::Environment {
 
   /// Returns false once the rank has closed its connection.
   bool read_messages(int rank, LocalRank& local);
-  void handle(int rank, LocalRank& local, const RankMessage& message);
+  void handle(int rank, LocalRank& local, const RankMessage& message, base::Descriptor file);
+  void send_to_ranks(SupervisorMessage::Kind kind) const;
+  void send_recording(LocalRank& local);
+  void note_death(int rank);
   void send_query(const LinkMessage& query);
 
   int job_size_;
@@ -69,6 +79,8 @@ class HostSupervisor final : private Supervisor::Environment {
   std::optional<StatusServer> status_server_;
   std::optional<int> dead_rank_;
   std::optional<std::string> deadlock_;
+  bool has_recordings_ = false;
+  bool recordings_written_ = false;
 };
 
 }  // namespace starling::job

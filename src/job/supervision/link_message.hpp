@@ -23,10 +23,14 @@ struct LinkMessage {
     finding,        ///< Rank `value` has made it. The bytes are a key, a zero and an explanation.
     checked,        ///< Some rank has run under STARLING_CHECK.
     status_wanted,  ///< `starling status` has asked.
+    recording,      ///< The bytes are a snapshot. See job/recordings.hpp.
+    recordings_wanted,
 
     // These go down to every supervisor.
-    query,         ///< Query number `value` is for the deadlock detector, and waits for every rank.
-    status_query,  ///< Query number `value` is for a status. It waits for `detail` milliseconds at most.
+    query,            ///< Query number `value` is for the deadlock detector, and waits for every rank.
+    status_query,     ///< Query number `value` is for a status. It waits for `detail` milliseconds at most.
+    recording_query,  ///< This is like a status query, but the replies only show that the snapshots have been sent.
+    recordings_written,
     release_sends,
     status,  ///< The bytes are the text of the merged reports.
   };

@@ -4,6 +4,7 @@
 
 #include "base/system_file.hpp"
 #include "base/wire_format.hpp"
+#include "job/recordings.hpp"
 
 namespace starling::job {
 namespace {
@@ -16,7 +17,9 @@ constexpr std::chrono::milliseconds time_for_each_level{200};
 }  // namespace
 
 Supervisor::Supervisor(Environment& environment, int job_size, std::span<const int> own_ranks, bool has_parent)
-    : environment_(environment), job_size_(job_size), has_parent_(has_parent), ranks_(own_ranks), detector_(job_size) {}
+    : environment_(environment), job_size_(job_size), has_parent_(has_parent), ranks_(own_ranks), detector_(job_size) {
+  if (std::ranges::count(own_ranks, 0) > 0) collector_.emplace(job_size);
+}
 
 void Supervisor::add_finding(int rank, std::string_view bytes) {
   add_checked();
@@ -28,6 +31,17 @@ void Supervisor::add_finding(int rank, std::string_view bytes) {
 
 void Supervisor::add_checked() {
   if (!std::exchange(checked_, true) && has_parent_) environment_.send_up({LinkKind::checked});
+}
+
+void Supervisor::add_recording(std::string snapshot) {
+  if (has_parent_) return environment_.send_up({LinkKind::recording, 0, 0, std::move(snapshot)});
+  if (collector_) collector_->add(snapshot);
+}
+
+void Supervisor::write_recordings() {
+  if (!collector_) return;
+  for (const std::string& remark : collector_->write()) environment_.print(remark);
+  collector_.reset();
 }
 
 void Supervisor::print_findings_summary(bool job_failed) {
@@ -65,6 +79,10 @@ void Supervisor::from_child(int child, const LinkMessage& message) {
       return add_checked();
     case LinkKind::status_wanted:
       return ask_for_status();
+    case LinkKind::recording:
+      return add_recording(message.bytes);
+    case LinkKind::recordings_wanted:
+      return ask_for_recordings();
     default:
       base::fail_garbled();
   }
@@ -77,7 +95,7 @@ void Supervisor::child_left(int child) {
 
 void Supervisor::from_parent(const LinkMessage& message, base::Clock::time_point now) {
   if (message.kind < LinkKind::query) base::fail_garbled();
-  if (message.kind == LinkKind::query || message.kind == LinkKind::status_query) return begin_query(message, now);
+  if (message.kind <= LinkKind::recording_query) return begin_query(message, now);
   environment_.send_down(message);
 }
 
@@ -90,6 +108,13 @@ void Supervisor::parent_left() {
 void Supervisor::ask_for_status(std::chrono::milliseconds time_limit) {
   if (has_parent_) return environment_.send_up({LinkKind::status_wanted});
   if (!deadline()) status_wanted_ = time_limit;
+}
+
+void Supervisor::ask_for_recordings() {
+  stop_detecting();
+  if (std::exchange(recordings_asked_for_, true)) return;
+  if (has_parent_) return environment_.send_up({LinkKind::recordings_wanted});
+  recording_query_wanted_ = true;
 }
 
 bool Supervisor::finished() const {
@@ -138,6 +163,10 @@ void Supervisor::report_to_parent() {
 /// A status query is never interrupted. It may take the place of the detector's, which is then begun again.
 void Supervisor::start_query_if_called_for(base::Clock::time_point now) {
   if (deadline()) return;
+  if (std::exchange(recording_query_wanted_, false)) {
+    constexpr auto limit = std::chrono::milliseconds(time_for_recordings) / 3;
+    return begin_query({LinkKind::recording_query, ++last_query_, limit.count()}, now);
+  }
   if (const std::optional<std::chrono::milliseconds> limit = std::exchange(status_wanted_, std::nullopt)) {
     changed_ = true;
     return begin_query({LinkKind::status_query, ++last_query_, static_cast<std::int32_t>(limit->count())}, now);
@@ -149,8 +178,8 @@ void Supervisor::start_query_if_called_for(base::Clock::time_point now) {
 }
 
 void Supervisor::begin_query(LinkMessage query, base::Clock::time_point now) {
-  query_ = {query.value, std::nullopt};
-  if (query.kind == LinkKind::status_query) {
+  query_ = {query.kind, query.value, std::nullopt};
+  if (query.kind != LinkKind::query) {
     query_->deadline = now + std::chrono::milliseconds(query.detail);
     query.detail = std::max<std::int32_t>(0, query.detail - static_cast<std::int32_t>(time_for_each_level.count()));
   }
@@ -164,14 +193,18 @@ void Supervisor::begin_query(LinkMessage query, base::Clock::time_point now) {
 bool Supervisor::try_to_end_query(base::Clock::time_point now) {
   if (!query_) return false;
   const auto has_replied = [](const auto& child) { return child.second.replies || child.second.gone; };
-  const bool complete = ranks_.all_replied() && std::ranges::all_of(children_, has_replied);
+  const bool ranks_replied = query_->kind == LinkKind::recording_query || ranks_.all_replied();
+  const bool complete = ranks_replied && std::ranges::all_of(children_, has_replied);
   if (!complete && now < query_->deadline.value_or(base::Clock::time_point::max())) return false;
 
   const Query query = *query_;
   query_.reset();
   if (has_parent_) {
     environment_.send_up({LinkKind::replies, query.number, 0, replies().encode()});
-  } else if (query.deadline) {
+  } else if (query.kind == LinkKind::recording_query) {
+    write_recordings();
+    environment_.send_down({LinkKind::recordings_written});
+  } else if (query.kind == LinkKind::status_query) {
     environment_.send_down({LinkKind::status, 0, 0, replies().reports.text(MergedReports::Processes::shown)});
   } else if (detecting_) {
     conclude(replies());

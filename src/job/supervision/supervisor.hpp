@@ -21,12 +21,13 @@
 #include "job/supervision/deadlock_detector.hpp"
 #include "job/supervision/link_message.hpp"
 #include "job/supervision/rank_table.hpp"
+#include "recording/collector.hpp"
 
 namespace starling::job {
 
 class Supervisor {
  public:
-  /// What a supervisor acts through. None of these may call the supervisor.
+  /// What a supervisor acts through. None of these may call the supervisor, except to add a recording.
   class Environment {
    public:
     virtual void send_up(const LinkMessage& message) = 0;
@@ -50,6 +51,7 @@ class Supervisor {
   /// The bytes are a key, a zero and an explanation. Of the findings that have the same key, the first is printed.
   void add_finding(int rank, std::string_view bytes);
   void add_checked();
+  void add_recording(std::string snapshot);
   void set_notice_count(std::uint32_t count) { detector_.set_notice_count(count); }
 
   // What it hears from the tree. A child is known by any number. A garbled message throws an Error.
@@ -63,6 +65,8 @@ class Supervisor {
   void ask_for_status(std::chrono::milliseconds time_limit = status_time_limit);
   /// Has the root query the ranks, whatever their states.
   void ask_for_query() { query_wanted_ = true; }
+  /// For a job that is about to be ended. `recordings_written` will be sent down, but only once.
+  void ask_for_recordings();
   /// For a job that is being ended anyway. A status is still given.
   void stop_detecting() { detecting_ = false; }
 
@@ -77,6 +81,9 @@ class Supervisor {
   /// not checked to its end, so it gets no summary that says "no findings".
   void print_findings_summary(bool job_failed);
 
+  /// Writes the job's profile and trace from the snapshots that have come, once, if this supervisor has rank 0.
+  void write_recordings();
+
  private:
   struct Child {
     Totals totals{};
@@ -84,8 +91,9 @@ class Supervisor {
     bool gone = false;  ///< If so, nothing more is heard from it, and its replies are for every query.
   };
   struct Query {
+    LinkMessage::Kind kind;
     std::int32_t number;
-    OptionalDeadline deadline;  ///< Only a status query has one.
+    OptionalDeadline deadline;  ///< The detector's query has none.
   };
 
   [[nodiscard]] Totals totals() const;
@@ -114,6 +122,10 @@ class Supervisor {
 
   std::set<std::string> finding_keys_;
   bool checked_ = false;
+
+  std::optional<recording::Collector> collector_;  ///< It is dropped once it has written.
+  bool recordings_asked_for_ = false;
+  bool recording_query_wanted_ = false;
 };
 
 }  // namespace starling::job

@@ -7,6 +7,7 @@
 #include "base/helper_thread.hpp"
 #include "job/environment.hpp"
 #include "job/launcher.hpp"
+#include "job/recordings.hpp"
 
 namespace starling::job {
 namespace {
@@ -64,24 +65,41 @@ void SupervisorThread::finish() {
 
 void SupervisorThread::supervise(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock) {
   while (!may_stop(supervisor)) {
-    PollSet poll_set;
-    supervisor.watch(poll_set);
-    if (!exiting_) poll_set.for_input(exit_signal_.second.descriptor());
-    poll_set.until(stops_waiting_for_exits_);
-    lock.unlock();
-    poll_set.sleep();
-    lock.lock();
-    exiting_ |= poll_set.ready(exit_signal_.second.descriptor());
-    supervisor.serve(poll_set);
-
-    if (const std::optional<int> rank = supervisor.dead_rank()) return handle_death(*rank);
+    serve(supervisor, lock, stops_waiting_for_exits_);
+    if (const std::optional<int> rank = supervisor.dead_rank()) {
+      if (!under_srun_) return;
+      await_recordings(supervisor, lock);
+      return end_job_after_death(*rank);
+    }
     if (const std::optional<std::string>& report = supervisor.deadlock()) {
       print_message(*report);
       supervisor.print_findings_summary(true);
+      await_recordings(supervisor, lock);
       return end_job_();
     }
   }
   supervisor.print_findings_summary(false);
+  supervisor.write_recordings();
+}
+
+void SupervisorThread::serve(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock,
+                             OptionalDeadline deadline) {
+  PollSet poll_set;
+  supervisor.watch(poll_set);
+  if (!exiting_) poll_set.for_input(exit_signal_.second.descriptor());
+  poll_set.until(deadline);
+  lock.unlock();
+  poll_set.sleep();
+  lock.lock();
+  exiting_ |= poll_set.ready(exit_signal_.second.descriptor());
+  supervisor.serve(poll_set);
+}
+
+void SupervisorThread::await_recordings(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock) {
+  const OptionalDeadline deadline = base::Clock::now() + time_for_recordings;
+  while (supervisor.has_recordings() && !supervisor.ask_for_recordings() && !due(deadline)) {
+    serve(supervisor, lock, deadline);
+  }
 }
 
 bool SupervisorThread::may_stop(HostSupervisor& supervisor) {
@@ -95,13 +113,13 @@ bool SupervisorThread::may_stop(HostSupervisor& supervisor) {
     if (!links.has_parent()) return true;
     links.take_leave();
   }
-  if (!stops_waiting_for_exits_ && !job_is_checked()) stops_waiting_for_exits_ = base::Clock::now() + time_for_exits;
+  const bool needs_every_exit = job_is_checked() || supervisor.has_recordings();
+  if (!stops_waiting_for_exits_ && !needs_every_exit) stops_waiting_for_exits_ = base::Clock::now() + time_for_exits;
   return due(stops_waiting_for_exits_);
 }
 
 /// If the launcher does not end the job, this rank's own watchers notice its exit and try in their turn.
-void SupervisorThread::handle_death(int rank) {
-  if (!under_srun_) return;
+void SupervisorThread::end_job_after_death(int rank) {
   std::this_thread::sleep_for(report_delay);
   print_reason(base::format("rank {} has died without calling MPI_Finalize, so the job is ended", rank));
   end_job_();

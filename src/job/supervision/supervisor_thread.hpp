@@ -31,8 +31,10 @@ class SupervisorThread {
 
  private:
   void supervise(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock);
+  void serve(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock, OptionalDeadline deadline);
+  void await_recordings(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock);
   [[nodiscard]] bool may_stop(HostSupervisor& supervisor);
-  void handle_death(int rank);
+  void end_job_after_death(int rank);
 
   bool under_srun_;
   EndJob end_job_;

@@ -107,6 +107,7 @@ void TreeLinks::watch(PollSet& poll_set) const {
 }
 
 std::optional<int> TreeLinks::serve(const PollSet& poll_set, Supervisor& supervisor) {
+  std::optional<int> dead;
   for (auto link = links_.begin(); link != links_.end();) {
     bool garbled = false;
     try {
@@ -119,13 +120,13 @@ std::optional<int> TreeLinks::serve(const PollSet& poll_set, Supervisor& supervi
       ++link;
       continue;
     }
-    if (!garbled && link->using_mpi && (link->on_node || !link->stream.broken())) return link->rank;
+    if (!garbled && link->using_mpi && (link->on_node || !link->stream.broken()) && !dead) dead = link->rank;
     if (link->peer == Peer::parent) supervisor.parent_left();
     if (link->joined) supervisor.child_left(link->rank.value_or(0));
     link = links_.erase(link);
   }
   accept_children(poll_set);
-  return std::nullopt;
+  return dead;
 }
 
 void TreeLinks::accept_children(const PollSet& poll_set) {

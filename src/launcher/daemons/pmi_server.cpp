@@ -6,7 +6,9 @@
 
 #include "base/mapping.hpp"
 #include "base/text.hpp"
+#include "job/recordings.hpp"
 #include "job/spawn_request.hpp"
+#include "recording/snapshot.hpp"
 
 namespace starling::launcher {
 
@@ -56,6 +58,7 @@ void PmiServer::rank_exited(int rank, int status) {
   if (entry.connection) read_connection(*entry.connection);
   check_claimant(rank);
   if (entry.claimant && entry.in_mpi) entry.claimant->handle.kill();  // It dies with its wrapper.
+  send_recording(rank);
   upward_.push_back({Kind::exited, rank, status, entry.round});
   for (const int round : std::exchange(entry.wanted, {})) request_card(rank, round);
 }
@@ -133,7 +136,7 @@ void PmiServer::read_connection(int key) {
     base::Descriptor file;
     const Channel::ReceiveResult result = connection.channel.receive(message, Channel::Wait::no, {&file, 1});
     if (result == Channel::ReceiveResult::nothing_yet) return;
-    if (result == Channel::ReceiveResult::closed || !handle_message(message, file, connection)) break;
+    if (result == Channel::ReceiveResult::closed || !handle_message(message, std::move(file), connection)) break;
   }
   disconnect(key);
 }
@@ -142,12 +145,19 @@ void PmiServer::disconnect(int key) {
   if (const std::optional<int> rank = connections_.at(key).rank) {
     RankEntry& entry = ranks_.at(*rank);
     entry.connection.reset();
+    send_recording(*rank);
     if (entry.claimant) claimant_disconnected(*rank, *entry.claimant);
     if (entry.in_mpi && !notices_) upward_.push_back({Kind::disconnected, *rank});
     publish(*rank, entry.round, "");
   }
   poller_.remove(key);
   connections_.erase(key);
+}
+
+void PmiServer::send_recording(int rank) {
+  if (const base::Descriptor file = std::move(ranks_.at(rank).recording)) {
+    upward_.push_back({Kind::recording, rank, 0, 0, recording::snapshot(file, job::largest_snapshot)});
+  }
 }
 
 /// The process that claimed the rank may have gone without this server having noticed yet, so this checks first.
@@ -162,7 +172,7 @@ bool PmiServer::is_taken(const RankEntry& entry) {
 }
 
 /// Returns false if the connection is to be closed.
-bool PmiServer::handle_message(const RankMessage& message, const base::Descriptor& file, RankConnection& connection) {
+bool PmiServer::handle_message(const RankMessage& message, base::Descriptor file, RankConnection& connection) {
   if (message.version != RankMessage::current_version) return false;
   if (!connection.rank) return message.kind == RankMessage::Kind::claim && grant_claim(message.value, connection);
   const int rank = *connection.rank;
@@ -201,6 +211,9 @@ bool PmiServer::handle_message(const RankMessage& message, const base::Descripto
       return bytes.has_value();
     case RankMessage::Kind::checked:
       upward_.push_back({Kind::checked, rank});
+      return true;
+    case RankMessage::Kind::recording:
+      entry.recording = std::move(file);
       return true;
     case RankMessage::Kind::spawn: {
       std::optional<std::string> request = read_spawn_request(file, message.value);

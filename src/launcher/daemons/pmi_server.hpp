@@ -86,6 +86,7 @@ class PmiServer {
     int application = 0;
     int round = 0;                    ///< How many times the rank has been claimed.
     std::optional<int> connection{};  ///< The connection of the process that holds the rank at present.
+    base::Descriptor recording{};
     bool in_mpi = false;
     bool exited = false;
     /// The cards by round. A round that has ended without a card has an empty one.
@@ -101,9 +102,9 @@ class PmiServer {
   void accept_all();
   void read_connection(int key);
   void disconnect(int key);
+  void send_recording(int rank);
   [[nodiscard]] bool is_taken(const RankEntry& entry);
-  [[nodiscard]] bool handle_message(const job::RankMessage& message, const base::Descriptor& file,
-                                    RankConnection& connection);
+  [[nodiscard]] bool handle_message(const job::RankMessage& message, base::Descriptor file, RankConnection& connection);
   void publish(int rank, int round, std::string_view card);
   [[nodiscard]] bool grant_claim(int rank, RankConnection& connection);
 

@@ -55,6 +55,8 @@ void JobSupervisor::handle(const TreeMessage& message) {
     supervisor_.add_finding(rank, message.bytes);
   } else if (message.kind == Kind::checked) {
     supervisor_.add_checked();
+  } else if (message.kind == Kind::recording) {
+    supervisor_.add_recording(message.bytes);
   } else if (message.kind == Kind::query) {  // This comes from the first mpiexec of the family.
     ask_for_status();
   }

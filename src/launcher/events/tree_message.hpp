@@ -93,6 +93,7 @@ struct TreeMessage {
     inspected,   ///< The bytes are a job::RankInspector's report.
     finding,     ///< The bytes are a key, a zero and an explanation.
     checked,
+    recording,  ///< The bytes are a snapshot. See job/recordings.hpp.
     disconnected,
     exited,  ///< `value` is the status from waitpid, and `detail` the number of rounds that the rank has begun.
   };
