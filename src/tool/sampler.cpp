@@ -38,7 +38,7 @@ class FirstPartner final : public progress::WaitReasons {
 
 Awaited awaited_by(const progress::Waiter& waiter) {
   FirstPartner reasons;
-  waiter.describe(reasons);
+  waiter.describer()(reasons);
   return reasons.awaited;
 }
 

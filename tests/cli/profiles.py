@@ -81,7 +81,10 @@ def with_trace(profile, calls, messages=()):
         name = {"name": site["procedure"], "args": {"at": site["location"]}}
         events.append({"ph": "X", "dur": duration} | name | place(rank, time))
     for number, (sender, sent, receiver, received) in enumerate(messages):
-        events += [{"ph": "s", "id": number} | place(sender, sent), {"ph": "f", "id": number} | place(receiver, received)]
+        events += [
+            {"ph": "s", "id": number} | place(sender, sent),
+            {"ph": "f", "id": number} | place(receiver, received),
+        ]
     return {"traceEvents": events} | profile
 
 

@@ -9,7 +9,9 @@ from jobs import BUILD, Job, run_tests
 sys.path.append(str(Path(__file__).parent.parent / "debugging"))
 from traces import Trace
 
-SKEWED = f"""SKEW_SECONDS=$((STARLING_RANK / 2 * -7)) LD_PRELOAD={BUILD}/tests/debugging/libskewed_clock.so exec "$@" """
+SKEWED = (
+    f"""SKEW_SECONDS=$((STARLING_RANK / 2 * -7)) LD_PRELOAD={BUILD}/tests/debugging/libskewed_clock.so exec "$@" """
+)
 
 
 def test_the_clocks_of_hosts_are_aligned(cluster):

@@ -1,5 +1,6 @@
 """Checks the formulas of docs/scaling.md at sizes that one machine can run, and prints what it measured."""
 
+import re
 import signal
 import struct
 from collections import Counter
@@ -8,9 +9,8 @@ from pathlib import Path
 from jobs import Job, on_hosts, run_tests, status_of
 
 GREETING = b"\n\x01starling daemon\x01\n"
-KINDS = """heartbeat hello description finished output_credit look_up card start input signal pause resume terminate
-    query release_sends kill prepared failed input_taken output initialized finalized aborted rank_state stopped finding
-    checked disconnected exited""".split()  # noqa: SIM905
+HEADER = Path(__file__).parents[2] / "src/launcher/events/tree_message.hpp"
+KINDS = re.findall(r"^    (\w+),", HEADER.read_text(), re.MULTILINE)
 
 # Stands in for ssh. It runs the daemon on the same host, and records what passes each way.
 RECORDER = 'tee "$RECORDS/$1.down" | sh -c "$2" | tee "$RECORDS/$1.up"'
@@ -20,9 +20,9 @@ def frames(record):
     """Yields the kind, subject and size of each frame in the record."""
     rest = memoryview(record.read_bytes().removeprefix(GREETING))
     while rest:
-        kind, subject, _, _, size = struct.unpack_from(">5i", rest)
+        kind, subject, *_, size = struct.unpack_from(">8i", rest)
         yield KINDS[kind], subject, size
-        rest = rest[20 + size + 1 :]
+        rest = rest[32 + size + 1 :]
 
 
 @on_hosts(1)

@@ -18,7 +18,9 @@ def routes(trace):
 
 def test_every_call_and_message_is_there(folder):
     trace = trace_of(folder, "--profile run.json -n 4 traffic messages")
-    assert routes(trace) == {(rank, (rank + 1) % 4, tag): count for rank in range(4) for tag, count in enumerate((1, 3, 1))}
+    assert routes(trace) == {
+        (rank, (rank + 1) % 4, tag): count for rank in range(4) for tag, count in enumerate((1, 3, 1))
+    }
     ends = {(sender["name"], receiver["name"]) for _, sender, receiver in trace.messages}
     assert ends == {("MPI_Send", "MPI_Wait"), ("MPI_Startall", "MPI_Waitall"), ("MPI_Sendrecv", "MPI_Sendrecv")}
     for entry in json.loads((folder / "run.json").read_text())["ranks"]:

@@ -39,7 +39,11 @@ class Trace:
         self.messages = []
         for end in self.events["f"]:
             start = starts[end["id"]]
-            assert start["ts"] < end["ts"] and (start["cat"], start["name"], "e") == (end["cat"], end["name"], end["bp"])
+            assert start["ts"] < end["ts"] and (start["cat"], start["name"], "e") == (
+                end["cat"],
+                end["name"],
+                end["bp"],
+            )
             self.messages.append((start["args"], self.call_around(start), self.call_around(end)))
 
     def call_around(self, event):

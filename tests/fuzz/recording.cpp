@@ -52,7 +52,9 @@ constexpr Sample awaiting(SiteNumber site, int partner) {
   return {Sample::Activity::awaiting_message, site, SiteNumber::none, partner};
 }
 
-Seeds recording_seeds() { return {rank_input(0, awaiting(SiteNumber{0}, 1)) + rank_input(1, awaiting(SiteNumber{0}, 0))}; }
+Seeds recording_seeds() {
+  return {rank_input(0, awaiting(SiteNumber{0}, 1)) + rank_input(1, awaiting(SiteNumber{0}, 0))};
+}
 
 Seeds recording_traps() {
   return {rank_input(0, awaiting(SiteNumber{1}, 1)) + rank_input(1, {}),

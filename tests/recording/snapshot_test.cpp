@@ -78,7 +78,8 @@ TEST(TraceFile, NoEventTakesMoreThanItIsChargedFor) {
   std::size_t charged = rank_size_in_trace;
   for (std::uint64_t ordinal = 0; ordinal < 1000; ++ordinal) {
     for (const Event::Kind kind : {Event::Kind::send, Event::Kind::receive, Event::Kind::call}) {
-      recording.events.push_back({kind, SiteNumber{0}, 0, years, 2 * years, 0, last_rank, INT_MAX, ordinal, 1ULL << 40});
+      recording.events.push_back(
+          {kind, SiteNumber{0}, 0, years, 2 * years, 0, last_rank, INT_MAX, ordinal, 1ULL << 40});
       charged += size_in_trace(recording.events.back(), site);
     }
   }
