@@ -152,6 +152,14 @@ void conclude_some(const Requests<Slot>& requests, const request::Scan& found, O
 
 }  // namespace
 
+void check_use(std::span<const MPI_Request> handles, check::RequestUse use) {
+  std::vector<const Request*> requests;
+  for (const MPI_Request& handle : handles) {
+    if (const Request* request = find_object<Request>(handle)) requests.push_back(request);
+  }
+  check::check_request_use(requests, use);
+}
+
 void wait_one(MPI_Request& slot, StatusOutput status) {
   Request* request = request::if_active(to_object_or_null<Request>({slot, "request"}));
   if (!request) return status.set_empty();

@@ -10,6 +10,7 @@
 #include "bindings/buffers.hpp"
 #include "bindings/handles.hpp"
 #include "bindings/status.hpp"
+#include "check/request_use.hpp"
 #include "tool/call.hpp"
 
 namespace starling::bindings {
@@ -26,12 +27,24 @@ class Requests {
 
   [[nodiscard, gnu::always_inline]] Request* at(int index) const { return to_object_or_null<Request>(slots_[index]); }
   [[nodiscard]] Request* find(int index) const { return find_object<Request>(slots_.value[index]); }
+  [[nodiscard]] std::span<Slot> handles() const { return {slots_.value, static_cast<std::size_t>(count_)}; }
   [[nodiscard]] const void* address() const { return slots_.value; }
 
  private:
   Argument<Slot*> slots_;
   int count_;
 };
+
+/// Passes the valid ones among the current call's requests to the checker.
+[[gnu::cold]] void check_use(std::span<const MPI_Request> handles, check::RequestUse use);
+
+[[gnu::always_inline]] inline void check_use(const tool::Call& call, const MPI_Request& handle, check::RequestUse use) {
+  if (call.checked()) check_use({&handle, 1}, use);
+}
+[[gnu::always_inline]] inline void check_use(const tool::Call& call, const Requests<MPI_Request>& requests,
+                                             check::RequestUse use) {
+  if (call.checked()) check_use(requests.handles(), use);
+}
 
 void wait_one(MPI_Request& slot, StatusOutput status);
 template <typename Slot>

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "bindings/abi.hpp"
-#include "check/leaks.hpp"
+#include "check/finalization.hpp"
 #include "io/worker.hpp"
 #include "job/launcher.hpp"
 #include "spawn/spawn.hpp"
@@ -59,7 +59,7 @@ double seconds_in(timespec time) { return static_cast<double>(time.tv_sec) + sta
 
 [[gnu::hot]] void finalize() {
   if (const std::string problem = second_mpi_message(); !problem.empty()) job::print_reason(problem);
-  check::note_finalization();
+  check::before_finalization(nullptr);
   tool::profile::stop_world();
   tool::profile::write(*comm::begin_finalize());
   io::finish_background_jobs();

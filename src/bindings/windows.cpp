@@ -2,6 +2,8 @@
 
 #include "bindings/keyvals.hpp"
 #include "bindings/leniency.hpp"
+#include "check/findings.hpp"
+#include "check/one_sided/synchronization.hpp"
 #include "rma/creation.hpp"
 
 namespace starling::bindings {
@@ -40,7 +42,7 @@ void* to_window_base(Argument<void*> base, Bytes size) {
 
 void close_window(Window& window) {
   if (Abi::lenient) leniency::unlock_all(window);
-  rma::prepare_to_free(window);
+  check::enabled() ? check::prepare_to_free(window) : rma::prepare_to_free(window);
 }
 
 std::optional<void*> find_attribute(const Window& window, Argument<int> keyval) {

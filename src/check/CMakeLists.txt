@@ -1,1 +1,1 @@
-starling_layer(check COLD USES topology)
+starling_layer(check COLD USES rma topology)

@@ -121,7 +121,7 @@ class SignatureCheck final : public coll::Precheck {
 Ref<coll::Precheck> make_signature_check(const coll::CollectiveCall& collective, int root, const BufferUse& buffers) {
   const coll::CollectiveComm& comm = collective.comm;
   const CollectiveKind kind = collective.identity.kind();
-  if (kind == CollectiveKind::barrier || (reduces(kind) && comm.inter())) return {};
+  if (reduces(kind) && comm.inter()) return {};
   if (comm.group().has_connected_processes() || comm.peer_group().has_connected_processes()) return {};
   return base::make<SignatureCheck>(collective, root, buffers);
 }

@@ -11,8 +11,8 @@
 
 namespace starling::check {
 
-/// Returns null, at every rank, for a collective that is not checked: a barrier, a reduction on an inter-communicator,
-/// or a collective that includes another job, which may not have checking enabled.
+/// The collective is not a barrier. Returns null, at every rank, for one that is not checked: a reduction on an
+/// inter-communicator, or a collective that includes another job, which may not have checking enabled.
 Ref<coll::Precheck> make_signature_check(const coll::CollectiveCall& collective, int root, const BufferUse& buffers);
 
 }  // namespace starling::check

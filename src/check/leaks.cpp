@@ -62,10 +62,10 @@ void report_handles(const HandleOrigins& origins) {
     const base::Object* example;
     int count = 0;
   };
-  std::map<const void*, LeakGroup> by_site;
+  std::map<CallSite, LeakGroup> by_site;
   for (const auto& [slot, origin] : origins.by_slot) {
     const base::Object* object = base::HandleTable::of(origin.kind).find(origin.handle);
-    if (object) ++by_site.try_emplace(origin.site.return_address, LeakGroup{&origin, object}).first->second.count;
+    if (object) ++by_site.try_emplace(origin.site, LeakGroup{&origin, object}).first->second.count;
   }
   for (const auto& entry : by_site) {
     const LeakGroup& leaks = entry.second;
@@ -113,11 +113,10 @@ void note_origin(const base::Object& object, const CallSite& site) {
   origins.by_slot[slot] = {object.kind(), object.handle(), site};
 }
 
-[[gnu::hot]] void note_finalization() {
-  if (!enabled()) return;
+void note_finalization(const CallSite& site) {
   auto& origins = CheckerState::get().origins;
   const std::lock_guard lock(origins.mutex);
-  origins.finalization = base::current_call_site();
+  origins.finalization = site;
   finalizer = ::getpid();
 }
 

@@ -31,6 +31,6 @@ struct HandleOrigins {
 void note_origin(const base::Object& object, const CallSite& site);
 
 /// Called from MPI_Finalize and MPI_Session_finalize.
-void note_finalization();
+void note_finalization(const CallSite& site);
 
 }  // namespace starling::check

@@ -8,33 +8,19 @@
 
 #include "base/text.hpp"
 #include "check/state.hpp"
-#include "datatype/cursor.hpp"
 
 namespace starling::check {
 namespace {
 
-// These limits bound the time that one call takes. Anything beyond them is not checked.
-constexpr std::size_t most_runs = 1 << 20;
+/// A buffer is compared with at most this many pending ones that are interleaved with it, to bound the time of a call.
 constexpr int most_interleaved = 16;
 
-ByteInterval bounds_of(const Buffer& buffer) {
-  const Bytes to_last = (buffer.count - 1) * buffer.type->extent();
-  const std::uintptr_t start = buffer.address + buffer.type->true_lower_bound() + std::min<Bytes>(to_last, 0);
-  return {start, start + buffer.type->true_extent() + std::abs(to_last)};
-}
-
 std::vector<ByteInterval> sorted_runs(const Buffer& buffer) {
-  if (buffer.contiguous()) return {bounds_of(buffer)};
   std::vector<ByteInterval> runs;
-  Bytes left = buffer.size();
-  for (datatype::Cursor cursor(buffer, 0); left > 0 && runs.size() < most_runs;) {
-    const datatype::Batch batch = cursor.next(left);
-    left -= batch.size();
-    batch.for_each_run([&](std::uintptr_t address, Bytes size) {
-      runs.push_back({address, address + size});
-      return runs.size() < most_runs;
-    });
-  }
+  for_each_run(buffer, buffer.size(), most_runs, [&](ByteInterval run) {
+    runs.push_back(run);
+    return true;
+  });
   if (!std::ranges::is_sorted(runs, {}, &ByteInterval::start)) std::ranges::sort(runs, {}, &ByteInterval::start);
   return runs;
 }
@@ -85,7 +71,9 @@ void PendingWriteIndex::find_overlap(ByteInterval bounds, const Buffer& buffer, 
   }
 }
 
-PendingWrite::PendingWrite(std::span<const Buffer> buffers, const CallSite& site) : site_(site) {
+PendingWrite::PendingWrite(std::span<const Buffer> buffers, const CallSite& its_site, const char* its_name,
+                           bool is_readable_early)
+    : site(its_site), name(its_name), readable_early(is_readable_early) {
   auto& pending = CheckerState::get().pending_writes;
   const std::lock_guard lock(pending.mutex);
   for (std::size_t index = 0; index < buffers.size(); ++index) {
@@ -107,11 +95,11 @@ PendingWrite::~PendingWrite() {
 }
 
 void PendingWrite::report_overlap(const WriteRegion& own, const WriteRegion& other, std::uintptr_t address) const {
-  report(FindingKind::overlap, site_, [&] {
+  report(FindingKind::overlap, site, [&] {
     const std::string offset = base::grouped(static_cast<Bytes>(address - own.buffer.address));
     if (other.owner != this) {
-      return base::format("the receive buffer overlaps, from its byte {}, that of {}, which is still pending", offset,
-                          describe(other.owner->site_));
+      return base::format("the {} overlaps, from its byte {}, that of {}, which is still pending", name, offset,
+                          describe(other.owner->site));
     }
     if (other.index != own.index) {
       return base::format("blocks {} and {} of the receive buffer overlap. Check the counts and displacements",
@@ -120,6 +108,25 @@ void PendingWrite::report_overlap(const WriteRegion& own, const WriteRegion& oth
     return base::format("the receive's datatype overlaps itself, so byte {} of the buffer would be written twice",
                         offset);
   });
+}
+
+void check_not_being_written(std::span<const Buffer> buffers, const CallSite& site, const char* name,
+                             const PendingWrite* own) {
+  auto& pending = CheckerState::get().pending_writes;
+  const std::lock_guard lock(pending.mutex);
+  for (const Buffer& buffer : buffers) {
+    if (buffer.size() == 0) continue;
+    pending.find_overlap(bounds_of(buffer), buffer, [&](const PendingWrite::WriteRegion& region, std::uintptr_t at) {
+      const PendingWrite& writer = *region.owner;
+      if (writer.readable_early) return;
+      report(FindingKind::overlap, site, [&] {
+        const std::string whose =
+            &writer == own ? "this call, which must be separate" : describe(writer.site) + ", which is still pending";
+        return base::format("the {} overlaps, from its byte {}, the {} of {}", name,
+                            base::grouped(static_cast<Bytes>(at - buffer.address)), writer.name, whose);
+      });
+    });
+  }
 }
 
 }  // namespace starling::check

@@ -1,4 +1,5 @@
-// Tracks the memory that pending operations will write, to detect two operations that would write the same byte.
+// Tracks the memory that pending operations will write, to detect another operation that would read or write the
+// same byte.
 #pragma once
 
 #include <array>
@@ -9,8 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "check/byte_runs.hpp"
 #include "check/findings.hpp"
-#include "datatype/buffer.hpp"
 
 namespace starling::check {
 
@@ -18,7 +19,7 @@ namespace starling::check {
 /// buffer, between two of the buffers, or with another PendingWrite. The buffers' datatypes must outlive this object.
 class PendingWrite {
  public:
-  PendingWrite(std::span<const Buffer> buffers, const CallSite& site);
+  PendingWrite(std::span<const Buffer> buffers, const CallSite& its_site, const char* its_name, bool is_readable_early);
   PendingWrite(const PendingWrite&) = delete;
   PendingWrite& operator=(const PendingWrite&) = delete;
   ~PendingWrite();
@@ -32,17 +33,19 @@ class PendingWrite {
   /// The key is the start of the buffer's bounding interval.
   using WriteRegions = std::multimap<std::uintptr_t, WriteRegion>;
 
+  const CallSite site;
+  const char* const name;     ///< What a finding calls the buffers.
+  const bool readable_early;  ///< See BufferUse.
+
  private:
   void report_overlap(const WriteRegion& own, const WriteRegion& other, std::uintptr_t address) const;
 
-  CallSite site_;
   std::vector<WriteRegions::iterator> regions_;
 };
 
-struct ByteInterval {
-  std::uintptr_t start;
-  std::uintptr_t end;
-};
+/// Reports a buffer that a call reads, if a PendingWrite has some of its bytes. `own` is the call's own, or null.
+void check_not_being_written(std::span<const Buffer> buffers, const CallSite& site, const char* name,
+                             const PendingWrite* own);
 
 /// The buffers of every PendingWrite, indexed by address. Callers must hold the mutex.
 struct PendingWriteIndex {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/handle_table.hpp"
 #include "base/text.hpp"
+#include "check/state.hpp"
 #include "datatype/description.hpp"
 
 namespace starling::check {
@@ -76,24 +78,56 @@ std::string layout_table(const std::vector<StructField>& fields, const Datatype&
   return table + base::format("\n    extent {:7}", type.extent());
 }
 
-}  // namespace
+using Suspect = SuspectDatatypes::Suspect;
 
-void check_padding(const Datatype& type, const CallSite& site) {
-  if (!type.description()) return;
+std::optional<Suspect> examine(const Datatype& type, const CallSite& site) {
   const datatype::Contents& given = type.description()->contents;
   const bool resized = given.combiner == Combiner::resized;
   const std::vector<StructField> fields = fields_of(resized ? *given.datatypes.front() : type);
-  if (fields.empty()) return;
+  if (fields.empty()) return std::nullopt;
   const int alignment = type.shape().alignment;
-  if (resized ? type.extent() % alignment == 0 : could_be_padded(fields, alignment)) return;
-  report(FindingKind::padding, site, [&] {
-    const std::string warning =
-        resized ? base::format(
-                      "the extent ignores C's padding, which makes such a struct's size a multiple of {}. "
-                      "Unless the struct is packed, use sizeof:",
-                      alignment)
-                : "the offsets ignore C's padding. Unless the struct is packed, use offsetof:";
-    return warning + layout_table(fields, type);
+  if (resized ? type.extent() % alignment == 0 : could_be_padded(fields, alignment)) return std::nullopt;
+  const std::string warning =
+      resized ? base::format(
+                    "the extent ignores C's padding, which makes such a struct's size a multiple of {}. "
+                    "Unless the struct is packed, use sizeof",
+                    alignment)
+              : "the offsets ignore C's padding. Unless the struct is packed, use offsetof";
+  return Suspect{type.handle(), site, warning, layout_table(fields, type)};
+}
+
+base::Handle slot_of(const Datatype& type) { return type.handle() % base::HandleTable::capacity; }
+
+const Suspect* find_suspect(const SuspectDatatypes& suspects, const Datatype& type) {
+  const auto found = suspects.by_slot.find(slot_of(type));
+  return found != suspects.by_slot.end() && found->second.handle == type.handle() ? &found->second : nullptr;
+}
+
+}  // namespace
+
+void note_padding(const Datatype& type, const CallSite& site) {
+  if (!type.description()) return;
+  auto& suspects = CheckerState::get().suspect_datatypes;
+  const std::lock_guard lock(suspects.mutex);
+  suspects.by_slot.erase(slot_of(type));
+  std::optional<Suspect> suspect;
+  for (const auto& part : type.description()->contents.datatypes) {
+    if (const Suspect* inherited = find_suspect(suspects, *part)) suspect = *inherited;
+  }
+  if (!suspect) suspect = examine(type, site);
+  if (!suspect) return;
+  suspect->handle = type.handle();
+  suspects.by_slot.emplace(slot_of(type), *std::move(suspect));
+}
+
+void check_padding(const Datatype& type, const CallSite& use) {
+  if (type.predefined()) return;
+  auto& suspects = CheckerState::get().suspect_datatypes;
+  const std::lock_guard lock(suspects.mutex);
+  const Suspect* suspect = find_suspect(suspects, type);
+  if (!suspect) return;
+  report(FindingKind::padding, suspect->constructor, [&] {
+    return base::format("{}. The datatype is used by {}:{}", suspect->warning, describe(use), suspect->layout);
   });
 }
 

@@ -16,8 +16,13 @@ namespace {
 /// The live blocks from MPI_Alloc_mem. The one instance is created on first use and never destroyed, because the
 /// program's exit handlers may still use or free its memory.
 struct Allocations {
+  struct Block {
+    std::unique_ptr<transport::shm::HeapBlock> memory;
+    Bytes size;
+  };
+
   std::mutex mutex;
-  std::unordered_map<void*, std::unique_ptr<transport::shm::HeapBlock>> blocks;
+  std::unordered_map<const void*, Block> blocks;
 };
 
 }  // namespace
@@ -38,8 +43,15 @@ void* allocate_memory(Bytes size, const Info* hints) {
   void* address = block->address();
   auto& allocations = base::singleton<Allocations>();
   const base::Lock lock(allocations.mutex);
-  allocations.blocks.emplace(address, std::move(block));
+  allocations.blocks.emplace(address, Allocations::Block{std::move(block), size});
   return address;
+}
+
+Bytes allocation_size(const void* address) {
+  auto& allocations = base::singleton<Allocations>();
+  const base::Lock lock(allocations.mutex);
+  const auto found = allocations.blocks.find(address);
+  return found != allocations.blocks.end() ? found->second.size : 0;
 }
 
 void free_memory(void* address) {

@@ -13,6 +13,9 @@ std::size_t alignment_from(const Info* hints);
 /// least a cache line and is never null.
 void* allocate_memory(Bytes size, const Info* hints);
 
+/// Zero unless the address came from allocate_memory.
+Bytes allocation_size(const void* address);
+
 /// Throws an Error of class base unless the address is null or came from allocate_memory.
 void free_memory(void* address);
 

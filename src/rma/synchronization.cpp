@@ -15,21 +15,9 @@ namespace {
 
 using enum Assertions;
 
-bool has(Assertions given, Assertions one) { return (static_cast<int>(given) & static_cast<int>(one)) != 0; }
-
 void allow_only(Assertions given, std::same_as<Assertions> auto... allowed) {
   if ((static_cast<int>(given) & ~(static_cast<int>(allowed) | ...)) == 0) return;
   fail(ErrorClass::assert, "assert has a bit that is no MPI_MODE_ constant for this call");
-}
-
-std::vector<int> ranks_in(const Window& window, const job::Group& group) {
-  std::vector<int> ranks(group.size());
-  for (int member = 0; member < group.size(); ++member) {
-    const std::optional<int> rank = window.comm().group().rank_of(group[member]);
-    if (!rank) fail(ErrorClass::group, "rank {} of group is not in the window's group", member);
-    ranks[member] = *rank;
-  }
-  return ranks;
 }
 
 void complete_locally(OriginChannel& channel) { await(channel, channel.issued()); }
@@ -190,6 +178,16 @@ void raise_errors(Window& window, std::optional<int> rank) {
 }
 
 }  // namespace
+
+std::vector<int> ranks_in(const Window& window, const job::Group& group) {
+  std::vector<int> ranks(group.size());
+  for (int member = 0; member < group.size(); ++member) {
+    const std::optional<int> rank = window.comm().group().rank_of(group[member]);
+    if (!rank) fail(ErrorClass::group, "rank {} of group is not in the window's group", member);
+    ranks[member] = *rank;
+  }
+  return ranks;
+}
 
 void fence(Window& window, Assertions assertions) {
   allow_only(assertions, no_precede, no_put, no_store, no_succeed);

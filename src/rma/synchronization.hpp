@@ -19,10 +19,15 @@ namespace starling::rma {
 /// does not apply to it.
 enum class Assertions : int { no_check = 1024, no_precede = 2048, no_put = 4096, no_store = 8192, no_succeed = 16384 };
 
+inline bool has(Assertions given, Assertions one) { return (static_cast<int>(given) & static_cast<int>(one)) != 0; }
+
 /// A LockType may hold any int that a user gave.
 enum class LockType : int { exclusive = 301, shared = 302 };
 
 void fence(Window& window, Assertions assertions);
+
+/// The window's ranks for a group's members. Throws an Error of class group if one has none.
+std::vector<int> ranks_in(const Window& window, const job::Group& group);
 
 void post(Window& window, const job::Group& origins, Assertions assertions);
 void start(Window& window, const job::Group& targets, Assertions assertions);

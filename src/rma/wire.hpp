@@ -94,6 +94,6 @@ struct WindowRange {
 static_assert(sizeof(WindowRange) == 16);
 
 /// The tags of the messages in a window's own context.
-enum class WindowTag : int { long_put, long_get, post, complete };
+enum class WindowTag : int { long_put, long_get, post, complete, access_log };
 
 }  // namespace starling::rma

@@ -1,12 +1,6 @@
 #include "tool/call.hpp"
 
-#include <algorithm>
-
-#include "check/buffer_use.hpp"
-#include "check/collective_signatures.hpp"
-#include "check/leaks.hpp"
-#include "check/padding.hpp"
-#include "check/signatures.hpp"
+#include "check/checked_call.hpp"
 #include "check/state.hpp"
 #include "tool/profile.hpp"
 
@@ -48,28 +42,24 @@ coll::Blocks without_absent(const coll::Blocks& blocks, std::span<const int> nei
 /// The part of a call's record that lives as long as the call's request.
 class CallRecord::RequestRecord final : public request::CompletionCallback, public base::Pooled {
  public:
-  RequestRecord(CallRecord& record, bool active)
-      : operation_(record.operation_), buffer_use_(std::move(record.buffer_use_)), active_(active) {
-    if (buffer_use_ && active) buffer_use_->checksum_reads();
-  }
+  RequestRecord(profile::Operation operation, std::unique_ptr<check::CheckedRequest> checked, bool active)
+      : operation_(std::move(operation)), checked_(std::move(checked)), active_(active) {}
 
   void on_start() override {
     active_ = true;
     operation_.restart();
-    if (!buffer_use_) return;
-    buffer_use_->start();
-    buffer_use_->checksum_reads();
+    if (checked_) checked_->start();
   }
 
   void on_completion(const request::Outcome& outcome) override {
     if (!std::exchange(active_, false)) return;
     operation_.complete(outcome.status);
-    if (buffer_use_) buffer_use_->finish(outcome);
+    if (checked_) checked_->finish(outcome);
   }
 
  private:
   profile::Operation operation_;
-  std::unique_ptr<check::BufferUse> buffer_use_;
+  std::unique_ptr<check::CheckedRequest> checked_;
   bool active_;
 };
 
@@ -80,27 +70,19 @@ CallRecord* CallRecord::open(const char* procedure, const void* return_address) 
 void CallRecord::close(CallRecord* record) noexcept { delete record; }
 
 CallRecord::CallRecord(const char* procedure, const void* return_address)
-    : procedure_(procedure),
-      return_address_(return_address),
-      nested_(call_depth++ > 0),
-      timer_(procedure, return_address, nested_) {}
+    : timer_(procedure, return_address, /*nested=*/call_depth > 0),
+      checked_(check::enabled() ? std::make_unique<check::CheckedCall>(procedure, return_address) : nullptr) {
+  ++call_depth;
+}
 
 CallRecord::~CallRecord() {
   --call_depth;
   if (starts_now_) operation_.record_start();
 }
 
-/// Returns null unless STARLING_CHECK is set.
-check::BufferUse* CallRecord::buffer_use() {
-  if (!buffer_use_ && check::enabled()) {
-    buffer_use_ = std::make_unique<check::BufferUse>(base::call_site_of(procedure_, return_address_));
-  }
-  return buffer_use_.get();
-}
-
 void CallRecord::reads(const Buffer& buffer) {
   reads_when_ready(buffer);
-  if (buffer_use()) buffer_use_->reads.push_back(buffer);
+  if (checked_) checked_->reads(buffer);
 }
 
 void CallRecord::reads_when_ready(const Buffer& buffer) {
@@ -111,17 +93,22 @@ void CallRecord::reads_when_ready(const Buffer& buffer) {
 void CallRecord::reads(const coll::Blocks& blocks, int count) {
   operation_.reads = true;
   operation_.read = volume_of(blocks, count);
-  for (int block = 0; buffer_use() && block < count; ++block) buffer_use_->reads.push_back(blocks[block]);
+  for (int block = 0; checked_ && block < count; ++block) checked_->reads(blocks[block]);
 }
 
 void CallRecord::writes(const Buffer& buffer) {
   operation_.written = volume_of(buffer);
-  if (buffer_use()) buffer_use_->writes.push_back(buffer);
+  if (checked_) checked_->writes(buffer);
+}
+
+void CallRecord::writes_partitions(const Buffer& buffer) {
+  operation_.written = volume_of(buffer);
+  if (checked_) checked_->writes_partitions(buffer);
 }
 
 void CallRecord::writes(const coll::Blocks& blocks, int count) {
   operation_.written = volume_of(blocks, count);
-  for (int block = 0; buffer_use() && block < count; ++block) buffer_use_->writes.push_back(blocks[block]);
+  for (int block = 0; checked_ && block < count; ++block) checked_->writes(blocks[block]);
 }
 
 void CallRecord::reads(const coll::Blocks& blocks, std::span<const int> destinations) {
@@ -134,8 +121,8 @@ void CallRecord::writes(const coll::Blocks& blocks, std::span<const int> sources
 
 void CallRecord::replaces(const Buffer& buffer) {
   reads_when_ready(buffer);
-  writes(buffer);
-  replaced_ = buffer;
+  operation_.written = volume_of(buffer);
+  if (checked_) checked_->replaces(buffer);
 }
 
 void CallRecord::sends_to(int rank, const pt2pt::PointToPointComm& comm) {
@@ -145,74 +132,58 @@ void CallRecord::sends_to(int rank, const pt2pt::PointToPointComm& comm) {
   if (rank == pt2pt::no_process) {
     operation_.reads = false;
     operation_.read = {};
-    if (buffer_use_) buffer_use_->reads.clear();
-  } else if (buffer_use_ && (replaced_ || !buffer_use_->reads.empty())) {
-    const Buffer& data = replaced_ ? *replaced_ : buffer_use_->reads.front();
-    signature_ = check::SignatureCode(data, data.size()).bits();
   }
+  if (checked_) checked_->sends_to(rank);
 }
 
 void CallRecord::receives_from(int rank, const pt2pt::PointToPointComm* comm) {
   operation_.comm = Ref<const pt2pt::PointToPointComm>(comm);
   operation_.receives = true;
-  if (rank == pt2pt::no_process && buffer_use_) buffer_use_->writes.clear();
+  if (checked_) checked_->receives_from(rank);
 }
 
-void CallRecord::accesses(int rank) {
-  one_sided_ = true;
-  operation_.communicates = rank != pt2pt::no_process;
-  if (rank != pt2pt::no_process) return;
-  operation_ = {.site = operation_.site};
-  buffer_use_.reset();
+void CallRecord::accesses(rma::Window& window, const rma::Target& target) {
+  operation_.communicates = true;
+  if (target.rank == pt2pt::no_process) operation_ = {.site = operation_.site};
+  if (checked_) checked_->accesses(window, target);
 }
 
 void CallRecord::is_root(bool is_root) {
-  if (is_root && replaced_ && buffer_use_) std::swap(buffer_use_->reads, buffer_use_->writes);
+  if (checked_) checked_->is_root(is_root);
 }
 
 void CallRecord::begin(StartMode start) {
   starts_now_ = start == StartMode::now;
-  if (!buffer_use_) return;
-  buffer_use_->keep_datatypes();
-  // A nested call, such as one in a user's reduction function, may legitimately use the buffers of the outer call.
-  if (start == StartMode::now && !nested_) buffer_use_->start();
+  if (checked_) checked_->begin(starts_now_);
 }
 
 HeaderFlags CallRecord::sends_with(int tag, bool may_be_held) {
   operation_.send_tag = tag;
-  if (!buffer_use_) return {};
-  return HeaderFlags(pt2pt::TrafficClass::point_to_point, signature_ | (may_be_held ? HeaderFlags::match_ack_bit : 0));
+  return checked_ ? checked_->header_flags(may_be_held) : HeaderFlags();
 }
 
 void CallRecord::add_precheck(coll::CollectiveCall& collective, int root) {
-  if (!buffer_use()) return;
-  precheck_ = check::make_signature_check(collective, root, *buffer_use_);
-  collective.precheck = precheck_.get();
+  if (checked_) checked_->add_precheck(collective, root);
 }
 
 void CallRecord::received(const request::Outcome& outcome) {
   operation_.complete(outcome.status);
-  if (buffer_use_) buffer_use_->finish(outcome);
+  if (checked_) checked_->received(outcome);
+}
+
+void CallRecord::accessed(const request::Request* pending, const datatype::Operation* operation) {
+  if (checked_) checked_->accessed(pending, operation);
 }
 
 void CallRecord::made(base::Object* object) {
   if (!object || object->predefined()) return;
-  if (object->kind() == base::Kind::request) {
-    auto& request = static_cast<request::Request&>(*object);
-    // A flush or an unlock may complete the operation without the request's knowledge.
-    if (one_sided_) buffer_use_.reset();
-    if (buffer_use_ || request.persistent() || operation_.receives) {
-      request.set_callback(std::make_unique<RequestRecord>(*this, !request.persistent()));
-    }
+  if (checked_) checked_->made(*object);
+  if (object->kind() != base::Kind::request) return;
+  auto& request = static_cast<request::Request&>(*object);
+  std::unique_ptr<check::CheckedRequest> checked = checked_ ? checked_->follow(request) : nullptr;
+  if (checked || request.persistent() || operation_.receives) {
+    request.set_callback(std::make_unique<RequestRecord>(operation_, std::move(checked), !request.persistent()));
   }
-  if (!check::enabled()) return;
-  const base::CallSite site = base::call_site_of(procedure_, return_address_);
-  if (object->kind() == base::Kind::datatype) {
-    const auto& type = static_cast<const datatype::Datatype&>(*object);
-    if (!type.derived()) return;
-    check::check_padding(type, site);
-  }
-  check::note_origin(*object, site);
 }
 
 }  // namespace starling::tool

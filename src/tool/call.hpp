@@ -2,7 +2,7 @@
 // test of a flag, and then tests of a null pointer.
 //
 // The entry point passes its arguments to the CallRecord, as bindings/table/kinds/observations.txt specifies, and then
-// calls `begin`.
+// calls `begin`. The record passes them on to the checker (check/checked_call.hpp) and to the profile.
 #pragma once
 
 #include <atomic>
@@ -17,12 +17,18 @@
 #include "tool/profiled_call.hpp"
 
 namespace starling::check {
-class BufferUse;
+class CheckedCall;
 }
 namespace starling::coll {
-class Precheck;
 struct CollectiveCall;
-}  // namespace starling::coll
+}
+namespace starling::datatype {
+class Operation;
+}
+namespace starling::rma {
+class Window;
+struct Target;
+}  // namespace starling::rma
 
 namespace starling::tool {
 
@@ -49,6 +55,7 @@ class CallRecord {
   void writes(const coll::Blocks& blocks, std::span<const int> sources);
   void replaces(const Buffer& buffer);
   void reads_when_ready(const Buffer& buffer);
+  void writes_partitions(const Buffer& buffer);
   template <typename Data>
   void reads(const std::optional<Data>& data, auto... more) {
     if (data) reads(*data, more...);
@@ -61,7 +68,7 @@ class CallRecord {
   // The call's ranks. Each must be passed after the buffers that it concerns.
   void sends_to(int rank, const pt2pt::PointToPointComm& comm);
   void receives_from(int rank, const pt2pt::PointToPointComm* comm);
-  void accesses(int rank);
+  void accesses(rma::Window& window, const rma::Target& target);
   void is_root(bool is_root);
 
   void is_collective() { operation_.communicates = true; }
@@ -73,9 +80,12 @@ class CallRecord {
   [[nodiscard]] pt2pt::HeaderFlags sends_with(int tag, bool may_be_held);
   void add_precheck(coll::CollectiveCall& collective, int root);
   void received(const request::Outcome& outcome);
+  void accessed(const request::Request* pending, const datatype::Operation* operation);
 
   /// Records that the call has given the user a handle for this object, which may be null.
   void made(base::Object* object);
+
+  [[nodiscard]] bool checked() const { return checked_ != nullptr; }
 
  private:
   class RequestRecord;
@@ -83,20 +93,10 @@ class CallRecord {
   CallRecord(const char* procedure, const void* return_address);
   ~CallRecord();
 
-  check::BufferUse* buffer_use();
-
-  const char* procedure_;
-  const void* return_address_;
-  bool nested_;  ///< Whether the call comes from a user's callback inside another MPI call.
-  bool one_sided_ = false;
   bool starts_now_ = false;
   profile::CallTimer timer_;
   profile::Operation operation_{.site = timer_.site(), .started = timer_.started()};
-  std::optional<Buffer> replaced_;
-  std::uint32_t signature_ = 0;
-  /// It exists only under STARLING_CHECK, and only for a call with buffers.
-  std::unique_ptr<check::BufferUse> buffer_use_;
-  Ref<coll::Precheck> precheck_;
+  std::unique_ptr<check::CheckedCall> checked_;  ///< Null unless STARLING_CHECK is set.
 };
 
 class Call {
@@ -124,6 +124,7 @@ class Call {
 
   /// Returns null unless instrumentation is enabled.
   [[nodiscard, gnu::always_inline]] CallRecord* record() const { return record_; }
+  [[nodiscard, gnu::always_inline]] bool checked() const { return record_ && record_->checked(); }
 
   // These return the tag and header flags of the call's message. Only a standard-mode send is ever held
   // (check/held_sends.hpp).
@@ -137,6 +138,15 @@ class Call {
       record_->received(outcome);
     }
     return outcome;
+  }
+
+  /// Takes and returns the result of a one-sided access (rma/operations.hpp). `operation` is the call's, if it has one.
+  [[gnu::always_inline]] Ref<request::Request> accessed(Ref<request::Request> pending,
+                                                        const datatype::Operation* operation = nullptr) const {
+    if (record_) [[unlikely]] {
+      record_->accessed(pending.get(), operation);
+    }
+    return pending;
   }
 
  private:

@@ -1,1 +1,1 @@
-starling_unit_test(check overlap_test.cpp signatures_test.cpp)
+starling_unit_test(check access_set_test.cpp overlap_test.cpp signatures_test.cpp)

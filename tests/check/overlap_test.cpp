@@ -39,7 +39,7 @@ TEST(PendingWrite, ReportsExactlyWhenSomeByteIsWrittenTwice) {
 
     const Buffer buffer{static_cast<std::uintptr_t>(start), 1, next.type.get()};
     testing::internal::CaptureStderr();
-    next.pending_write.emplace(std::span(&buffer, 1), CallSite{"MPI_Irecv", &places[round]});
+    next.pending_write.emplace(std::span(&buffer, 1), CallSite{"MPI_Irecv", &places[round]}, "receive buffer", false);
     ASSERT_EQ(testing::internal::GetCapturedStderr().find("overlaps") != std::string::npos, overlap) << round;
     overlaps += overlap ? 1 : 0;
 

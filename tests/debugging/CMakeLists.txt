@@ -2,7 +2,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
 
-foreach(program hangs mistakes traffic delays)
+foreach(program hangs mistakes mistakes_calls mistakes_one_sided mistakes_threads traffic delays)
   add_executable(${program} ${program}.c)
   target_compile_options(${program} PRIVATE -g -O0)
   target_link_libraries(${program} PRIVATE mpi_abi Threads::Threads)

@@ -188,9 +188,17 @@ static void left_info(void) {
   if (!FAULTY) atexit(free_info);
 }
 
+static void use_and_free(MPI_Datatype type) {
+  MPI_Bcast(doubles, 1, type, 0, WORLD);
+  MPI_Type_free(&type);
+}
+
 static void offsets(void) {
   MPI_Datatype type = struct_of(MPI_INT, FAULTY ? sizeof(int) : offsetof(struct Pair, weight), MPI_DOUBLE);
+  MPI_Datatype array;
+  MPI_Type_contiguous(2, type, &array);
   MPI_Type_free(&type);
+  use_and_free(committed(array));
 }
 
 static void extent(void) {
@@ -198,10 +206,15 @@ static void extent(void) {
   MPI_Datatype resized;
   MPI_Type_create_resized(type, 0, FAULTY ? 12 : 16, &resized); /* @extent */
   MPI_Type_free(&type);
-  MPI_Type_free(&resized);
+  use_and_free(committed(resized));
 }
 
 /* These have no faulty variant. */
+
+static void unused_offsets(void) {
+  MPI_Datatype type = struct_of(MPI_INT, sizeof(int), MPI_DOUBLE);
+  MPI_Type_free(&type);
+}
 
 static void uneven_shares(void) { MPI_Reduce_scatter(MPI_IN_PLACE, ints, (int[]){1, 2, 0}, MPI_INT, MPI_SUM, WORLD); }
 
@@ -233,10 +246,7 @@ static void absent_neighbors(void) {
 }
 
 /* The datatype describes struct { char first, second; double third; } without its first member. */
-static void offsets_from_a_member(void) {
-  MPI_Datatype type = struct_of(MPI_CHAR, 7, MPI_DOUBLE);
-  MPI_Type_free(&type);
-}
+static void offsets_from_a_member(void) { use_and_free(struct_of(MPI_CHAR, 7, MPI_DOUBLE)); }
 
 int main(int argc, char** argv) {
   const struct Scenario scenarios[] = {SCENARIO(signature),
@@ -260,6 +270,7 @@ int main(int argc, char** argv) {
                                        SCENARIO(left_info),
                                        SCENARIO(offsets),
                                        SCENARIO(extent),
+                                       SCENARIO(unused_offsets),
                                        SCENARIO(uneven_shares),
                                        SCENARIO(flushed_accesses),
                                        SCENARIO(absent_neighbors),

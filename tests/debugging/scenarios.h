@@ -38,13 +38,19 @@ static inline void outwait(int late, int sleeper) {
   sleep(1);
 }
 
-/* The list ends with an empty entry. A scenario whose name has "thread" in it gets MPI_THREAD_MULTIPLE. */
+static int thread_level_for(const char* scenario) {
+  if (strcmp(scenario, "funneled") == 0) return MPI_THREAD_FUNNELED;
+  if (strcmp(scenario, "serialized") == 0) return MPI_THREAD_SERIALIZED;
+  return strstr(scenario, "thread") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+}
+
+/* The list ends with an empty entry. */
 static int run_scenario(int argc, char** argv, const struct Scenario* scenario) {
   while (argc > 1 && scenario->name && strcmp(scenario->name, argv[1]) != 0) ++scenario;
   if (argc < 2 || !scenario->name) return 2;
   if (argc > 2) variant = argv[2];
   int provided;
-  MPI_Init_thread(NULL, NULL, strstr(argv[1], "thread") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+  MPI_Init_thread(NULL, NULL, thread_level_for(argv[1]), &provided);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
   scenario->run();

@@ -39,7 +39,9 @@ constexpr auto procedures = std::to_array<std::string_view>({"Finalize",
 constexpr auto first_named = static_cast<std::size_t>(CollectiveKind::finalize);
 static_assert(first_named + procedures.size() == static_cast<std::size_t>(CollectiveKind::neighbor_alltoallw) + 1);
 
-std::string name_of(CollectiveKind kind, CollectiveForm form) {
+}  // namespace
+
+std::string procedure_name(CollectiveKind kind, CollectiveForm form) {
   const std::size_t index = static_cast<std::size_t>(kind) - first_named;
   if (index >= procedures.size()) return "a call on communicators, windows or files";
   const std::string_view name = procedures[index];
@@ -48,14 +50,12 @@ std::string name_of(CollectiveKind kind, CollectiveForm form) {
   return base::format("MPI_{}{}", name, form == CollectiveForm::persistent ? "_init" : "");
 }
 
-}  // namespace
-
 std::string CallIdentity::describe(pt2pt::HeaderFlags flags, int tag) {
   const std::uint32_t bits = flags.detail();
   const std::uint32_t root = bits % root_limit;
   const std::uint32_t operation = (bits >> operation_shift) % (1U << (kind_shift - operation_shift));
-  std::string text =
-      name_of(static_cast<CollectiveKind>(bits >> kind_shift), static_cast<CollectiveForm>(tag >> call_number_bits));
+  std::string text = procedure_name(static_cast<CollectiveKind>(bits >> kind_shift),
+                                    static_cast<CollectiveForm>(tag >> call_number_bits));
   if (root != 0) text += base::format(" with root {}", root - 1);
   if (operation == 0) return text;
   const datatype::Operation* named = datatype::find_named_operation(datatype::null_operation_handle + operation);

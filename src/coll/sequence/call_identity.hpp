@@ -11,7 +11,8 @@
 
 namespace starling::coll {
 
-enum class CollectiveForm : std::uint8_t { blocking, nonblocking, persistent };
+/// The last is not the standard's. It gives the collectives of check/collective_order.hpp tags of their own.
+enum class CollectiveForm : std::uint8_t { blocking, nonblocking, persistent, order_check };
 
 /// A collective's tag has its form in the high bits. These low bits count the earlier calls of that form.
 inline constexpr int call_number_bits = 29;
@@ -51,6 +52,9 @@ enum class CollectiveKind : std::uint8_t {
 
 /// Whether the call is one of the standard's collective operations, and not a step of some other procedure.
 constexpr bool is_collective_operation(CollectiveKind kind) { return kind >= CollectiveKind::barrier; }
+
+/// Returns a name such as "MPI_Ibcast".
+std::string procedure_name(CollectiveKind kind, CollectiveForm form);
 
 class CallIdentity {
  public:

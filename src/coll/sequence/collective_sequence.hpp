@@ -63,7 +63,7 @@ class CollectiveSequence {
   void check_for_mismatches();
 
  private:
-  static constexpr unsigned form_count = 3;
+  static constexpr unsigned form_count = 4;
   static constexpr unsigned remembered_calls = 8;  ///< This many of each form are remembered.
 
   static unsigned index_of(unsigned tag) {
