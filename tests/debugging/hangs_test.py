@@ -164,8 +164,9 @@ def test_an_unnamed_communicator_is_called_by_its_origin(_):
 
 
 def test_the_librarys_own_traffic_is_not_shown(_):
+    window = f"the window from MPI_Win_create at {line_of('hangs.c', 'window')}"
     for call, reason in {
-        "MPI_Win_fence": f"the others to join the call on the window from MPI_Win_create at {line_of('hangs.c', 'window')}",
+        "MPI_Win_fence": f"the others to join the call on {window}",
         "MPI_Win_wait": "rank 0\n      and for rank 1\n",
         "MPI_Comm_split_type": "the others to join the call on MPI_COMM_WORLD",
         "MPI_Intercomm_create": "rank 1\n",
