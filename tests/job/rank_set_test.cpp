@@ -23,7 +23,11 @@ TEST(RankSet, AgreesWithASetOfSingleRanks) {
     RankSet ranks;
     for (int part = 0; part < 3; ++part) {
       RankSet more;
-      for (auto count = random() % 12; count > 0; --count) more.add(*model.insert(random() % job_size).first);
+      for (auto count = random() % 12; count > 0; --count) {
+        const int rank = static_cast<int>(random() % job_size);
+        model.insert(rank);
+        more.add(rank);
+      }
       std::string bytes;
       more.put(bytes);
       std::string_view rest = bytes;

@@ -30,7 +30,7 @@ std::vector<ReportedPlace> surplus_places(const RanksByPlace& ranks_at) {
     ranks_under[place.heading] += ranks;
   }
   const auto keep_first = [&](std::size_t count, auto key) {
-    std::ranges::stable_sort(places, {}, key);
+    std::ranges::sort(places, {}, [&](const ReportedPlace& place) { return std::pair(key(place), place); });
     places.erase(places.begin(), places.begin() + static_cast<std::ptrdiff_t>(std::min(count, places.size())));
   };
   keep_first(commonest_places_kept, [&](const ReportedPlace& place) { return -ranks_at.at(place); });
@@ -98,7 +98,8 @@ void MergedReports::find_patterns() {
 
 /// A place keeps the entries that have the most ranks.
 void MergedReports::limit_entries() {
-  std::ranges::stable_sort(entries_, std::greater(), [](const Entry& entry) { return entry.ranks.size(); });
+  std::ranges::sort(entries_, {},
+                    [](const Entry& entry) { return std::pair(-entry.ranks.size(), entry.ranks.lowest()); });
   RanksByPlace ranks_at;
   for (const Entry& entry : entries_) {
     if (entry.kind != Entry::Kind::elsewhere) ranks_at[place_in(entry.report)] += entry.ranks.size();

@@ -103,7 +103,7 @@ void JobSupervisor::ask_for_status() {
 void JobSupervisor::try_to_finish_status() {
   if (!own_status_ || (relatives_ && relatives_->owe_status() && !due(status_due_))) return;
   const std::string heading = job::status_heading(plan_.size(), started_, command_of(plan_));
-  std::string status = *std::exchange(own_status_, std::nullopt);
+  std::string status = std::exchange(own_status_, std::nullopt).value_or("");
   if (relatives_) status += relatives_->exchange_status(heading + status);
   if (status_server_) status_server_->answer(heading + status);
   status_ = std::move(status);
