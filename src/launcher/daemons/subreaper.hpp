@@ -4,7 +4,7 @@
 // It is a process of its own so that it survives a SIGKILL of mpiexec. It adopts every orphan of the job, and exits
 // when it has no child left. When its channel closes, for whatever reason, it kills all its descendants.
 //
-// On mpiexec's host the ranks stay in mpiexec's process group and rank 0 shares mpiexec's standard input, so the
+// On mpiexec's host the ranks stay in mpiexec's process group and one of them shares mpiexec's standard input, so the
 // terminal and the shell treat the job like any pipeline. The subreaper leaves the session, so no signal to the group
 // reaches it. In a job whose daemons a scheduler starts it stays, because it must see which signals the scheduler sends
 // to the ranks (see SignalLedger).

@@ -38,8 +38,7 @@ constexpr auto synonym_table = std::to_array<Synonym>({
     {"-info", "--version"},
 });
 
-constexpr auto foreign_option_table = std::to_array<Option>({
-    // Hosts and placement.
+constexpr auto foreign_host_options = std::to_array<Option>({
     {"--default-hostfile", "FILE", "",
      [](Arguments& arguments, LaunchRequest& request) { request.plan().default_hostfile = arguments.name(); }},
     {"-hosts-group", "HOSTS", "",
@@ -54,28 +53,6 @@ constexpr auto foreign_option_table = std::to_array<Option>({
        request.plan().ranks_per_host = 1;
        read_mapping("node", request);
      }},
-    {"--npersocket", "COUNT", "",
-     [](Arguments& arguments, LaunchRequest& request) {
-       read_mapping(base::format("ppr:{}:socket", arguments.count()), request);
-       if (!request.policy().bind_to) read_binding("socket", request);
-     }},
-    {"--ppr", "N:PART", "",
-     [](Arguments& arguments, LaunchRequest& request) { read_mapping(base::format("ppr:{}", arguments.value()), request); }},
-    {"--bycore", "", "", [](Arguments&, LaunchRequest& request) { read_mapping("core", request); }},
-    {"--byslot", "", "", [](Arguments&, LaunchRequest& request) { read_mapping("slot", request); }},
-    {"--bynode", "", "", [](Arguments&, LaunchRequest& request) { read_mapping("node", request); }},
-    {"--nolocal, -skip-launch-node", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":nolocal", request); }},
-    {"--oversubscribe", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":oversubscribe", request); }},
-    {"--nooversubscribe", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":nooversubscribe", request); }},
-    {"--use-hwthread-cpus", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":hwtcpus", request); }},
-    {"--cpus-per-proc, --cpus-per-rank", "COUNT", "",
-     [](Arguments& arguments, LaunchRequest& request) { request.policy().cores_per_rank = arguments.count(); }},
-    {"--bind-to-core", "", "", [](Arguments&, LaunchRequest& request) { read_binding("core", request); }},
-    {"--bind-to-socket", "", "", [](Arguments&, LaunchRequest& request) { read_binding("socket", request); }},
-    {"-cpu-bind", "COUNT | list:CPUS[:CPUS...]", "",
-     [](Arguments& arguments, LaunchRequest& request) {
-       arguments.parsed([&](std::string_view text) { read_cpu_bind(text, request.policy()); });
-     }},
     {"-branch-count, -tree-width", "COUNT", "",
      [](Arguments& arguments, LaunchRequest& request) {
        const int count = arguments.number();
@@ -85,9 +62,40 @@ constexpr auto foreign_option_table = std::to_array<Option>({
      [](Arguments& arguments, LaunchRequest& request) {
        request.set_variable("HYDRA_LAUNCHER_EXTRA_ARGS", arguments.second_value());
      }},
+});
 
-    // The ranks' folders and variables.
-    {"-gwdir", "FOLDER", "", [](Arguments& arguments, LaunchRequest& request) { request.directory = arguments.value(); }},
+constexpr auto foreign_placement_options = std::to_array<Option>({
+    {"--npersocket", "COUNT", "",
+     [](Arguments& arguments, LaunchRequest& request) {
+       read_mapping(base::format("ppr:{}:socket", arguments.count()), request);
+       if (!request.policy().bind_to) read_binding("socket", request);
+     }},
+    {"--ppr", "N:PART", "",
+     [](Arguments& arguments, LaunchRequest& request) {
+       read_mapping(base::format("ppr:{}", arguments.value()), request);
+     }},
+    {"--bycore", "", "", [](Arguments&, LaunchRequest& request) { read_mapping("core", request); }},
+    {"--byslot", "", "", [](Arguments&, LaunchRequest& request) { read_mapping("slot", request); }},
+    {"--bynode", "", "", [](Arguments&, LaunchRequest& request) { read_mapping("node", request); }},
+    {"--nolocal, -skip-launch-node", "", "",
+     [](Arguments&, LaunchRequest& request) { read_mapping(":nolocal", request); }},
+    {"--oversubscribe", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":oversubscribe", request); }},
+    {"--nooversubscribe", "", "",
+     [](Arguments&, LaunchRequest& request) { read_mapping(":nooversubscribe", request); }},
+    {"--use-hwthread-cpus", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":hwtcpus", request); }},
+    {"--cpus-per-proc, --cpus-per-rank", "COUNT", "",
+     [](Arguments& arguments, LaunchRequest& request) { request.policy().cores_per_rank = arguments.count(); }},
+    {"--bind-to-core", "", "", [](Arguments&, LaunchRequest& request) { read_binding("core", request); }},
+    {"--bind-to-socket", "", "", [](Arguments&, LaunchRequest& request) { read_binding("socket", request); }},
+    {"-cpu-bind", "COUNT | list:CPUS[:CPUS...]", "",
+     [](Arguments& arguments, LaunchRequest& request) {
+       arguments.parsed([&](std::string_view text) { read_cpu_bind(text, request.policy()); });
+     }},
+});
+
+constexpr auto foreign_environment_options = std::to_array<Option>({
+    {"-gwdir", "FOLDER", "",
+     [](Arguments& arguments, LaunchRequest& request) { request.directory = arguments.value(); }},
     {"-gpath", "FOLDER[:FOLDER...]", "",
      [](Arguments& arguments, LaunchRequest& request) { request.search_path = arguments.value(); }},
     {"-genvall", "", "", [](Arguments&, LaunchRequest& request) { request.inheritance.only.reset(); }},
@@ -112,10 +120,13 @@ constexpr auto foreign_option_table = std::to_array<Option>({
      [](Arguments&, LaunchRequest& request) { request.set_variable(job::fault_tolerance_setting.name, "ulfm"); }},
     {"--disable-recovery", "", "",
      [](Arguments&, LaunchRequest& request) { request.set_variable(job::fault_tolerance_setting.name, "no"); }},
+});
 
-    // Output.
+constexpr auto foreign_output_options = std::to_array<Option>({
     {"--output", "DIRECTIVE[,DIRECTIVE...]", "",
-     [](Arguments& arguments, LaunchRequest& request) { read_output_directives(arguments.value(), request.plan().output); }},
+     [](Arguments& arguments, LaunchRequest& request) {
+       read_output_directives(arguments.value(), request.plan().output);
+     }},
     {"--display", "DIRECTIVE[,DIRECTIVE...]", "",
      [](Arguments& arguments, LaunchRequest& request) { read_displays(arguments.value(), request.plan().displays); }},
     {"-prot", "", "",
@@ -123,7 +134,9 @@ constexpr auto foreign_option_table = std::to_array<Option>({
        request.plan().displays.bindings = true;
        request.set_variable(job::verbose_variable, "1");
      }},
+});
 
+constexpr auto inert_options = std::to_array<Option>({
     // These ask for what is so anyway.
     {"--allow-run-as-root, -q, --quiet, -ordered-output, -disable-x, -noconf, --noprefix, --no-app-prefix, --novm, "
      "--do-not-resolve, --hetero-nodes, --get-stack-traces, --report-state-on-timeout, --leave-session-attached, "
@@ -149,6 +162,10 @@ constexpr auto foreign_option_table = std::to_array<Option>({
        accept_only({"auto"}, "Set CUDA_VISIBLE_DEVICES from MPI_LOCALRANKID in a wrapper script", arguments);
      }},
 });
+
+constexpr auto foreign_option_tables =
+    std::to_array<std::span<const Option>>({foreign_host_options, foreign_placement_options,
+                                            foreign_environment_options, foreign_output_options, inert_options});
 
 constexpr auto refusal_table = std::to_array<Refusal>({
     {"-rankmap, -cf, --cartofile", "Use --rankfile"},
@@ -187,7 +204,7 @@ constexpr auto refusal_table = std::to_array<Refusal>({
 }  // namespace
 
 std::span<const Synonym> foreign_synonyms() { return synonym_table; }
-std::span<const Option> foreign_options() { return foreign_option_table; }
+std::span<const std::span<const Option>> foreign_options() { return foreign_option_tables; }
 std::span<const Refusal> refused_options() { return refusal_table; }
 
 }  // namespace starling::launcher

@@ -252,8 +252,11 @@ const Option* option_spelt(std::string_view spelling) {
   for (const OptionGroup& group : option_groups) {
     if (const Option* option = find_row(group.options, spelling)) return option;
   }
+  for (const std::span<const Option> options : foreign_options()) {
+    if (const Option* option = find_row(options, spelling)) return option;
+  }
   const Synonym* synonym = find_row(foreign_synonyms(), spelling);
-  return synonym ? option_spelt(synonym->option) : find_row(foreign_options(), spelling);
+  return synonym ? option_spelt(synonym->option) : nullptr;
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ const Option& find_option(std::string_view spelling);
 
 // These have the options of the other MPIs' launchers that the help leaves out.
 std::span<const Synonym> foreign_synonyms();
-std::span<const Option> foreign_options();
+std::span<const std::span<const Option>> foreign_options();
 std::span<const Refusal> refused_options();
 
 std::string help_text();

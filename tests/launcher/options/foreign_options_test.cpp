@@ -1,6 +1,7 @@
 // The options and variables of the other MPIs' launchers.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <set>
 
@@ -50,7 +51,7 @@ TEST(ForeignOptions, AreAllListed) {
     }
   };
   expect_listed(foreign_synonyms());
-  expect_listed(foreign_options());
+  std::ranges::for_each(foreign_options(), expect_listed);
   expect_listed(refused_options());
 }
 
