@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/system_file.hpp"
+
 namespace starling::base {
 namespace {
 
@@ -18,35 +20,42 @@ std::string as_digit(std::string_view value) {
 }
 
 constexpr auto foreign_setting_table = std::to_array<ForeignSetting>({
-    // Naming the interfaces to use says more than naming those to avoid, so it comes first.
-    {"OMPI_MCA_btl_tcp_if_include", "STARLING_INTERFACE", as_given},
-    {"OMPI_MCA_oob_tcp_if_include", "STARLING_INTERFACE", as_given},
-    {"PRTE_MCA_oob_tcp_if_include", "STARLING_INTERFACE", as_given},
-    {"OMPI_MCA_prte_if_include", "STARLING_INTERFACE", as_given},
-    {"PRTE_MCA_prte_if_include", "STARLING_INTERFACE", as_given},
-    {"MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "STARLING_INTERFACE", as_given},
-    {"HYDRA_IFACE", "STARLING_INTERFACE", as_given},
-    {"I_MPI_HYDRA_IFACE", "STARLING_INTERFACE", as_given},
-    {"OMPI_MCA_btl_tcp_if_exclude", "STARLING_INTERFACE", as_exclusion},
-    {"OMPI_MCA_oob_tcp_if_exclude", "STARLING_INTERFACE", as_exclusion},
-    {"PRTE_MCA_oob_tcp_if_exclude", "STARLING_INTERFACE", as_exclusion},
-    {"OMPI_MCA_prte_if_exclude", "STARLING_INTERFACE", as_exclusion},
-    {"PRTE_MCA_prte_if_exclude", "STARLING_INTERFACE", as_exclusion},
-    {"MPIR_CVAR_ASYNC_PROGRESS", "STARLING_PROGRESS_THREAD", as_digit},
-    {"MPICH_ASYNC_PROGRESS", "STARLING_PROGRESS_THREAD", as_digit},
-    {"I_MPI_ASYNC_PROGRESS", "STARLING_PROGRESS_THREAD", as_digit},
+    // What is said of the ranks' traffic comes before what is said of a launcher's.
+    {"STARLING_INTERFACE", "MCA_btl_tcp_if_include MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", as_given},
+    {"STARLING_INTERFACE", "MCA_btl_tcp_if_exclude", as_exclusion},
+    {"STARLING_INTERFACE", "MCA_oob_tcp_if_include MCA_prte_if_include HYDRA_IFACE I_MPI_HYDRA_IFACE", as_given},
+    {"STARLING_INTERFACE", "MCA_oob_tcp_if_exclude MCA_prte_if_exclude", as_exclusion},
+    {"STARLING_PROGRESS_THREAD", "MPIR_CVAR_ASYNC_PROGRESS MPICH_ASYNC_PROGRESS", as_digit},
+    {"STARLING_PROGRESS_THREAD", "I_MPI_ASYNC_PROGRESS", as_digit},
 });
 
 }  // namespace
 
+std::optional<ForeignVariable> first_variable(std::string_view names, const VariableLookup& lookup) {
+  while (!names.empty()) {
+    const std::string_view name = take_field(names, ' ');
+    for (const char* prefix : {"", "OMPI_", "PRTE_"}) {
+      if (name.starts_with("MCA_") == (*prefix == '\0')) continue;
+      const std::string spelling = std::string(prefix).append(name);
+      if (const char* value = lookup(spelling.c_str()); value && *value != '\0') return {{spelling, value}};
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_among(std::string_view name, std::string_view names) {
+  return first_variable(names, [name](const char* each) { return each == name ? "set" : nullptr; }).has_value();
+}
+
 std::span<const ForeignSetting> foreign_settings() { return foreign_setting_table; }
 
-std::string foreign_value(std::string_view setting, const VariableLookup& lookup) {
+std::optional<ForeignVariable> stand_in_for(std::string_view setting, const VariableLookup& lookup) {
   for (const ForeignSetting& row : foreign_setting_table) {
-    const char* given = row.setting == setting ? lookup(row.variable) : nullptr;
-    if (std::string value = given ? row.translate(given) : ""; !value.empty()) return value;
+    std::optional<ForeignVariable> variable = row.setting == setting ? first_variable(row.names, lookup) : std::nullopt;
+    if (variable) variable->value = row.translate(variable->value);
+    if (variable && !variable->value.empty()) return variable;
   }
-  return "";
+  return std::nullopt;
 }
 
 std::optional<bool> parse_switch(std::string_view text) {

@@ -25,7 +25,7 @@ struct SettingRegistry {
     [[nodiscard]] std::string current() const {
       const char* given = std::getenv(setting->name);
       std::string value = written.value_or(given ? given : "");
-      if (value.empty()) value = foreign_value(setting->name, ::getenv);
+      if (value.empty()) value = stand_in_for(setting->name, ::getenv).value_or(ForeignVariable{}).value;
       return value.empty() ? std::string(setting->form.fallback) : value;
     }
   };

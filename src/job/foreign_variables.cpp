@@ -12,8 +12,7 @@ namespace {
 
 struct AspectVariables {
   LaunchAspect aspect;
-  /// The first of these that has a value decides. "MCA_" at the start stands for both "OMPI_MCA_" and "PRTE_MCA_".
-  std::string_view names;
+  std::string_view names;  ///< See base::first_variable.
 };
 
 constexpr auto aspect_variables = std::to_array<AspectVariables>({
@@ -29,6 +28,9 @@ constexpr auto aspect_variables = std::to_array<AspectVariables>({
      "MCA_plm_rsh_args MCA_plm_ssh_args HYDRA_LAUNCHER_EXTRA_ARGS I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"},
     {LaunchAspect::variable_list, "MCA_mca_base_env_list"},
     {LaunchAspect::variable_list_delimiter, "MCA_mca_base_env_list_delimiter"},
+    {LaunchAspect::tags, "MCA_orte_tag_output"},
+    {LaunchAspect::time_stamps, "MCA_orte_timestamp_output"},
+    {LaunchAspect::output_folder, "MCA_orte_output_filename"},
     {LaunchAspect::mapping, "MCA_rmaps_base_mapping_policy MCA_rmaps_default_mapping_policy HYDRA_MAPPING"},
     {LaunchAspect::ranking, "MCA_rmaps_base_ranking_policy MCA_rmaps_default_ranking_policy"},
     {LaunchAspect::binding, "MCA_hwloc_base_binding_policy MCA_hwloc_default_binding_policy HYDRA_BINDING"},
@@ -49,31 +51,20 @@ bool is_foreign_variable(std::string_view name) {
 
 bool agrees_with_its_setting(std::string_view name, std::string_view value) {
   const auto rows = base::foreign_settings();
-  const auto row = std::ranges::find(rows, name, &base::ForeignSetting::variable);
+  const auto row = std::ranges::find_if(rows, [name](const auto& each) { return base::is_among(name, each.names); });
   return row != rows.end() && std::ranges::any_of(base::all_settings(), [&](const base::AnySetting* setting) {
-           return setting->name == row->setting && setting->peek() == row->translate(value);
+           return std::string_view(setting->name) == row->setting && setting->peek() == row->translate(value);
          });
 }
 
 }  // namespace
 
-std::optional<ForeignVariable> deciding_variable(LaunchAspect aspect, const base::VariableLookup& lookup) {
-  std::string_view names = std::ranges::find(aspect_variables, aspect, &AspectVariables::aspect)->names;
-  while (!names.empty()) {
-    const std::string name(base::take_field(names, ' '));
-    for (const std::string& spelling :
-         name.starts_with("MCA_") ? std::vector{"OMPI_" + name, "PRTE_" + name} : std::vector{name}) {
-      if (const char* value = lookup(spelling.c_str()); value && *value != '\0') return {{spelling, value}};
-    }
-  }
-  return std::nullopt;
+std::optional<base::ForeignVariable> deciding_variable(LaunchAspect aspect, const base::VariableLookup& lookup) {
+  return base::first_variable(std::ranges::find(aspect_variables, aspect, &AspectVariables::aspect)->names, lookup);
 }
 
-bool decides_launch(std::string_view name, const base::VariableLookup& lookup) {
-  return std::ranges::any_of(aspect_variables, [&](const AspectVariables& row) {
-    const std::optional<ForeignVariable> variable = deciding_variable(row.aspect, lookup);
-    return variable && variable->name == name;
-  });
+bool is_launch_variable(std::string_view name) {
+  return std::ranges::any_of(aspect_variables, [name](const auto& row) { return base::is_among(name, row.names); });
 }
 
 std::vector<std::string> ignored_foreign_variables() {
@@ -83,7 +74,7 @@ std::vector<std::string> ignored_foreign_variables() {
     std::string_view value = entry;
     const std::string_view name = base::take_field(value, '=');
     if (value.empty() || !is_foreign_variable(name) || agrees_with_its_setting(name, value)) continue;
-    if (!under_mpiexec || !decides_launch(name, ::getenv)) names.emplace_back(name);
+    if (!under_mpiexec || !is_launch_variable(name)) names.emplace_back(name);
   }
   std::ranges::sort(names);
   return names;

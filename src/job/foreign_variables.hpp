@@ -21,6 +21,9 @@ enum class LaunchAspect {
   remote_shell_arguments,
   variable_list,
   variable_list_delimiter,
+  tags,
+  time_stamps,
+  output_folder,
   mapping,
   ranking,
   binding,
@@ -31,16 +34,11 @@ enum class LaunchAspect {
   pinning_exclusions,
 };
 
-struct ForeignVariable {
-  std::string name;
-  std::string value;
-};
-
 /// Returns the variable that decides the aspect, if any of them has a value.
-std::optional<ForeignVariable> deciding_variable(LaunchAspect aspect, const base::VariableLookup& lookup);
+std::optional<base::ForeignVariable> deciding_variable(LaunchAspect aspect, const base::VariableLookup& lookup);
 
-/// Whether this variable decides some aspect of a launch.
-bool decides_launch(std::string_view name, const base::VariableLookup& lookup);
+/// Whether mpiexec knows this variable.
+bool is_launch_variable(std::string_view name);
 
 /// Returns the sorted names of the other MPIs' variables in the environment that have no effect on this process's job.
 std::vector<std::string> ignored_foreign_variables();

@@ -12,7 +12,9 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/foreign_settings.hpp"
 #include "base/system_file.hpp"
+#include "job/environment.hpp"
 
 namespace starling::job {
 namespace {
@@ -44,6 +46,12 @@ bool is_virtual_bridge(const NetworkInterface& interface) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return interface.name.starts_with(prefix); });
 }
 
+/// Returns the name of the variable in which the user has chosen the interfaces.
+std::string interface_variable() {
+  const auto stand_in = base::stand_in_for(interface_setting.name, ::getenv);
+  return stand_in && text_in(interface_setting.name).empty() ? stand_in->name : interface_setting.name;
+}
+
 /// Whether an item of STARLING_INTERFACE is this interface's name, its address, or a subnet that contains it.
 bool matches_item(const NetworkInterface& interface, std::string_view item) {
   if (interface.name == item) return true;
@@ -53,7 +61,8 @@ bool matches_item(const NetworkInterface& interface, std::string_view item) {
   const int longest = address->is_ipv4() ? 32 : 128;
   const int length = item.empty() ? longest : base::parse_number<int>(item).value_or(-1);
   if (length < 0 || length > longest) {
-    fail(ErrorClass::arg, "STARLING_INTERFACE has \"{}/{}\", but a prefix length is from 0 to {}", text, item, longest);
+    fail(ErrorClass::arg, "{} has \"{}/{}\", but a prefix length is from 0 to {}", interface_variable(), text, item,
+         longest);
   }
   return share_prefix(interface.address, *address, 128 - longest + length);
 }
@@ -170,7 +179,7 @@ std::vector<IpAddress> choose_addresses(std::span<const NetworkInterface> interf
     for (const NetworkInterface& interface : interfaces) {
       known += base::format("{}{} ({})", known.empty() ? "" : ", ", interface.name, interface.address.text());
     }
-    fail(ErrorClass::arg, "STARLING_INTERFACE is \"{}\", but this host's interfaces are: {}", wanted, known);
+    fail(ErrorClass::arg, "{} is \"{}\", but this host's interfaces are: {}", interface_variable(), wanted, known);
   }
   return addresses;
 }

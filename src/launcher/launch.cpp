@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <map>
 
 #include "launcher/daemons/daemon_link.hpp"
@@ -60,8 +59,9 @@ class LaunchLoop {
   const Plan& plan_;
   const RankMap& rank_map_;
   const std::chrono::milliseconds signal_delay_;  ///< How long the hosts hold a signal before the ranks get it.
+  const job::HostMap hosts_{rank_map_.runs};
+  JobOutput output_;  ///< Opening a FIFO waits for its reader, so this is made before any signal is blocked.
   const Signals signals_{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE};
-  JobOutput output_;
   FailureTracker failures_;
   TreeNode tree_;
   std::unique_ptr<HostMonitor> monitor_;  ///< There is one if the job tolerates failures and has daemons.
@@ -192,7 +192,8 @@ void LaunchLoop::handle(const TreeMessage& message) {
     case Kind::output:
       return output_.add(rank, message.value, message.bytes);
     case Kind::bound:
-      return print_line(describe_binding(rank, rank_map_.hosts[rank_map_.host_of(rank)], message.value, message.bytes));
+      return print_line(
+          describe_binding(rank, rank_map_.hosts[hosts_.host_of(job::Process{rank})], message.value, message.bytes));
     case Kind::initialized:
       return message.value == 0 ? failures_.began_session(rank) : failures_.initialized(rank, message.value);
     case Kind::finalized:
@@ -253,12 +254,11 @@ void LaunchLoop::start_ranks() {
 }
 
 void LaunchLoop::check_streams() {
-  const int error = output_.error();
-  if (error == EPIPE) {
-    interrupt(SIGPIPE, SIGTERM, false);
-  } else if (error != 0 && !std::exchange(output_lost_, true)) {
-    print_line(base::format("cannot write the ranks' output, so the rest of it is lost: {}", std::strerror(error)));
-  }
+  if (output_.reader_gone()) interrupt(SIGPIPE, SIGTERM, false);
+  if (output_lost_) return;
+  const std::optional<std::string> failure = output_.failure();
+  output_lost_ = failure.has_value();
+  if (failure) print_line(*failure);
 }
 
 void LaunchLoop::advance() {

@@ -47,6 +47,7 @@ def test_ranks_and_daemons_keep_off_an_excluded_interface(cluster):
         assert cluster.address(host, "eth1") in sockets and cluster.address(host) not in sockets, sockets
     (job.folder / "stop").touch()
     job.ends()
+    Job(cluster, "mpiexec -host n2,n3 cluster_rank", I_MPI_HYDRA_IFACE="ib7").ends(13, 'I_MPI_HYDRA_IFACE is "ib7"')
 
 
 if __name__ == "__main__":

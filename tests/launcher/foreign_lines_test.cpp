@@ -38,7 +38,28 @@ TEST(RankFiles, FailTheJobIfTheyCannotBeWritten) {
   EXPECT_EQ(missing.errors, "starling: cannot create the output file /dev/null/out: Not a directory\n");
   const Result full = run("mpiexec -outfile-pattern /dev/full echo ran");
   EXPECT_EQ(full.exit_code, 1);
-  EXPECT_EQ(occurrences(full.errors, "No space left on device"), 1);
+  EXPECT_EQ(full.errors, "starling: cannot write /dev/full, so some of its output is lost: No space left on device\n");
+}
+
+TEST(RankFiles, DoNotFailTogether) {
+  Shell shell(R"(mpiexec -n 3 -outfile-pattern %r/out sh -c 'rm -rf 0 1/out; echo a; sleep 0.1; echo b')");
+  EXPECT_EQ(shell.wait().errors,
+            "starling: cannot write 0/out, so some of its output is lost: No such file or directory\n");
+  EXPECT_TRUE(shell.read("1/out").ends_with("b\n"));
+  EXPECT_EQ(shell.read("2/out"), "a\nb\n");
+}
+
+TEST(RankFiles, MayBeFifos) {
+  EXPECT_EQ(run("mkfifo f; cat f & mpiexec -outfile-pattern f sh -c 'echo a; sleep 0.1; echo b'; wait").output,
+            "a\nb\n");
+}
+
+TEST(ForeignLines, RunWithoutTheCpusThatAVariableNames) {
+  for (const std::string variable : {"I_MPI_PIN_PROCESSOR_LIST=8191", "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST=0-8191"}) {
+    const Result result = run(variable + " mpiexec echo ran");
+    EXPECT_EQ(result.output, "ran\n");
+    EXPECT_EQ(occurrences(result.errors, "_LIST is ignored: "), 1) << result.errors;
+  }
 }
 
 TEST(ForeignLines, PrefixAndMergeTheOutput) {

@@ -37,8 +37,8 @@ void visit_fields(Whole& whole, auto&& visit) {
     visit(whole.host, whole.port, whole.secret);
   } else if constexpr (std::is_same_v<Type, Plan>) {
     visit(whole.applications, whole.policy, whole.remote_shell, whole.fan_out, whole.spawned, whole.fault_tolerance,
-          whole.host_timeout_seconds, whole.slots, whole.rank_cpus, whole.assumed_parts, whole.interfaces,
-          whole.input_rank, whole.displays.bindings);
+          whole.host_timeout_seconds, whole.slots, whole.rank_cpus, whole.cpus_variable, whole.assumed_parts,
+          whole.interfaces, whole.input_rank, whole.displays.bindings);
   } else if constexpr (std::is_same_v<Type, RemoteShell>) {
     visit(whole.command, whole.arguments);
   } else if constexpr (std::is_same_v<Type, PartCount>) {
@@ -60,7 +60,7 @@ void visit_fields(Whole& whole, auto&& visit) {
   } else if constexpr (std::is_same_v<Type, Ranking>) {
     visit(whole.order, whole.level);
   } else if constexpr (std::is_same_v<Type, CpuRange>) {
-    visit(whole.numbering, whole.first, whole.last, whole.package);
+    visit(whole.numbering, whole.first, whole.last, whole.package, whole.hwthread);
   } else if constexpr (std::is_same_v<Type, RankMap>) {
     visit(whole.hosts, whole.runs);
   } else if constexpr (std::is_same_v<Type, job::HostMap::Run>) {

@@ -49,7 +49,9 @@ struct JobDescription {
   std::string rejoining_secret{};
 
   /// The host of the rank that reads standard input. If no rank does, it is mpiexec's, so that nothing is forwarded.
-  [[nodiscard]] int input_host() const { return plan.input_rank ? rank_map.host_of(*plan.input_rank) : 0; }
+  [[nodiscard]] int input_host() const {
+    return plan.input_rank ? job::HostMap(rank_map.runs).host_of(job::Process{*plan.input_rank}) : 0;
+  }
 };
 
 /// Describes the job that this process is to launch. Throws an Error if the hosts cannot be read or do not hold the

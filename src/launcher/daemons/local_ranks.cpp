@@ -147,6 +147,8 @@ void LocalRanks::serve_subreaper() {
       pmi_server_.rank_exited(event.rank, event.value);
       if (description_.plan.tolerates_failures()) subreaper_->allow_reaping();
       forward_rank_messages();
+    } else if (event.kind == Subreaper::Event::Kind::warned) {
+      upward_.push_back({.kind = Kind::fell_back, .bytes = event.text.data()});
     } else {
       report_failure(event.value, event.text.data());
     }

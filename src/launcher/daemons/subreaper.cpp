@@ -76,7 +76,7 @@ class SubreaperProcess {
 
   /// Returns false if the subreaper is told to end before all the ranks have started.
   [[nodiscard]] bool start_ranks(const Subreaper::Setup& setup);
-  void report_failure(int exit_code, std::string_view text) const;
+  void report(Event::Kind kind, int value, std::string_view text) const;
   /// Reaps children and delivers signals. Returns false if it has to stop while there are children left.
   [[nodiscard]] bool supervise();
   void kill_everything() const;
@@ -126,10 +126,11 @@ bool SubreaperProcess::start_ranks(const Subreaper::Setup& setup) {
 
   Subreaper::MachineShare share;
   if (launcher_.receive(share, Channel::Wait::yes) != Channel::ReceiveResult::message) return false;
-  const std::vector<job::Cpus> cpus = host_bindings(plan, setup.ranks, {share.ranks_before, share.machine_ranks});
+  const HostBindings bindings = host_bindings(plan, setup.ranks, {share.ranks_before, share.machine_ranks});
+  if (!bindings.warning.empty()) report(Event::Kind::warned, 0, bindings.warning);
   const int input = relay.reading ? relay.reading.get() : STDIN_FILENO;
   for (int index = 0; const int rank : setup.ranks) {
-    if (!start_rank(rank, starters.at(plan.application_of(rank)), cpus[index++],
+    if (!start_rank(rank, starters.at(plan.application_of(rank)), bindings.cpus[index++],
                     rank == plan.input_rank ? input : no_input.get(), setup.description.destinations)) {
       return false;
     }
@@ -156,8 +157,8 @@ bool SubreaperProcess::start_rank(int rank, job::Starter& starter, const job::Cp
   return launcher_.send(event, Channel::Wait::yes, reading);
 }
 
-void SubreaperProcess::report_failure(int exit_code, std::string_view text) const {
-  Event event{.kind = Event::Kind::failed, .value = exit_code};
+void SubreaperProcess::report(Event::Kind kind, int value, std::string_view text) const {
+  Event event{.kind = kind, .value = value};
   text.copy(event.text.data(), event.text.size() - 1);
   launcher_.send(event, Channel::Wait::yes);
 }
@@ -262,9 +263,9 @@ std::set<pid_t> SubreaperProcess::ranks_and(const std::vector<pid_t>& others) co
     if (setup.description.scheduler == Scheduler::none) ::setsid();
     if (started && parent.supervise()) ::_exit(0);
   } catch (const job::CannotRun& error) {
-    parent.report_failure(error.exit_code(), error.what());
+    parent.report(Event::Kind::failed, error.exit_code(), error.what());
   } catch (const std::exception& error) {
-    parent.report_failure(1, error.what());
+    parent.report(Event::Kind::failed, 1, error.what());
   }
   parent.kill_everything();
   ::_exit(0);

@@ -48,6 +48,7 @@ class Subreaper {
       /// CPUs, if they are to be displayed.
       started,
       exited,  ///< `value` is the status from waitpid. See allow_reaping().
+      warned,  ///< `text` says which variable could not be followed.
       failed,  ///< No more ranks will start. `value` is the job's exit code, and `text` says why.
     };
 

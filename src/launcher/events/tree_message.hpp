@@ -62,7 +62,7 @@ struct TreeMessage {
     // These go up to mpiexec, and are about a host.
     prepared,     ///< Host `subject` has found its programs. The bytes identify its machine.
     failed,       ///< `value` is the exit code for the job, and the bytes say why.
-    fell_back,    ///< ssh has reached a host that the scheduler's command could not. The bytes say why.
+    fell_back,    ///< A host has done without the scheduler's command, or a variable's CPUs. The bytes say why.
     input_taken,  ///< The reading rank's pipe has taken the last `input`.
 
     // These are about host `subject` too, in a job that tolerates failures.

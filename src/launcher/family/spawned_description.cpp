@@ -43,6 +43,7 @@ JobDescription describe_spawned_job(const job::SpawnRequest& request, const std:
   JobDescription description = describe_job(std::move(plan));
   description.plan.policy = first_job.plan.policy;  // It is set last, since it must choose the CPUs but not the hosts.
   description.job_id = request.job - 1;             // The id is that of the first round.
+  description.plan.cpus_variable = first_job.plan.cpus_variable;
   description.destinations = first_job.destinations;
   description.family = first_job.family;
   description.context.environment = request.environment;

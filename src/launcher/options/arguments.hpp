@@ -15,7 +15,7 @@ namespace starling::launcher {
 
 class Arguments {
  public:
-  /// `is_option` says whether a spelling is one of mpiexec's.
+  /// `is_option` says whether a spelling must not be taken for a second value.
   Arguments(std::span<const std::string_view> words, bool (*is_option)(std::string_view))
       : rest_(words), is_option_(is_option) {}
 

@@ -42,7 +42,7 @@ CommandLine CommandLineParser::parse(std::span<const std::string_view> words, co
 
 /// A file, and the command line that names it, may have options that no program follows.
 void CommandLineParser::read_words(std::span<const std::string_view> words) {
-  for (Arguments arguments(words, is_option);; arguments.take_word()) {
+  for (Arguments arguments(words, is_never_a_value);; arguments.take_word()) {
     while (arguments.at_option() && !stopped()) read_option(arguments);
     if (stopped() || (arguments.empty() && !request_.config_file.empty())) return;
     if (arguments.at("--")) arguments.take_word();
@@ -104,11 +104,6 @@ void CommandLineParser::finish() {
     settle_variables(request_, exports_[index++], application);
     if (application.program.directory.empty()) application.program.directory = request_.directory;
     if (application.program.search_path.empty()) application.program.search_path = request_.search_path;
-  }
-  if (request_.orders_cpu_set) {
-    PlacementPolicy& policy = plan_.policy;
-    if (policy.cpu_set.empty()) fail(ErrorClass::arg, "the modifier \"ordered\" needs --cpu-list or --map-by pe-list");
-    policy.cpu_lists = one_cpu_each(std::exchange(policy.cpu_set, {}));
   }
 }
 

@@ -23,6 +23,11 @@ std::string take_quoted_word(std::string_view& line) {
   return word;
 }
 
+/// A "//" that is joined to a word within a line may begin a path.
+bool begins_comment(std::string_view rest, bool starts_line) {
+  return rest.starts_with('#') || (rest.starts_with("//") && (starts_line || trimmed(rest.substr(2, 1)).empty()));
+}
+
 }  // namespace
 
 std::vector<ConfigLine> parse_config_file(std::string_view text, std::string_view path) {
@@ -33,9 +38,10 @@ std::vector<ConfigLine> parse_config_file(std::string_view text, std::string_vie
     if (lines.back().words.empty()) lines.back().number = number;
     continued = (line = trimmed(line)).ends_with('\\');
     line.remove_suffix(continued ? 1 : 0);
-    while (!(line = trimmed(line)).empty() && !line.starts_with('#')) {
+    while (!(line = trimmed(line)).empty() && !begins_comment(line, lines.back().words.empty())) {
       lines.back().words.push_back(take_quoted_word(line));
     }
+    continued &= line.empty();  // A backslash in a comment continues nothing.
   });
   if (!lines.empty() && lines.back().words.empty()) lines.pop_back();
   return lines;

@@ -1,7 +1,7 @@
 // The files of -configfile and --app, in which each line is one part of a command line.
 //
-// Blanks separate the words. Single or double quotes keep a word together, a "#" at the start of a word begins a
-// comment, and a backslash at the end of a line continues it. Nothing is expanded.
+// Blanks separate the words. Single or double quotes keep a word together, a "#" at the start of a word or a "//"
+// begins a comment, and a backslash at the end of a line continues it. Nothing is expanded.
 #pragma once
 
 #include <string>

@@ -18,6 +18,18 @@ CpuRange parse_cpu_range(std::string_view text, CpuNumbering numbering) {
   return {numbering, *first, *last};
 }
 
+/// A slot list may have a letter before each number, as in "s0:c1".
+std::string_view without_letter(std::string_view text, char letter) {
+  text = trimmed(text);
+  return text.substr(text.starts_with(letter) ? 1 : 0);
+}
+
+int parse_index(std::string_view text, char letter, std::string_view kind) {
+  const int index = base::parse_number<int>(without_letter(text, letter)).value_or(-1);
+  if (index < 0) fail(ErrorClass::arg, "{} is not the number of a {}", in_quotes(trimmed(text)), kind);
+  return index;
+}
+
 }  // namespace
 
 CpuList parse_cpu_list(std::string_view text, CpuNumbering numbering, char separator) {
@@ -37,21 +49,22 @@ std::vector<CpuList> parse_cpu_lists(std::string_view text, char between_ranks, 
 }
 
 CpuList parse_slot_list(std::string_view text) {
+  const std::string lower = lower_case(text);
+  std::string_view rest = lower;
   CpuList list;
   do {
-    std::string_view cores = base::take_field(text, ';');
-    int package = CpuRange::whole_machine;
-    if (cores.find(':') != std::string_view::npos) {
-      const std::string_view number = trimmed(base::take_field(cores, ':'));
-      package = base::parse_number<int>(number).value_or(-1);
-      if (package < 0) fail(ErrorClass::arg, "{} is not the number of a socket", in_quotes(number));
-    }
-    for (CpuRange range : trimmed(cores) == "*" ? CpuList{{CpuNumbering::logical, 0, CpuRange::open_end}}
-                                                : parse_cpu_list(cores, CpuNumbering::logical)) {
+    std::string_view items = base::take_field(rest, ';');
+    int package = CpuRange::whole_machine;  // It holds until the next one, or a semicolon.
+    do {
+      std::string_view item = base::take_field(items, ',');
+      if (item.find(':') != std::string_view::npos) package = parse_index(base::take_field(item, ':'), 's', "socket");
+      const std::string_view cores = without_letter(base::take_field(item, ':'), 'c');
+      CpuRange& range = list.emplace_back(cores == "*" ? CpuRange{CpuNumbering::logical, 0, CpuRange::open_end}
+                                                       : parse_cpu_range(cores, CpuNumbering::logical));
       range.package = package;
-      list.push_back(range);
-    }
-  } while (!text.empty());
+      if (!item.empty()) range.hwthread = parse_index(item, 't', "hardware thread");
+    } while (!items.empty());
+  } while (!rest.empty());
   return list;
 }
 

@@ -1,6 +1,7 @@
 // Lists of CPUs as users write them. Only the host that runs a rank can tell which CPUs a list means.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -19,7 +20,8 @@ struct CpuRange {
   CpuNumbering numbering = CpuNumbering::kernel;
   int first = 0;
   int last = 0;
-  int package = whole_machine;  ///< The package within which logical numbers count.
+  int package = whole_machine;    ///< The package within which logical numbers count.
+  std::optional<int> hwthread{};  ///< The one hardware thread to take of each core, if not all.
 
   bool operator==(const CpuRange&) const = default;
 };
@@ -32,7 +34,7 @@ CpuList parse_cpu_list(std::string_view text, CpuNumbering numbering, char separ
 /// Parses a list of the kernel's CPUs for each rank, such as "0+2,4-7", whose separators are ',' and '+'.
 std::vector<CpuList> parse_cpu_lists(std::string_view text, char between_ranks, char between_ranges);
 
-/// Parses a rankfile's slot list, such as "1-2", "1:0,2" or "0:*;1:0".
+/// Parses a rankfile's slot list, such as "1-2", "1:0,2", "0:*;1:0", "0:0,1:0", "S0:C1" or "0:1:0".
 CpuList parse_slot_list(std::string_view text);
 
 /// Makes a list of one CPU for each CPU of the list, in order.

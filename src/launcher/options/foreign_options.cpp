@@ -44,7 +44,7 @@ constexpr auto foreign_host_options = std::to_array<Option>({
     {"-hosts-group", "HOSTS", "",
      [](Arguments& arguments, LaunchRequest& request) {
        for (std::string& host : arguments.parsed(expand_slurm_nodes)) {
-         add_hosts({{std::move(host)}}, arguments.option(), request.application);
+         add_hosts({{.host = std::move(host), .counted = false}}, arguments.option(), request.application);
        }
      }},
     {"--pernode", "", "", [](Arguments&, LaunchRequest& request) { request.plan().ranks_per_host = 1; }},
@@ -84,7 +84,7 @@ constexpr auto foreign_placement_options = std::to_array<Option>({
      [](Arguments&, LaunchRequest& request) { read_mapping(":nooversubscribe", request); }},
     {"--use-hwthread-cpus", "", "", [](Arguments&, LaunchRequest& request) { read_mapping(":hwtcpus", request); }},
     {"--cpus-per-proc, --cpus-per-rank", "COUNT", "",
-     [](Arguments& arguments, LaunchRequest& request) { request.policy().cores_per_rank = arguments.count(); }},
+     [](Arguments& arguments, LaunchRequest& request) { request.cores_per_rank = arguments.count(); }},
     {"--bind-to-core", "", "", [](Arguments&, LaunchRequest& request) { read_binding("core", request); }},
     {"--bind-to-socket", "", "", [](Arguments&, LaunchRequest& request) { read_binding("socket", request); }},
     {"-cpu-bind", "COUNT | list:CPUS[:CPUS...]", "",
@@ -100,14 +100,8 @@ constexpr auto foreign_environment_options = std::to_array<Option>({
      [](Arguments& arguments, LaunchRequest& request) { request.search_path = arguments.value(); }},
     {"-genvall", "", "", [](Arguments&, LaunchRequest& request) { request.inheritance.only.reset(); }},
     {"-envall", "", "", [](Arguments&, LaunchRequest& request) { inherit_only("*", request.application.inheritance); }},
-    {"-genvnone", "", "", [](Arguments&, LaunchRequest& request) { request.inheritance.only.emplace(); }},
-    {"-envnone", "", "", [](Arguments&, LaunchRequest& request) { request.application.inheritance.only.emplace(); }},
-    {"-genvexcl, --unset-env", "NAME[,NAME...]", "",
-     [](Arguments& arguments, LaunchRequest& request) { add_names(arguments.value(), request.inheritance.except); }},
-    {"-envexcl", "NAME[,NAME...]", "",
-     [](Arguments& arguments, LaunchRequest& request) {
-       add_names(arguments.value(), request.application.inheritance.except);
-     }},
+    {"--unset-env", "NAME", "",
+     [](Arguments& arguments, LaunchRequest& request) { withhold_variable(arguments.name(), request); }},
     {"--prepend-env", "NAME[SEPARATOR] VALUE", "",
      [](Arguments& arguments, LaunchRequest& request) { extend_variable(arguments, VariableEnd::front, request); }},
     {"--append-env", "NAME[SEPARATOR] VALUE", "",

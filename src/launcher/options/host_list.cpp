@@ -120,7 +120,13 @@ HostEntry read_line(const std::vector<std::string>& words) {
 
 void add(HostList& list, HostEntry entry) {
   const int count = entry.count.value_or(entry.most.value_or(1));
-  if (count > 0) list.push_back({std::move(entry.host), count, entry.most});
+  if (count > 0) list.push_back({std::move(entry.host), count, entry.most, entry.count || entry.most});
+}
+
+HostList hosts_in_file(std::string_view text, std::string_view path) {
+  HostList list;
+  for_each_line(text, path, [&list](std::string_view line) { add(list, read_line(words_of(line))); });
+  return list;
 }
 
 /// Removes the text up to the first comma that is not in brackets.
@@ -180,13 +186,16 @@ HostList parse_host_option(std::string_view text, std::string_view option) {
 }
 
 HostList parse_hostfile(std::string_view text, std::string_view path) {
-  HostList list;
-  for_each_line(text, path, [&list](std::string_view line) { add(list, read_line(words_of(line))); });
+  HostList list = hosts_in_file(text, path);
   if (list.empty()) fail(ErrorClass::arg, "the hostfile {} names no host with a slot", path);
   return list;
 }
 
 HostList read_hostfile(const std::string& path) { return parse_hostfile(read_text_file(path, "hostfile"), path); }
+
+HostList read_default_hostfile(const std::string& path) {
+  return hosts_in_file(read_text_file(path, "hostfile"), path);
+}
 
 std::vector<std::string> expand_slurm_nodes(std::string_view text) {
   std::vector<std::string> names;

@@ -17,8 +17,11 @@ struct HostSlots {
   std::string host;
   int count = 1;
   std::optional<int> most{};  ///< The most ranks that the entry takes (max_slots), however many there are to place.
+  bool counted = true;        ///< Whether the count was given.
 
-  bool operator==(const HostSlots&) const = default;
+  bool operator==(const HostSlots& other) const {
+    return host == other.host && count == other.count && most == other.most;
+  }
 };
 
 using HostList = std::vector<HostSlots>;
@@ -35,6 +38,8 @@ HostList parse_host_option(std::string_view text, std::string_view option);
 /// Lines such as "a", "a:4" and "a slots=4 max_slots=8".
 HostList parse_hostfile(std::string_view text, std::string_view path);
 HostList read_hostfile(const std::string& path);
+/// Unlike the others, this accepts a file that names no host, as the one that Open MPI installs does.
+HostList read_default_hostfile(const std::string& path);
 
 /// Expands text such as "n[01-03,7],gpu" into host names. Flux has the same notation.
 std::vector<std::string> expand_slurm_nodes(std::string_view text);

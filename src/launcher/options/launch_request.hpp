@@ -35,7 +35,8 @@ struct LaunchRequest {
   // The plan does not show that these were given, if their values are the defaults.
   bool has_mapping = false;
   bool has_timeout = false;
-  bool orders_cpu_set = false;  ///< Whether the ranks are to take the CPUs of the set one each.
+  std::optional<int> cores_per_rank;  ///< The value of --cpus-per-proc.
+  bool orders_cpu_set = false;        ///< Whether the ranks are to take the CPUs of the set one each.
 
   Plan& plan() { return line.plan; }
   PlacementPolicy& policy() { return line.plan.policy; }

@@ -80,6 +80,12 @@ constexpr auto application_options = std::to_array<Option>({
      [](Arguments& arguments, LaunchRequest& request) {
        inherit_only(arguments.value(), request.application.inheritance);
      }},
+    {"-envnone", "", "Inherit only the basic ones",
+     [](Arguments&, LaunchRequest& request) { request.application.inheritance.only.emplace(); }},
+    {"-envexcl", "NAME[,NAME...]", "Do not inherit these variables",
+     [](Arguments& arguments, LaunchRequest& request) {
+       add_names(arguments.value(), request.application.inheritance.except);
+     }},
     {"-initial-errhandler", "NAME", "Begin with mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return",
      set_error_handler},
     {"-memory-alloc-kinds", "KIND[,KIND...]", "Ask for these kinds of memory",
@@ -162,17 +168,24 @@ constexpr auto network_options = std::to_array<Option>({
      [](Arguments& arguments, LaunchRequest& request) { request.plan().fan_out = arguments.count(); }},
 });
 
-constexpr auto job_options = std::to_array<Option>({
-    {"-configfile, --app", "FILE", "Read the programs from this file, each with its options on a line",
-     set_config_file},
+constexpr auto environment_options = std::to_array<Option>({
     {"-genv", "NAME=VALUE | NAME VALUE", "Set an environment variable for every program",
      [](Arguments& arguments, LaunchRequest& request) { request.variables.push_back(arguments.variable()); }},
     {"-x", "NAME[=VALUE]", "The same, but after a \":\" only for that program. A NAME alone is inherited",
      [](Arguments& arguments, LaunchRequest& request) { export_variable(arguments.value(), request); }},
     {"-genvlist", "NAME[,NAME...]", "The same as -envlist, for every program",
      [](Arguments& arguments, LaunchRequest& request) { inherit_only(arguments.value(), request.inheritance); }},
+    {"-genvnone", "", "The same as -envnone, for every program",
+     [](Arguments&, LaunchRequest& request) { request.inheritance.only.emplace(); }},
+    {"-genvexcl", "NAME[,NAME...]", "The same as -envexcl, for every program",
+     [](Arguments& arguments, LaunchRequest& request) { add_names(arguments.value(), request.inheritance.except); }},
     {"--mca", "NAME VALUE", "Set the variable OMPI_MCA_NAME. Those that decide what a job does are heeded",
      [](Arguments& arguments, LaunchRequest& request) { set_mca_parameter("OMPI", arguments, request); }},
+});
+
+constexpr auto job_options = std::to_array<Option>({
+    {"-configfile, --app", "FILE", "Read the programs from this file, each with its options on a line",
+     set_config_file},
     {"-usize", "COUNT", "Set MPI_UNIVERSE_SIZE", set_universe_size},
     {"--no-redirect", "", "Let programs that were built for another MPI load that, and not Starling",
      [](Arguments&, LaunchRequest& request) { request.set_variable(job::redirect_setting.name, "0"); }},
@@ -227,6 +240,7 @@ constexpr auto option_groups = std::to_array<OptionGroup>({
     {"For the program that follows", application_options},
     {"For the programs that follow, until the next such option", host_options},
     {"For the whole job", job_options},
+    {"Variables", environment_options},
     {"Placement", placement_options},
     {"Input and output", stream_options},
     {"Other hosts", network_options},
@@ -248,10 +262,15 @@ const Row* find_row(std::span<const Row> rows, std::string_view spelling) {
   return nullptr;
 }
 
-const Option* option_spelt(std::string_view spelling) {
+const Option* option_in_help(std::string_view spelling) {
   for (const OptionGroup& group : option_groups) {
     if (const Option* option = find_row(group.options, spelling)) return option;
   }
+  return nullptr;
+}
+
+const Option* option_spelt(std::string_view spelling) {
+  if (const Option* option = option_in_help(spelling)) return option;
   for (const std::span<const Option> options : foreign_options()) {
     if (const Option* option = find_row(options, spelling)) return option;
   }
@@ -261,7 +280,10 @@ const Option* option_spelt(std::string_view spelling) {
 
 }  // namespace
 
-bool is_option(std::string_view spelling) { return option_spelt(spelling) != nullptr; }
+bool is_never_a_value(std::string_view spelling) {
+  constexpr std::array common_flags{"v", "verbose", "s"};
+  return option_in_help(spelling) && std::ranges::count(common_flags, without_dashes(spelling)) == 0;
+}
 
 const Option& find_option(std::string_view spelling) {
   if (const Option* option = option_spelt(spelling)) return *option;

@@ -31,7 +31,8 @@ struct Refusal {
   std::string_view advice;
 };
 
-bool is_option(std::string_view spelling);
+/// Whether this is one of the options in the help, and not a flag that many other programs have too.
+bool is_never_a_value(std::string_view spelling);
 /// Throws an Error if the option is unknown or refused.
 const Option& find_option(std::string_view spelling);
 

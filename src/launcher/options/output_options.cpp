@@ -50,7 +50,7 @@ void read_output_directives(std::string_view text, OutputOptions& output) {
     const std::string_view given = qualifiers.substr(0, qualifiers.find_first_of("=:"));
     qualifiers.remove_prefix(std::min(given.size() + 1, qualifiers.size()));
     const std::string_view name = read_choice(
-        given, "tag, tag-fullname, tag-detailed, timestamp, merge-stderr-to-stdout, directory, filename, raw",
+        given, "tag, rank, tag-fullname, tag-detailed, timestamp, merge-stderr-to-stdout, directory, filename, raw",
         "a directive of --output");
     if (name == "directory") {
       read_output_folder(qualifiers, output);
@@ -60,7 +60,7 @@ void read_output_directives(std::string_view text, OutputOptions& output) {
     } else {
       read_output_qualifiers(qualifiers);
     }
-    if (name.starts_with("tag")) output.prefix = name == "tag-detailed" ? "[%r on %h] " : rank_tag;
+    if (name.starts_with("tag") || name == "rank") output.prefix = name == "tag-detailed" ? "[%r on %h] " : rank_tag;
     output.time_stamps |= name == "timestamp";
     output.merges_errors |= name == "merge-stderr-to-stdout";
   } while (!text.empty());

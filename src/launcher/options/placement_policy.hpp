@@ -50,6 +50,7 @@ struct PlacementPolicy {
 
   bool operator==(const PlacementPolicy&) const = default;
 
+  [[nodiscard]] bool lists_cpus() const { return !cpu_lists.empty() || !cpu_set.empty() || !excluded_cpus.empty(); }
   [[nodiscard]] HardwareLevel core_level() const {
     return hwthreads_as_cores ? HardwareLevel::hwthread : HardwareLevel::core;
   }

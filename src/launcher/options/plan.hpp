@@ -75,10 +75,14 @@ struct Plan {
   static constexpr int max_ranks = 1'000'000;
 
   std::vector<Application> applications;
-  std::string default_hostfile;  ///< It serves if there is neither a list of hosts nor an allocation.
+  std::string default_hostfile;   ///< It serves if there is neither a list of hosts nor an allocation.
+  std::string hostfile_variable;  ///< The variable that has named that file, if any.
+  int default_slots = 1;          ///< The slots of a host that the user has listed without a count.
   std::string rankfile;
   std::optional<int> ranks_per_host;
   PlacementPolicy policy;
+  /// The variable that the policy's lists of CPUs come from, if any. A host that lacks those CPUs then only warns.
+  std::string cpus_variable;
   /// The CPUs that the rankfile gives each rank, if there is one. A rank with an empty list is not bound.
   std::vector<CpuList> rank_cpus;
   std::vector<PartCount> assumed_parts;

@@ -45,6 +45,11 @@ std::string read_level_or(std::string_view other_words, std::string_view text, s
   return std::string(read_choice(text, words, owner));
 }
 
+/// Open MPI takes a colon or a comma between modifiers.
+std::string_view take_modifier(std::string_view& text) {
+  return base::take_field(text, text.find(',') < text.find(':') ? ',' : ':');
+}
+
 void read_mapping_modifier(std::string_view value, bool by_rankfile, LaunchRequest& request) {
   PlacementPolicy& policy = request.policy();
   if (base::parse_number<int>(value)) {
@@ -74,12 +79,14 @@ std::string take_mapping_rule(std::string_view& text, LaunchRequest& request) {
   if (value.empty()) return "";
   PlacementPolicy& policy = request.policy();
   const std::string name =
-      read_level_or("slot, ppr, sequential, rankfile, pe-list", base::take_field(value, '='), "--map-by");
+      read_level_or("slot, none, ppr, sequential, rankfile, pe-list", base::take_field(value, '='), "--map-by");
   request.has_mapping = true;
   // Open MPI's board and MPICH's machine are parts of one host, so unlike `node` they do not choose the hosts.
   policy.map_by = name == "board" || name == "machine" ? std::nullopt : level_named(name);
   policy.mapped_parts = 1;
   policy.ranks_per_part.reset();
+  policy.cores_per_rank.reset();
+  policy.spans_hosts = false;
   policy.one_per_entry = name == "sequential";
   if (name == "pe-list") policy.cpu_set = parse_cpu_list(value, CpuNumbering::logical);
   if (name == "ppr") {
@@ -89,11 +96,27 @@ std::string take_mapping_rule(std::string_view& text, LaunchRequest& request) {
   return name;
 }
 
+/// Reads what comes before the modifiers, if anything does.
+void take_binding_rule(std::string_view& text, PlacementPolicy& policy) {
+  const bool only_modifiers = text.starts_with(':');
+  const std::string_view rule = base::take_field(text, ':');
+  if (only_modifiers) return;
+  const std::string name = read_level_or("none, slot, rr, user, cpu-list, cpulist", rule, "--bind-to");
+  // With cpu-list, every rank has the whole of --cpu-list unless that is ordered.
+  policy.bind_to = name == "none" || name.starts_with("cpu") ? HardwareLevel::machine : level_named(name);
+  if (name == "slot") policy.bind_to = HardwareLevel::core;
+  if (name == "rr") policy.bind_to = HardwareLevel::hwthread;
+  policy.in_kernel_order = name == "rr";
+  policy.bound_parts = 1;
+  policy.cpu_lists.clear();
+  if (name == "user") policy.cpu_lists = parse_cpu_lists(std::exchange(text, {}), ',', '+');
+}
+
 }  // namespace
 
 void read_mapping(std::string_view text, LaunchRequest& request) {
   const bool by_rankfile = take_mapping_rule(text, request) == "rankfile";
-  while (!text.empty()) read_mapping_modifier(base::take_field(text, ':'), by_rankfile, request);
+  while (!text.empty()) read_mapping_modifier(take_modifier(text), by_rankfile, request);
   if (by_rankfile && request.plan().rankfile.empty()) fail(ErrorClass::arg, "--map-by rankfile needs :file=FILE");
 }
 
@@ -111,19 +134,9 @@ void read_ranking(std::string_view text, LaunchRequest& request) {
 
 void read_binding(std::string_view text, LaunchRequest& request) {
   PlacementPolicy& policy = request.policy();
-  const std::string name =
-      read_level_or("none, slot, rr, user, cpu-list, cpulist", base::take_field(text, ':'), "--bind-to");
-  // With cpu-list, every rank has the whole of --cpu-list unless that is ordered.
-  policy.bind_to = name == "none" || name.starts_with("cpu") ? HardwareLevel::machine : level_named(name);
-  if (name == "slot") policy.bind_to = HardwareLevel::core;
-  policy.bound_parts = 1;
-  policy.cpu_lists.clear();
-  if (name == "rr") policy.bind_to = HardwareLevel::hwthread;
-  policy.in_kernel_order = name == "rr";
-  if (name == "user") policy.cpu_lists = parse_cpu_lists(std::exchange(text, {}), ',', '+');
-
+  take_binding_rule(text, policy);
   while (!text.empty()) {
-    const std::string_view modifier = base::take_field(text, ':');
+    const std::string_view modifier = take_modifier(text);
     if (base::parse_number<int>(modifier)) {
       policy.bound_parts = read_count(modifier, "--bind-to");
     } else if (read_choice(modifier, "overload-allowed, if-supported, oversubscribe, ordered",
@@ -131,6 +144,14 @@ void read_binding(std::string_view text, LaunchRequest& request) {
       request.orders_cpu_set = true;  // The others lift restrictions that Starling does not have.
     }
   }
+}
+
+void settle_placement(LaunchRequest& request) {
+  PlacementPolicy& policy = request.policy();
+  if (!policy.cores_per_rank) policy.cores_per_rank = request.cores_per_rank;
+  if (!std::exchange(request.orders_cpu_set, false)) return;
+  if (policy.cpu_set.empty()) fail(ErrorClass::arg, "the modifier \"ordered\" needs --cpu-list or --map-by pe-list");
+  policy.cpu_lists = one_cpu_each(std::exchange(policy.cpu_set, {}));
 }
 
 }  // namespace starling::launcher

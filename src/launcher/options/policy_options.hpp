@@ -15,4 +15,7 @@ void read_mapping(std::string_view text, LaunchRequest& request);
 void read_ranking(std::string_view text, LaunchRequest& request);
 void read_binding(std::string_view text, LaunchRequest& request);
 
+/// Combines the options that may come in any order: "ordered" with the set of CPUs, and --cpus-per-proc with --map-by.
+void settle_placement(LaunchRequest& request);
+
 }  // namespace starling::launcher

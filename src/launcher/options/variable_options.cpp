@@ -14,18 +14,33 @@ void append_all(std::vector<Item>& items, const std::vector<Item>& more) {
   items.insert(items.end(), more.begin(), more.end());
 }
 
+const char* last_value(const std::vector<job::Variable>& variables, std::string_view name, const char* otherwise) {
+  for (const job::Variable& variable : variables) {
+    if (variable.name == name) otherwise = variable.value.c_str();
+  }
+  return otherwise;
+}
+
+bool is_for_all_programs(const LaunchRequest& request) {
+  return request.line.plan.applications.empty() && !request.in_config_file;
+}
+
 }  // namespace
 
+const char* given_variable(const LaunchRequest& request, const char* name) {
+  return last_value(request.variables, name, nullptr);
+}
+
 const char* job_variable(const LaunchRequest& request, const char* name) {
-  const char* value = std::getenv(name);
-  for (const job::Variable& variable : request.variables) {
-    if (variable.name == name) value = variable.value.c_str();
-  }
-  return value;
+  return last_value(request.variables, name, std::getenv(name));
+}
+
+void withhold_variable(std::string_view name, LaunchRequest& request) {
+  (is_for_all_programs(request) ? request.inheritance : request.application.inheritance).except.emplace_back(name);
 }
 
 void export_variable(std::string_view text, LaunchRequest& request) {
-  const bool for_all = request.plan().applications.empty() && !request.in_config_file;
+  const bool for_all = is_for_all_programs(request);
   const bool has_value = text.find('=') != std::string_view::npos;
   std::string name(base::take_field(text, '='));
   if (name.empty()) fail(ErrorClass::arg, "-x needs a variable's name");
@@ -37,7 +52,7 @@ void export_variable(std::string_view text, LaunchRequest& request) {
 }
 
 void add_names(std::string_view text, std::vector<std::string>& names) {
-  while (!text.empty()) names.emplace_back(trimmed(base::take_field(text, ',')));
+  while (!text.empty()) names.emplace_back(base::take_field(text, ','));
 }
 
 void inherit_only(std::string_view names, Inheritance& inheritance) {
@@ -53,7 +68,8 @@ void extend_variable(Arguments& arguments, VariableEnd end, LaunchRequest& reque
   }
   const char separator = target[name.size() + 1];
   std::string value(arguments.second_value());
-  if (const char* old = job_variable(request, name.c_str()); old && *old != '\0') {
+  const char* old = last_value(request.exports.variables, name, job_variable(request, name.c_str()));
+  if (old && *old != '\0') {
     value = end == VariableEnd::front ? value + separator + old : old + (separator + value);
   }
   export_variable(base::format("{}={}", name, value), request);

@@ -8,11 +8,16 @@
 
 namespace starling::launcher {
 
-/// Returns the value that the options give to the whole job, or else the one that mpiexec has, or else null.
+/// Returns the value that the options give to the whole job, or null.
+const char* given_variable(const LaunchRequest& request, const char* name);
+/// Returns that, or else the value that mpiexec has, or else null.
 const char* job_variable(const LaunchRequest& request, const char* name);
 
 /// NAME=VALUE, or a NAME alone, which asks for the value that mpiexec has.
 void export_variable(std::string_view text, LaunchRequest& request);
+
+/// Like -x, this is for all the programs before the first, and otherwise for the next.
+void withhold_variable(std::string_view name, LaunchRequest& request);
 
 /// Adds names that have commas between them.
 void add_names(std::string_view text, std::vector<std::string>& names);

@@ -45,7 +45,14 @@ Cpus resolve_range(const Topology& topology, const CpuRange& range, HardwareLeve
     fail(ErrorClass::arg, "cannot bind to {} {}{}, since the job's last one is {}",
          core_level == HardwareLevel::core ? "core" : "hardware thread", last, place, cores.size() - 1);
   }
-  for (std::size_t index = range.first; index <= last; ++index) add_cpus(cpus, cores[index]);
+  for (std::size_t index = range.first; index <= last; ++index) {
+    const Cpus& core = cores[index];
+    if (range.hwthread >= std::ssize(core)) {
+      fail(ErrorClass::arg, "cannot bind to that hardware thread of core {}{}, which has {}", index, place,
+           core.size());
+    }
+    add_cpus(cpus, range.hwthread ? Cpus{core[*range.hwthread]} : core);
+  }
   return cpus;
 }
 
@@ -190,7 +197,10 @@ Shares compute_cpu_bindings(const PlacementPolicy& policy, int ranks, const Mach
   if (narrows_cpus(policy)) {
     const Topology topology = usable_topology(policy, machine);
     const Cpus cpus = topology.cpus();
-    return binds_anything(policy, ranks, cpus) ? bind_ranks(topology, policy, ranks) : Shares(ranks, cpus);
+    // As in Open MPI, every rank has the whole of a set unless it is to be divided in some way.
+    const bool divides = policy.cpu_set.empty() || policy.bind_to || policy.cores_per_rank ||
+                         policy.map_by.value_or(HardwareLevel::machine) != HardwareLevel::machine;
+    return divides && binds_anything(policy, ranks, cpus) ? bind_ranks(topology, policy, ranks) : Shares(ranks, cpus);
   }
   if (!binds_anything(policy, ranks, machine.allowed)) return Shares(ranks);
   const std::optional<Topology> topology = Topology::load(machine);

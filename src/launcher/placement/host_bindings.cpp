@@ -12,8 +12,22 @@ bool is_level(std::optional<HardwareLevel> level) {
 bool is_cpu_list(const CpuList& list) {
   return std::ranges::all_of(list, [](const CpuRange& range) {
     return range.first >= 0 && range.first <= range.last && range.last <= CpuRange::open_end &&
-           range.package >= CpuRange::whole_machine;
+           range.package >= CpuRange::whole_machine && range.hwthread.value_or(0) >= 0;
   });
+}
+
+std::vector<job::Cpus> machine_bindings(const Plan& plan, int ranks, std::string& warning) {
+  try {
+    return compute_cpu_bindings(plan.policy, ranks);
+  } catch (const base::Error& error) {
+    if (plan.cpus_variable.empty()) throw;
+    warning = base::format("{} is ignored: {}", plan.cpus_variable, error.what());
+  }
+  PlacementPolicy policy = plan.policy;
+  policy.cpu_lists.clear();
+  policy.cpu_set.clear();
+  policy.excluded_cpus.clear();
+  return compute_cpu_bindings(policy, ranks);
 }
 
 }  // namespace
@@ -40,21 +54,21 @@ void check_assumed_parts(const Plan& plan) {
   }
 }
 
-std::vector<job::Cpus> host_bindings(const Plan& plan, const std::vector<int>& ranks, MachineSlot first) {
+HostBindings host_bindings(const Plan& plan, const std::vector<int>& ranks, MachineSlot first) {
   if (!plan.rank_cpus.empty()) {
     std::vector<CpuList> lists;
     lists.reserve(ranks.size());
     for (const int rank : ranks) lists.push_back(plan.rank_cpus[rank]);
-    return resolve_cpu_lists(plan.policy, lists);
+    return {resolve_cpu_lists(plan.policy, lists)};
   }
   const int machine_ranks = plan.slots.empty() ? first.machine_ranks : plan.former_machine_ranks(ranks);
-  std::vector<job::Cpus> bindings(ranks.size());
+  HostBindings bindings{std::vector<job::Cpus>(ranks.size())};
   if (machine_ranks == 0) return bindings;
-  const std::vector<job::Cpus> all = compute_cpu_bindings(plan.policy, machine_ranks);
+  const std::vector<job::Cpus> all = machine_bindings(plan, machine_ranks, bindings.warning);
   for (int index = 0; index < std::ssize(ranks); ++index) {
     const MachineSlot slot =
         plan.slots.empty() ? MachineSlot{first.index + index, machine_ranks} : plan.slots[ranks[index]];
-    if (slot.machine_ranks > 0) bindings[index] = all[slot.index];
+    if (slot.machine_ranks > 0) bindings.cpus[index] = all[slot.index];
   }
   return bindings;
 }

@@ -207,13 +207,14 @@ RankMap HostMapper::finish() {
   return rank_map;
 }
 
-}  // namespace
-
-int RankMap::host_of(int rank) const {
-  auto run = runs.begin();
-  while ((rank -= run->ranks) >= 0) ++run;
-  return run->host;
+HostList default_hosts(const Plan& plan) try {
+  return plan.default_hostfile.empty() ? HostList{} : read_default_hostfile(plan.default_hostfile);
+} catch (const base::Error& error) {
+  if (plan.hostfile_variable.empty()) throw;
+  fail(ErrorClass::arg, "{}: {}", plan.hostfile_variable, error.what());
 }
+
+}  // namespace
 
 std::vector<int> RankMap::ranks_on(int host) const {
   std::vector<int> ranks;
@@ -227,9 +228,11 @@ std::vector<int> RankMap::ranks_on(int host) const {
 RankMap map_ranks_to_hosts(Plan& plan, const std::vector<std::string>& own_names, const HostList& allocation,
                            const Machine& machine) {
   const auto hosts_of = [&](Application& application) -> const HostList& {
-    const bool by_default = application.hostfile.empty() && application.hosts.empty() && allocation.empty();
-    const std::string& path = by_default ? plan.default_hostfile : application.hostfile;
-    if (!path.empty()) application.hosts = read_hostfile(path);
+    if (!application.hostfile.empty()) application.hosts = read_hostfile(application.hostfile);
+    if (application.hosts.empty() && allocation.empty()) application.hosts = default_hosts(plan);
+    for (HostSlots& entry : application.hosts) {
+      if (!entry.counted) entry.count = plan.default_slots;
+    }
     return application.hosts.empty() ? allocation : application.hosts;
   };
   HostMapper mapper(plan, own_names, machine);

@@ -24,8 +24,6 @@ struct RankMap {
   std::vector<job::HostMap::Run> runs;
 
   [[nodiscard]] bool is_local() const { return hosts.size() == 1; }
-  /// This takes time in proportion to the runs. job::HostMap is for frequent use.
-  [[nodiscard]] int host_of(int rank) const;
   [[nodiscard]] std::vector<int> ranks_on(int host) const;
 };
 

@@ -22,8 +22,9 @@ bool matches_any(std::string_view name, const auto& patterns) {
 bool is_inherited(std::string_view entry, std::string_view name, const Inheritance& inheritance) {
   if (matches_any(name, inheritance.except)) return false;
   return !inheritance.only || matches_any(name, *inheritance.only) || matches_any(name, basic_variables) ||
-         is_set_for_each_node(entry) ||
-         std::ranges::count(base::foreign_settings(), name, &base::ForeignSetting::variable) > 0;
+         is_set_for_each_node(entry) || std::ranges::any_of(base::foreign_settings(), [name](const auto& row) {
+           return base::is_among(name, row.names);
+         });
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ int write_all(int destination, std::string_view bytes) {
 }
 
 int write_to_file(const std::string& path, std::string_view bytes) {
-  const base::Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  const base::Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (!file) return errno;
   const int error = write_all(file.get(), bytes);
   // A network file system reports a full disk only when it flushes, which closing any copy of the descriptor does.
@@ -57,28 +57,37 @@ struct AsyncWriter::Queue {
       changed.wait(lock, [this] { return closed || progress.backlog > 0; });
       if (closed) return;
       batch.swap(pending);
-      const std::size_t size = progress.backlog;
+      WriteProgress next = progress;
       lock.unlock();
-      const int error = write_batch(batch);
+      write_batch(batch, next);
       lock.lock();
-      progress = {error == 0 ? progress.backlog - size : 0, error};
+      next.backlog = next.error == 0 ? progress.backlog - next.backlog : 0;
+      progress = std::move(next);
       ::eventfd_write(event.get(), 1);
     }
   }
 
-  /// Empties the batch. Returns zero, or the errno.
-  int write_batch(Batch& batch) const {
-    int error = 0;
+  /// Empties the batch, and notes any errors.
+  void write_batch(Batch& batch, WriteProgress& outcome) const {
     for (auto& [path, bytes] : batch) {
-      if (error == 0) error = path.empty() ? write_all(destination, bytes) : write_to_file(path, bytes);
+      if (path.empty()) {
+        outcome.error = write_all(destination, bytes);
+      } else {
+        const auto open = open_files.find(path);
+        const int error = open == open_files.end() ? write_to_file(path, bytes) : write_all(open->second.get(), bytes);
+        if (error != 0 && outcome.file_error == 0) {
+          outcome.file_error = error;
+          outcome.failed_file = path;
+        }
+      }
       bytes.clear();
     }
     std::erase_if(batch, [](const auto& entry) { return !entry.first.empty(); });
-    return error;
   }
 
   const int destination;
   const base::Descriptor event;
+  std::map<std::string, base::Descriptor> open_files;
 
   std::mutex mutex;  ///< Guards the members below.
   std::condition_variable changed;
@@ -110,6 +119,10 @@ void AsyncWriter::append_to_file(const std::string& path, const std::string& byt
   } catch (const std::system_error& error) {
     base::fail_system("start a thread to write the job's output", error.code().value());
   }
+}
+
+void AsyncWriter::keep_open(const std::string& path, base::Descriptor file) {
+  queue_->open_files[path] = std::move(file);
 }
 
 int AsyncWriter::descriptor() const { return queue_->event.get(); }

@@ -8,6 +8,8 @@
 #include <memory>
 #include <string>
 
+#include "base/descriptor.hpp"
+
 namespace starling::launcher {
 
 class AsyncWriter {
@@ -15,6 +17,9 @@ class AsyncWriter {
   struct WriteProgress {
     std::size_t backlog = 0;  ///< Bytes still to be written.
     int error = 0;            ///< The errno of the write that failed. Everything after that write is discarded.
+    // These are about the first write to a file that failed. Later writes are still tried.
+    int file_error = 0;
+    std::string failed_file{};
 
     /// Whether so much is queued that the ranks are to wait.
     [[nodiscard]] bool congested() const { return backlog > 1 << 20; }
@@ -27,8 +32,10 @@ class AsyncWriter {
   ~AsyncWriter();
 
   void write(const std::string& bytes) { append_to_file("", bytes); }
-  /// The file must exist. It is open only while it is written, so any number of files need one descriptor.
+  /// The file is open only while it is written, so any number of files need one descriptor.
   void append_to_file(const std::string& path, const std::string& bytes);
+  /// Has this descriptor used for the path, since closing a FIFO would end its reader. It must precede any writing.
+  void keep_open(const std::string& path, base::Descriptor file);
 
   /// Becomes readable when there has been progress.
   [[nodiscard]] int descriptor() const;

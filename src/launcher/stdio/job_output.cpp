@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
 
 namespace starling::launcher {
 
@@ -72,12 +73,16 @@ bool JobOutput::flushed() const {
   return file_progress_.backlog == 0 && std::ranges::all_of(streams_, &OutputStream::flushed);
 }
 
-int JobOutput::error() const {
-  int found = file_progress_.error;
+bool JobOutput::reader_gone() const { return std::ranges::count(streams_, EPIPE, &OutputStream::error) > 0; }
+
+std::optional<std::string> JobOutput::failure() const {
   for (const OutputStream& stream : streams_) {
-    if (found == 0 || stream.error() == EPIPE) found = stream.error();
+    if (stream.error() == 0 || stream.error() == EPIPE) continue;
+    return base::format("cannot write the ranks' output, so the rest of it is lost: {}", std::strerror(stream.error()));
   }
-  return found;
+  if (file_progress_.file_error == 0) return std::nullopt;
+  return base::format("cannot write {}, so some of its output is lost: {}", file_progress_.failed_file,
+                      std::strerror(file_progress_.file_error));
 }
 
 }  // namespace starling::launcher

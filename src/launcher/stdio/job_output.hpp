@@ -37,8 +37,10 @@ class JobOutput {
   [[nodiscard]] int take_credit(int stream);
 
   [[nodiscard]] bool flushed() const;
-  /// The errno that has stopped the writing of a stream or of the files, or zero. EPIPE comes before any other.
-  [[nodiscard]] int error() const;
+  /// Whether one of mpiexec's own streams is a pipe that its reader has closed.
+  [[nodiscard]] bool reader_gone() const;
+  /// Says what output has been lost for any other reason.
+  [[nodiscard]] std::optional<std::string> failure() const;
 
  private:
   [[nodiscard]] OutputStream& own_stream(int stream) { return stream == 0 ? streams_.front() : streams_.back(); }

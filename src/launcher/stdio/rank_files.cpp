@@ -13,11 +13,12 @@ namespace {
 /// The bytes that may be held behind a partial line in one file.
 constexpr std::size_t max_held_for_file = 1 << 20;
 
-void create_empty_file(const std::string& path) {
+void create_empty_file(const std::string& path, AsyncWriter& writer) {
   std::error_code ignored;  // If a folder cannot be made, open says why.
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
-  const base::Descriptor file(base::checked(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-                                            base::format("create the output file {}", path)));
+  base::Descriptor file(base::checked(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+                                      base::format("create the output file {}", path)));
+  if (!std::filesystem::is_regular_file(path, ignored)) writer.keep_open(path, std::move(file));
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ RankFiles::RankFiles(const std::array<std::string, 2>& patterns, int ranks, cons
     for (int rank = 0; rank < ranks && !patterns[stream].empty(); ++rank) {
       const auto [file, is_new] =
           files_.try_emplace(expander.expand(patterns[stream], rank), of_stream, max_held_for_file);
-      if (is_new) create_empty_file(file->first);
+      if (is_new) create_empty_file(file->first, writer_);
       by_rank_[stream].push_back(file);
     }
   }

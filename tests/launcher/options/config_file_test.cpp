@@ -9,7 +9,8 @@ namespace {
 
 TEST(ConfigFile, ReadsEverySpelling) {
   for (const char* text : {"-n 2 a 1\n-n 3 b", "\xef\xbb\xbf-n\t2  a 1\r\n\r\n# not this\r\n -n 3 b # nor this\r\n",
-                           "-n 2 \\\n  a 1\r-n 3 \\ \r\nb\\", "-n 2 a 1 : -n 3 b", "-n 2\na '1'\n-n \"3\" b"}) {
+                           "-n 2 \\\n  a 1\r-n 3 \\ \r\nb\\", "-n 2 a 1 : -n 3 b",
+                           "//one\n-n 2 a 1 # x\\\n-n 3 b // two", "-n 2\na '1'\n-n \"3\" b"}) {
     EXPECT_EQ(test::outcome_of("-configfile f", text), "n=2 run=[a,1] : n=3 run=[b]") << text;
   }
   EXPECT_EQ(test::outcome_of("--app f", R"(a 'b c' "it's" d#e '#' "" $F)"), "run=[a,b c,it's,d#e,#,,$F]");

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <set>
 
@@ -85,7 +86,7 @@ TEST(ForeignVariables, AreHeededInTheEnvironmentAndAsOptions) {
       {"I_MPI_JOB_TIMEOUT=5", "timeout=5"},
       {"OMPI_MCA_btl_tcp_if_include=ib0", "interfaces=ib0"},
       {"OMPI_MCA_oob_tcp_if_exclude=lo,eth0", "interfaces=^lo,eth0"},
-      {"OMPI_MCA_btl_tcp_if_exclude=lo PRTE_MCA_prte_if_include=ib0", "interfaces=ib0"},
+      {"OMPI_MCA_btl_tcp_if_exclude=eth0 OMPI_MCA_oob_tcp_if_include=eth0", "interfaces=^eth0"},
       {"I_MPI_HYDRA_IFACE=ib0 STARLING_INTERFACE=eth1", "interfaces=eth1"},
       {"OMPI_MCA_plm_rsh_agent=oarsh:ssh OMPI_MCA_plm_rsh_args=-q", "shell=[oarsh] shell-arguments=[-q]"},
       {"PRTE_MCA_plm_ssh_agent=a STARLING_LAUNCHER_EXEC=b", "shell=[b] no-scheduler"},
@@ -93,7 +94,10 @@ TEST(ForeignVariables, AreHeededInTheEnvironmentAndAsOptions) {
       {"HYDRA_LAUNCHER=ssh HYDRA_LAUNCHER_EXEC=a HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher",
        "shell=[a] no-scheduler"},
       {"I_MPI_HYDRA_BOOTSTRAP=lsf I_MPI_HYDRA_BOOTSTRAP_EXEC=blaunch", ""},
-      {"HYDRA_HOST_FILE=f I_MPI_PERHOST=2", "default-hostfile=f ppn=2"},
+      {"HYDRA_HOST_FILE=f I_MPI_PERHOST=2", "default-hostfile=f slots=2"},
+      {"OMPI_MCA_orte_default_hostfile=none", ""},
+      {"OMPI_MCA_orte_tag_output=1 OMPI_MCA_orte_output_filename=d:nojobid:nocopy",
+       "prefix=[%r] out=d/rank.%R/stdout err=d/rank.%R/stderr"},
       {"OMPI_MCA_rmaps_base_mapping_policy=numa:PE=2 PRTE_MCA_hwloc_default_binding_policy=core",
        "map=numa pe=2 bind=core"},
       {"OMPI_MCA_rmaps_base_ranking_policy=node OMPI_MCA_hwloc_base_cpu_set=1", "rank=turns/machine set=[L1]"},
@@ -117,7 +121,22 @@ TEST(ForeignVariables, AreHeededInTheEnvironmentAndAsOptions) {
 }
 
 TEST(ForeignVariables, GiveWayToOptions) {
-  EXPECT_EQ(outcome_with("MPIEXEC_TIMEOUT=5 I_MPI_PERHOST=2", "--timeout 0 -ppn 3"), "ppn=3");
+  EXPECT_EQ(outcome_with("MPIEXEC_TIMEOUT=5", "--timeout 0"), "");
+  EXPECT_EQ(outcome_with("I_MPI_PIN_PROCESSOR_LIST=1", "--map-by core"), "map=core");
+  EXPECT_EQ(outcome_with("I_MPI_PIN_PROCESSOR_LIST=1", "--cpu-set 0"), "set=[L0]");
+  const std::vector<std::array<std::string_view, 3>> cases{
+      {"I_MPI_HYDRA_BOOTSTRAP=slurm", "--mca plm_rsh_agent a", "shell=[a]"},
+      {"OMPI_MCA_plm_rsh_args=-q", "-bootstrap-exec-args -p2", "shell-arguments=[-p2]"},
+      {"OMPI_MCA_plm_rsh_args=-q", "--launcher-exec a", "shell=[a] no-scheduler"},
+      {"OMPI_MCA_plm_rsh_agent=a", "-launcher rsh", "shell=[rsh] no-scheduler"},
+      {"OMPI_MCA_hwloc_base_binding_policy=core", "--prtemca hwloc_default_binding_policy none", "bind=machine"},
+  };
+  for (const auto& [entries, options, wanted] : cases) {
+    const std::string outcome = outcome_with(entries, options);
+    EXPECT_EQ(outcome.substr(0, outcome.find(" $")), wanted) << entries;
+  }
+  EXPECT_EQ(outcome_with("OMPI_MCA_btl_tcp_if_include=a", "-genv HYDRA_IFACE b"),
+            "interfaces=b $HYDRA_IFACE=b $STARLING_INTERFACE=b");
   EXPECT_EQ(outcome_with("I_MPI_PIN=0 HYDRA_MAPPING=numa", "--bind-to core --map-by slot"), "bind=core");
   EXPECT_EQ(outcome_with("OMPI_MCA_mca_base_env_list=A=1;B;C=2", "-x A=3 -genvnone"), "only=[B] $A=1 $C=2 $A=3");
   EXPECT_EQ(outcome_with("OMPI_MCA_mca_base_env_list=A=1;2+B=3 OMPI_MCA_mca_base_env_list_delimiter=+"), "$A=1;2 $B=3");
@@ -131,6 +150,8 @@ TEST(ForeignVariables, DoNotPlaceASpawnedJob) {
 TEST(ForeignVariables, DrawAWarningIfTheirPlacementIsNotFollowed) {
   EXPECT_EQ(outcome_with("I_MPI_PIN_DOMAIN=4:scatter"),
             "warning: I_MPI_PIN_DOMAIN is ignored: \"4:scatter\" is not supported. Use --map-by and --bind-to");
+  EXPECT_TRUE(outcome_with("OMPI_MCA_hwloc_base_binding_policy=core:ordered").starts_with("warning: "));
+  EXPECT_TRUE(outcome_with("OMPI_MCA_rmaps_base_mapping_policy=rankfile:file=r:bogus").starts_with("warning: "));
   EXPECT_TRUE(outcome_with("HYDRA_BINDING=core:wide").starts_with("warning: HYDRA_BINDING is ignored: "));
   EXPECT_TRUE(outcome_with("I_MPI_PIN_ORDER=scatter").starts_with("warning: I_MPI_PIN_ORDER is ignored. "));
   EXPECT_NE(outcome_with("", "--mca rmaps seq").find("warning: OMPI_MCA_rmaps is ignored"), std::string::npos);
@@ -147,7 +168,7 @@ TEST(ForeignVariables, StandForSettingsUnderAnyLauncher) {
   EXPECT_EQ(job::ignored_foreign_variables(), (Names{"HYDRA_IFACE", "I_MPI_HYDRA_IFACE", "OMPI_MCA_pml"}));
 
   const Environment progress("MPIR_CVAR_ASYNC_PROGRESS=maybe I_MPI_ASYNC_PROGRESS=Enable");
-  EXPECT_EQ(base::foreign_value("STARLING_PROGRESS_THREAD", ::getenv), "1");
+  EXPECT_EQ(base::stand_in_for("STARLING_PROGRESS_THREAD", ::getenv).value_or(base::ForeignVariable{}).value, "1");
 }
 
 }  // namespace

@@ -75,6 +75,7 @@ void note_job(const launcher::Plan& plan, Differences& found) {
   found.note("default-hostfile", plan.default_hostfile);
   found.note("rankfile", plan.rankfile);
   found.note("ppn", plan.ranks_per_host);
+  found.note("slots", plan.default_slots, 1);
   note_policy(plan.policy, found);
   found.note("shell", plan.remote_shell.command);
   found.note("shell-arguments", plan.remote_shell.arguments);

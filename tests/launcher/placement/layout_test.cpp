@@ -73,6 +73,9 @@ TEST(Layout, ChoosesTheHosts) {
   EXPECT_EQ(layout_of("-H a:3,b:1 -n 4 -rr --bind-to none"), "a b a b");
   EXPECT_EQ(layout_of("-H a:3,b:2,a --map-by seq --bind-to none"), "a b a");
   EXPECT_EQ(layout_of("-H m:2,a --nolocal --bind-to none"), "a");
+  EXPECT_EQ(layout_of("-H a:3,b -genv I_MPI_PERHOST 2 --bind-to none"), "a a a b b");
+  EXPECT_EQ(layout_of("--mca orte_default_hostfile /dev/null"), "m");
+  EXPECT_TRUE(layout_of("-genv HYDRA_HOST_FILE /absent").starts_with("!HYDRA_HOST_FILE: cannot read"));
   EXPECT_EQ(layout_of("--nolocal"), "!no rank may run on mpiexec's own host, but the job has no other");
   EXPECT_EQ(layout_of("-H a:2 -n 3 --nooversubscribe"), "!there are 3 ranks to place, but nooversubscribe allows 2");
   EXPECT_EQ(layout_of("-n 9 --nooversubscribe"), "!there are 9 ranks to place, but nooversubscribe allows 8");
@@ -80,8 +83,8 @@ TEST(Layout, ChoosesTheHosts) {
 
 TEST(Layout, KeepsToTheListedCpus) {
   const Machine machine = Shape{2, 2, 2}.machine();
-  EXPECT_EQ(layout_of("-n 2 --cpu-set 1,3", machine), "m2-3 m6-7");
-  EXPECT_EQ(layout_of("-n 2 --cpu-set 1,3 --bind-to none", machine), "m2-3,6-7 m2-3,6-7");
+  EXPECT_EQ(layout_of("-n 2 --cpu-set 1,3 --bind-to core", machine), "m2-3 m6-7");
+  EXPECT_EQ(layout_of("-n 2 --cpu-set 1,3", machine), "m2-3,6-7 m2-3,6-7");
   EXPECT_EQ(layout_of("-n 3 --cpu-set 1 --use-hwthread-cpus", machine), "m1 m1 m1");
   EXPECT_EQ(layout_of("-n 2 --map-by slot:PE=3:hwtcpus", machine), "m0-2 m3-5");
   EXPECT_EQ(layout_of("-n 2 --cpu-list 3,0 --bind-to cpu-list:ordered", machine), "m6-7 m0-1");
@@ -93,6 +96,9 @@ TEST(Layout, KeepsToTheListedCpus) {
   const std::vector<CpuList> lists{parse_slot_list("1:1"), parse_slot_list("0:*;1:0"), parse_slot_list("1-2"), {}};
   EXPECT_EQ(resolve_cpu_lists({}, lists, machine),
             (std::vector<job::Cpus>{{6, 7}, {0, 1, 2, 3, 4, 5}, {2, 3, 4, 5}, {}}));
+  const std::vector<CpuList> other_forms{parse_slot_list("0:0,1:1"), parse_slot_list("S1:C0"),
+                                         parse_slot_list("1:1:1")};
+  EXPECT_EQ(resolve_cpu_lists({}, other_forms, machine), (std::vector<job::Cpus>{{0, 1, 6, 7}, {4, 5}, {7}}));
   EXPECT_THROW(resolve_cpu_lists({}, std::vector<CpuList>(1, parse_slot_list("2:0")), machine), base::Error);
 }
 
