@@ -19,7 +19,7 @@ void HeldSends::hold_call(const request::Request& request,
                           const std::function<void(progress::WaitReasons&)>& describe) {
   const std::uint64_t releases = releases_;
   ++held_calls_;
-  progress::wait_until([&] { return request.complete() || releases_ != releases; }, describe);
+  progress::wait_until([&] { return request.complete() || releases_ != releases; }, std::cref(describe));
   --held_calls_;
 }
 

@@ -127,7 +127,7 @@ class PassiveTargetCheck final : public coll::Precheck {
   void compare(const LogMessages& messages) {
     std::vector<AccessLog> all;
     for (const std::string& message : messages) AccessLog::parse(message, all);
-    std::ranges::stable_sort(all, {}, &AccessLog::window);
+    std::ranges::sort(all, {}, [](const AccessLog& log) { return std::pair(log.window, log.origin); });
     for_each_window([&](std::uint64_t key, WindowState& state) {
       const std::span<const AccessLog> logs = std::ranges::equal_range(all, key, {}, &AccessLog::window);
       check_lock_assertions(state.window, logs, site_);
