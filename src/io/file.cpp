@@ -33,14 +33,16 @@ FileOrNull& FileOrNull::null() {
 File::File(comm::Communicator& communicator, const std::string& name, AccessMode mode, const comm::Info* info)
     : FileOrNull(null().error_handler()), comm_(base::make<FileComm>(communicator)), mode_(mode) {
   ErrorAgreement agreement;
-  agreement.attempt([&] {
-    check_mode();
-    absolute_name_ = absolute_name(name);
-  });
+  agreement.attempt([&] { check_mode(); });
   agreement.require_same("amode", static_cast<std::uint64_t>(mode));
   comm::run_first_collective(comm(), [&] { agreement.agree_or_throw(communicator); });
 
-  open(name, info);
+  bool literal = comm().rank() == 0 && is_literal(name);
+  broadcast_from_first_rank(comm(), Buffer::of_value(literal));
+  const std::string path = path_in(name, literal);
+  on_every_rank(comm(), [&] { absolute_name_ = absolute_name(path); });
+
+  open(path, info);
   examine_file_system();
   shared_pointer_ = SharedPointer::open(comm(), *storage_, real_name_);
   shared_pointer_->set(pointer_);

@@ -22,6 +22,13 @@ constexpr int lustre_magic = 0x0BD00BD0;
 constexpr std::array<std::string_view, 10> romio_prefixes{
     "daos:", "gpfs:", "ime:", "lustre:", "nfs:", "panfs:", "pvfs2:", "quobyte:", "ufs:", "xfs:"};
 
+std::size_t prefix_size(const std::string& name) {
+  for (const std::string_view prefix : romio_prefixes) {
+    if (::strncasecmp(name.c_str(), prefix.data(), prefix.size()) == 0) return prefix.size();
+  }
+  return 0;
+}
+
 FileSystem recognise(const struct statfs& status) {
   if (status.f_type == NFS_SUPER_MAGIC) return FileSystem::nfs;
   return status.f_type == lustre_magic ? FileSystem::lustre : FileSystem::other;
@@ -69,12 +76,12 @@ FileSystem file_system_of(const base::Descriptor& file) {
   return ::fstatfs(file.get(), &status) == 0 ? recognise(status) : FileSystem::other;
 }
 
-std::string without_prefix(const char* name) {
-  for (const std::string_view prefix : romio_prefixes) {
-    if (::strncasecmp(name, prefix.data(), prefix.size()) == 0) return name + prefix.size();
-  }
-  return name;
+bool is_literal(const std::string& name) {
+  struct stat status{};
+  return prefix_size(name) > 0 && ::lstat(name.substr(0, name.find('/')).c_str(), &status) == 0;
 }
+
+std::string path_in(const std::string& name, bool literal) { return literal ? name : name.substr(prefix_size(name)); }
 
 std::string real_name(const std::string& name) {
   std::error_code error;

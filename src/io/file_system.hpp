@@ -15,8 +15,12 @@ enum class FileSystem : std::uint8_t { other, nfs, lustre };
 
 FileSystem file_system_of(const base::Descriptor& file);
 
-/// Returns a user's file name without a prefix such as "ufs:", by which ROMIO is told the type of the file system.
-std::string without_prefix(const char* name);
+/// Whether a user's file name seems to have one of ROMIO's prefixes, such as "ufs:", but starts with the whole name of
+/// a file or folder that exists. Dropping the prefix would then overwrite or delete some other file.
+bool is_literal(const std::string& name);
+
+/// Returns a user's file name without any of ROMIO's prefixes, unless it is `literal`.
+std::string path_in(const std::string& name, bool literal);
 
 /// Returns the folder of an absolute name, with its final slash.
 inline std::string folder_of(const std::string& name) { return name.substr(0, name.rfind('/') + 1); }

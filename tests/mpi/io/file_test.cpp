@@ -29,6 +29,23 @@ TEST(File, ThePrefixOfAFileSystemIsNoPartOfItsName) {
   expect(!std::filesystem::exists(name));
 }
 
+TEST(File, ANameThatExistsWithItsPrefixIsLiteral) {
+  const std::string bare = unused_name();
+  const std::string literal = "nfs:" + bare;
+  MPI_File file;
+  for (const std::string& name : {bare, "./" + literal}) {
+    MPI_File_open(MPI_COMM_WORLD, name.c_str(), MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_close(&file);
+  }
+  expect_class(MPI_File_open(MPI_COMM_WORLD, literal.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file), MPI_SUCCESS);
+  MPI_File_write_at(file, world_rank(), "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+  if (world_rank() != 0) return;
+  expect(std::filesystem::file_size(literal) > 0 && std::filesystem::file_size(bare) == 0);
+  expect_class(MPI_File_delete(literal.c_str(), MPI_INFO_NULL), MPI_SUCCESS);
+  expect(!std::filesystem::exists(literal) && std::filesystem::remove(bare));
+}
+
 TEST(File, OutlivesItsCommunicatorAndKeepsAColonInItsName) {
   const std::string name = "12:" + unused_name();
   const int mode = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_UNIQUE_OPEN;
