@@ -105,6 +105,11 @@ class Header(unittest.TestCase):
             advice = re.findall(r"warning: .*MPI 3.0 removed it. Use (\w+)", diagnostics(compiler, program, "-xc"))
             self.assertEqual(advice, ["MPI_Comm_errhandler_function", "MPI_Type_get_extent"])
 
+    def test_a_program_may_hide_what_was_removed_and_define_its_own(self):
+        program = "#include <mpi.h>\nstatic int MPI_Type_extent(void) { return 0; }\n"
+        program += "typedef int MPI_Handler_function;\nenum { MPI_UB, MPI_COMBINER_STRUCT_INTEGER };\n"
+        self.assertEqual(diagnostics(os.environ["CC"], program, "-xc", "-DSTARLING_HIDE_REMOVED"), "")
+
 
 @unittest.skipUnless(CLANG, "clang-19 is missing")
 class TypeTags(unittest.TestCase):

@@ -67,6 +67,8 @@ def prototype(procedure: Procedure, prefix: str) -> str:
 
 def prototypes(chapter: Chapter, prefix: str) -> str:
     lines = [prototype(procedure, prefix) for procedure in chapter.procedures]
+    if all(procedure.replacement for procedure in chapter.procedures):
+        lines = ["#ifndef STARLING_HIDE_REMOVED", *lines, "#endif"]
     return "\n".join([f"/* {chapter.title}{', for profilers' if prefix == 'PMPI_' else ''} */", *lines])
 
 

@@ -26,7 +26,8 @@ def update(path: Path, text: str) -> None:
 def standard_ending(abi: Path, constants: list[Constants]) -> str:
     """What follows the prototypes in the header that is installed. The library itself does not include it."""
     values = {name: value for group in constants for name, value in group.values.items()}
-    parts = (Template((abi / name).read_text()).substitute(values) for name in ("type_tags.h.in", "with_fortran.h.in"))
+    names = ("removed.h.in", "type_tags.h.in", "with_fortran.h.in")
+    parts = (Template((abi / name).read_text()).substitute(values) for name in names)
     return "".join(f"\n\n{part.rstrip()}" for part in parts)
 
 
