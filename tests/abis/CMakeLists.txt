@@ -71,7 +71,7 @@ add_executable(leniency leniency.c)
 target_link_libraries(leniency PRIVATE peer_openmpi)
 add_test(NAME abis.leniency COMMAND mpiexec -n 3 $<TARGET_FILE:leniency>)
 add_test(NAME abis.leniency.checked COMMAND mpiexec --check -n 3 $<TARGET_FILE:leniency>)
-string(JOIN .* findings "not been committed" "MPI_MAX is applied to MPI_BYTE" "without MPI_Win_unlock_all")
+string(JOIN .* findings "buffer overlaps" "not been committed" "applied to MPI_BYTE" "without MPI_Win_unlock_all")
 set_tests_properties(abis.leniency.checked PROPERTIES PASS_REGULAR_EXPRESSION "${findings}" FAIL_REGULAR_EXPRESSION FAILED)
 
 set(environment
