@@ -6,6 +6,7 @@
 
 #include "coll/sequence/forms.hpp"
 #include "comm/internal_context.hpp"
+#include "job/rank_report.hpp"
 #include "pt2pt/operations.hpp"
 
 namespace starling::comm {
@@ -26,6 +27,13 @@ ErrorClass split_off_class(std::span<const std::byte> message, std::span<std::by
   return error_class;
 }
 
+void describe(const LeaderRoute& route, progress::WaitReasons& reasons) {
+  const Communicator& peers = *route.communicator;
+  std::string words = "the remote leader, " + job::format_rank(peers.peer_group()[route.remote_leader]);
+  if (peers.has_title()) words += base::format(", with tag {} on {}", route.tag, peers.title(reasons.detail()));
+  reasons.add(std::move(words));
+}
+
 /// Returns the class that the remote leader sent, or that of the failure to reach it.
 ErrorClass exchange_with_leader(const LeaderRoute& route, ErrorClass own, std::span<const std::byte> ours,
                                 std::span<std::byte> theirs) try {
@@ -33,9 +41,12 @@ ErrorClass exchange_with_leader(const LeaderRoute& route, ErrorClass own, std::s
   internal->matcher().follow(route.communicator->matcher());
   const std::vector<std::byte> sent = with_class(own, ours);
   std::vector<std::byte> received = with_class(ErrorClass::success, theirs);
-  const request::Outcome outcome = pt2pt::send_receive(*internal, Buffer::of_values(sent), route.remote_leader,
-                                                       pt2pt::TagAndFlags::internal(route.tag),
-                                                       Buffer::of_values(received), route.remote_leader, route.tag);
+  const Ref<request::Request> exchange = pt2pt::start_send_receive(
+      *internal, Buffer::of_values(sent), route.remote_leader, pt2pt::TagAndFlags::internal(route.tag),
+      Buffer::of_values(received), route.remote_leader, route.tag);
+  progress::wait_until([&] { return exchange->complete(); },
+                       [&](progress::WaitReasons& reasons) { describe(route, reasons); });
+  const request::Outcome outcome = exchange->wait_for_outcome();
   return outcome.error ? outcome.error->error_class() : split_off_class(received, theirs);
 } catch (const base::Error& error) {
   return error.error_class();

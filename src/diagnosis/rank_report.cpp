@@ -165,11 +165,15 @@ std::string describe_poll(const progress::Describer& test) {
          unreceived_lines(ReportDetail::source_lines) + lines_of(base::current_stack());
 }
 
-std::string describe_poll_briefly(const progress::Describer& test) {
+std::string describe_test_briefly(const progress::Describer& test) {
   const std::string reasons = reasons_of(test, ReportDetail::arguments);
-  if (reasons.empty()) return "";
-  return base::format("polling with {}{}{}", base::current_call_site().procedure, reasons,
-                      unreceived_lines(ReportDetail::arguments));
+  return reasons.empty() ? "" : base::current_call_site().procedure + reasons;
+}
+
+std::string describe_polls_briefly(const std::vector<std::string>& tests) {
+  std::string text;
+  for (const std::string& test : tests) text += (text.empty() ? "polling with " : "\nand with ") + test;
+  return text + unreceived_lines(ReportDetail::arguments);
 }
 
 std::vector<std::string> describe_unexpected_messages() {

@@ -19,8 +19,9 @@ std::string describe_waits(const progress::Waiter& sleeper);
 
 /// The same for this thread, whose test has found nothing.
 std::string describe_poll(const progress::Describer& test);
-/// A briefer `describe_poll`, which a correct program can afford. It is empty if the test gives no reason.
-std::string describe_poll_briefly(const progress::Describer& test);
+/// These two make a briefer report, which a correct program can afford. The first is empty if the test gives no reason.
+std::string describe_test_briefly(const progress::Describer& test);
+std::string describe_polls_briefly(const std::vector<std::string>& tests);
 
 /// For each of the first few unexpected messages, such words as "a message from rank 0 with tag 8 on MPI_COMM_WORLD
 /// (4 bytes)", and then how many more there are. Unlike a report, this includes those of collectives.

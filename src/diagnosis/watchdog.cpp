@@ -36,6 +36,8 @@ const base::TextSetting idle_warning_setting{
 /// proved, if it can be.
 constexpr Clock::duration longest_hold = 3s;
 
+constexpr Clock::duration shortest_note_interval = 1s;
+
 /// This clock moves every few milliseconds, and takes a quarter of the time to read (vain-probe).
 Clock::duration coarse_time() {
   timespec time{};
@@ -192,10 +194,28 @@ void Watchdog::answer_while_polling(const progress::Describer& test) {
 /// A note takes microseconds, unless there are a great many requests, messages or communicators to go through. Even
 /// then notes take only a hundredth of the rank's time.
 void Watchdog::leave_poll_note(const progress::Describer& test, Clock::duration now) {
-  const std::string note = describe_poll_briefly(test);
-  if (note.empty()) return;
-  job::report_poll(note);
-  next_poll_note_ = now + std::max<Clock::duration>(1s, 100 * (coarse_time() - now));
+  // A program may test for several things in a row, so a note takes in the next few tests if they come at once.
+  constexpr std::size_t most_tests = 3;
+  constexpr Clock::duration at_once = 20ms;
+  const std::unique_lock lock(noting_, std::try_to_lock);
+  if (!lock) return;
+  if (now - note_begun_ > at_once && !noted_tests_.empty()) {
+    noted_tests_.clear();
+    next_poll_note_ = note_begun_ + shortest_note_interval;
+    if (now < next_poll_note_.load()) return;
+  }
+  std::string words = describe_test_briefly(test);
+  if (words.empty()) return;
+  if (noted_tests_.empty()) note_begun_ = now;
+  const bool repeated = std::ranges::count(noted_tests_, words) > 0;
+  if (!repeated) {
+    noted_tests_.push_back(std::move(words));
+    job::report_poll(describe_polls_briefly(noted_tests_));
+  }
+  const Clock::duration taken = coarse_time() - note_begun_;
+  if (!repeated && noted_tests_.size() < most_tests && taken <= at_once) return;
+  noted_tests_.clear();
+  next_poll_note_ = note_begun_ + std::max(shortest_note_interval, 100 * (coarse_time() - now));
 }
 
 void Watchdog::report_finished() {

@@ -8,7 +8,10 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "base/clock.hpp"
 #include "diagnosis/silent_peer.hpp"
@@ -74,6 +77,9 @@ class Watchdog final : public progress::IdleObserver {
   // Any thread that tests may use these. They are times of the coarse clock.
   std::atomic<base::Clock::duration> last_tick_{};
   std::atomic<base::Clock::duration> next_poll_note_{};
+  std::mutex noting_;  ///< Guards the rest.
+  base::Clock::duration note_begun_{};
+  std::vector<std::string> noted_tests_;
 };
 
 }  // namespace starling::diagnosis

@@ -4,6 +4,7 @@
 #include "datatype/named_types.hpp"
 #include "io/collective_transfer.hpp"
 #include "progress/faults.hpp"
+#include "progress/wait_reasons.hpp"
 
 namespace starling::io {
 namespace {
@@ -24,6 +25,10 @@ class CollectiveAccess final : public request::Request {
   }
 
   [[nodiscard]] bool may_be_freed_while_pending() const override { return false; }
+
+  void describe(progress::WaitReasons& reasons) const override {
+    reasons.add("the others to join the access to " + access_.file().comm().title(reasons.detail()));
+  }
 
   /// The collective's argument. A fault ends a collective without running the rest of its coroutine, or any of it. So
   /// the request then fails as the collective drops this.

@@ -10,7 +10,7 @@ target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})
 
 # These run starling-stack.
-target_sources(starling_job PRIVATE crash.cpp stack_inspection.cpp)
+target_sources(starling_job PRIVATE crash.cpp hidden_child.cpp stack_inspection.cpp)
 
 # These serve other launchers. libpmix is loaded at run time, and without its headers only PMIx is left out.
 target_sources(starling_job PRIVATE ancestry.cpp bootstrap.cpp foreign.cpp pmi.cpp pmi_wire.cpp

@@ -77,7 +77,8 @@ class ForeignLauncher final : public Launcher {
   void leave() override {
     if (forked()) return;
     if (finalized_) {
-      if (const std::optional<base::Channel>& channel = membership().supervisor.channel) channel->stop_sending();
+      const SupervisorConnection& connection = membership().supervisor;
+      if (connection.channel && connection.intact()) connection.channel->stop_sending();
       if (supervisor_) supervisor_->finish();
       return manager_->finalize();
     }

@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "base/host_name.hpp"
 #include "job/environment.hpp"
 
 namespace starling::job {
@@ -36,8 +37,7 @@ bool find_source_address(const std::string& destination, std::array<char, NI_MAX
 
 std::string address_towards_srun() {
   std::array<char, NI_MAXHOST> text{};
-  if (!find_source_address(address_of_srun(), text)) ::gethostname(text.data(), text.size() - 1);
-  return text.data();
+  return find_source_address(address_of_srun(), text) ? text.data() : base::host_name();
 }
 
 Invitation as_seen_by_this_task(Invitation invitation) {

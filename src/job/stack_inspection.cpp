@@ -1,16 +1,12 @@
 #include "job/stack_inspection.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include <array>
-#include <csignal>
 
 #include "base/error.hpp"
 #include "base/system_file.hpp"
 #include "job/inspector.hpp"
-#include "job/starter.hpp"
 
 namespace starling::job {
 namespace {
@@ -42,26 +38,12 @@ void StackInspection::start(std::span<const pid_t> processes) {
   std::array<int, 2> ends{};
   base::checked(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   pipe_ = base::Descriptor(ends[0]);
-  const base::Descriptor theirs(ends[1]);
+  base::Descriptor theirs(ends[1]);
   ::fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
 
   std::vector<std::string> arguments{inspector_program()};
   for (const pid_t process : processes) arguments.push_back(std::to_string(process));
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  const int error = ::posix_spawn(&child_, arguments[0].c_str(), &actions, nullptr, pointers_to(arguments).data(),
-                                  pointers_to({}).data());
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) child_ = 0;
-}
-
-StackInspection::~StackInspection() {
-  // The caller may have reaped the child, whose id could then be another's.
-  if (child_ == 0 || ::waitpid(child_, nullptr, WNOHANG) != 0) return;
-  ::kill(child_, SIGKILL);  // The kernel resumes a thread that it had stopped.
-  while (::waitpid(child_, nullptr, 0) < 0 && errno == EINTR) continue;
+  child_.emplace(std::move(arguments), std::move(theirs));
 }
 
 bool StackInspection::advance() {

@@ -3,12 +3,14 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/short_stack.hpp"
+#include "job/hidden_child.hpp"
 
 namespace starling::job {
 
@@ -17,15 +19,14 @@ struct InspectedStack {
   std::string obstacle;  ///< If there are no lines, this says why, as in "ptrace is not permitted".
 };
 
-/// One run of starling-stack, as a child of the caller. Under Yama it can read only the processes that let the caller's
-/// descendants trace them.
+/// One run of starling-stack, as a descendant of the caller. Under Yama it can read only the processes that let the
+/// caller's descendants trace them.
 class StackInspection {
  public:
   /// Looks at the main thread of each process. A failure becomes every stack's obstacle.
   explicit StackInspection(std::span<const pid_t> processes);
   StackInspection(const StackInspection&) = delete;
   StackInspection& operator=(const StackInspection&) = delete;
-  ~StackInspection();
 
   /// It is readable whenever `advance` has something to do. It is negative if no pipe could be made.
   [[nodiscard]] int descriptor() const { return pipe_.get(); }
@@ -41,7 +42,7 @@ class StackInspection {
 
   std::size_t count_;
   base::Descriptor pipe_;
-  pid_t child_ = 0;
+  std::optional<HiddenChild> child_;  ///< If it is killed, the kernel resumes a thread that it had stopped.
   bool finished_ = false;
   std::string output_;
   std::string failure_;

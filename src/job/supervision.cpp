@@ -2,6 +2,7 @@
 #include "job/supervision.hpp"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include <atomic>
 #include <thread>
@@ -19,17 +20,26 @@ constinit std::atomic<int> own_findings = 0;
 /// printed, before the mistake that it names can kill the job.
 constexpr std::chrono::milliseconds head_start_of_finding{50};
 
+/// Returns zero unless the descriptor is a socket.
+ino_t inode_of_socket(int descriptor) {
+  struct stat status{};
+  return ::fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
 }  // namespace
+
+bool SupervisorConnection::intact() const { return channel && inode_of_socket(channel->descriptor()) == inode; }
 
 void SupervisorConnection::open(base::Channel to_supervisor) {
   // A forked child must not use the rank's connection, or hide the rank's exit by keeping it open.
   const int error = ::pthread_atfork(nullptr, nullptr, [] { membership().supervisor.channel.reset(); });
   if (error != 0) base::fail_system("register a fork handler", error);
+  inode = inode_of_socket(to_supervisor.descriptor());
   channel = std::move(to_supervisor);
 }
 
 bool SupervisorConnection::send(const RankMessage& message) const {
-  return channel && channel->send(message, base::Channel::Wait::yes);
+  return channel && intact() && channel->send(message, base::Channel::Wait::yes);
 }
 
 bool SupervisorConnection::send(RankMessage::Kind kind, std::string_view bytes) const {

@@ -1,6 +1,8 @@
 // A rank's connection to Starling's mpiexec, or else to its host's leader. It carries protocol.hpp.
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <mutex>
 #include <optional>
@@ -13,6 +15,10 @@ namespace starling::job {
 
 struct SupervisorConnection {
   void open(base::Channel to_supervisor);
+
+  /// Whether the channel's descriptor is still the socket that was opened. After MPI_Finalize a program may close every
+  /// descriptor, and then reuse the numbers.
+  [[nodiscard]] bool intact() const;
 
   /// Returns false if there is no connection.
   bool send(const RankMessage& message) const;
@@ -28,6 +34,7 @@ struct SupervisorConnection {
   SupervisorRequests requests;
   std::atomic<bool> closed = false;  ///< Whether the supervisor has closed its end.
   std::atomic<bool> recordings_written = false;
+  ino_t inode = 0;                   ///< That of the socket.
   std::optional<NoticeLog> notices;  ///< Empty unless the job tolerates failures.
 };
 

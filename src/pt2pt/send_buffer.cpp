@@ -2,8 +2,11 @@
 
 #include <list>
 #include <memory>
+#include <vector>
 
+#include "job/rank_report.hpp"
 #include "progress/engine.hpp"
+#include "progress/wait_reasons.hpp"
 #include "pt2pt/engine.hpp"
 #include "pt2pt/operations.hpp"
 #include "pt2pt/protocols/send.hpp"
@@ -13,9 +16,13 @@ namespace starling::pt2pt {
 /// A flush, which ends when every message before it has left.
 class SendBuffer::Flush final : public Request {
  public:
-  explicit Flush(base::Object* owner) : Request(owner, false) {}
+  Flush(base::Object* owner, Usage& usage);
 
   using Request::finish;
+  void describe(progress::WaitReasons& reasons) const override;
+
+ private:
+  Ref<Usage> usage_;
 };
 
 /// What is attached, and the pending messages and flushes in the order of their start. Its lock guards all that, and no
@@ -25,6 +32,8 @@ class SendBuffer::Usage final : public base::Object {
   struct Entry {
     Bytes size;
     Ref<Flush> flush;  ///< Null for a message.
+    job::Process receiver{};
+    int tag = 0;
   };
   using Position = std::list<Entry>::iterator;
 
@@ -47,11 +56,12 @@ class SendBuffer::Usage final : public base::Object {
   }
 
   /// If the message does not fit, returns nothing, or on the last try throws an Error.
-  std::optional<Position> add_message(Bytes size, bool last_try) {
+  std::optional<Position> add_message(const Entry& message, bool last_try) {
+    const Bytes size = message.size;
     const base::Lock lock(mutex_);
     if (!attachment_) refuse_unattached();
     if (attachment_->automatic || size <= attachment_->size - pending_) {
-      const auto position = entries_.insert(entries_.end(), {size, {}});
+      const auto position = entries_.insert(entries_.end(), message);
       pending_ += size;
       return position;
     }
@@ -65,6 +75,17 @@ class SendBuffer::Usage final : public base::Object {
   void add_flush(Flush& flush) {
     const base::Lock lock(mutex_);
     entries_.empty() ? flush.finish() : entries_.push_back({0, flush});
+  }
+
+  /// Returns the messages that the flush waits for.
+  [[nodiscard]] std::vector<std::pair<job::Process, int>> messages_before(const Flush& flush) {
+    const base::Lock lock(mutex_);
+    std::vector<std::pair<job::Process, int>> messages;
+    for (const Entry& entry : entries_) {
+      if (entry.flush.get() == &flush) break;
+      if (!entry.flush) messages.emplace_back(entry.receiver, entry.tag);
+    }
+    return messages;
   }
 
   void remove(Position position) {
@@ -88,12 +109,20 @@ class SendBuffer::Usage final : public base::Object {
   Bytes pending_ = 0;
 };
 
+SendBuffer::Flush::Flush(base::Object* owner, Usage& usage) : Request(owner, false), usage_(usage) {}
+
+void SendBuffer::Flush::describe(progress::WaitReasons& reasons) const {
+  for (const auto& [receiver, tag] : usage_->messages_before(*this)) {
+    reasons.add(base::format("{} to receive its buffered message with tag {}", job::format_rank(receiver), tag));
+  }
+}
+
 /// Reserves a message's space in the buffer, for as long as this exists.
 class SendBuffer::Space {
  public:
-  Space(Usage& usage, Bytes size) : usage_(usage) {
+  Space(Usage& usage, const Usage::Entry& message) : usage_(usage) {
     // Earlier messages may have been received since this process last looked.
-    for (bool last_try = false; !(position_ = usage.add_message(size, last_try));)
+    for (bool last_try = false; !(position_ = usage.add_message(message, last_try));)
       last_try = !progress::advance(progress::Effort::before_sleep);
   }
   Space(Space&& other) noexcept
@@ -158,7 +187,7 @@ void SendBuffer::flush() { start_flush(nullptr)->wait(); }
 Ref<Request> SendBuffer::start_flush(base::Object* owner) {
   Usage* usage = usage_;
   if (!usage) return base::make<request::CompleteRequest>(owner);
-  auto request = base::make<Flush>(owner);
+  auto request = base::make<Flush>(owner, *usage);
   usage->add_flush(*request);
   return request;
 }
@@ -167,7 +196,7 @@ MessageNumber SendBuffer::send(Peer& peer, const Envelope& envelope, const Buffe
   Usage* usage = usage_;
   if (!usage) Usage::refuse_unattached();
   const Bytes size = data.size();
-  Space space(*usage, size);
+  Space space(*usage, {size, {}, peer.process(), envelope.tag});
   bool queued = false;
   std::unique_ptr<base::Error> failure;
   const MessageNumber number = post_send(peer, envelope, data, SendMode::standard, [&] {

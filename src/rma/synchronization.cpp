@@ -144,8 +144,26 @@ Ref<request::Request> send_signal(Window& window, int rank, WindowTag tag) {
   return pt2pt::start_send(window.comm(), {}, rank, tag_and_flags_of(tag), pt2pt::SendMode::standard);
 }
 
-auto describer_of(std::span<const Ref<request::Request>> signals) {
-  return [signals](progress::WaitReasons& reasons) {
+/// Gives each signal's rank together with the window.
+class SignalReasons final : public progress::WaitReasons {
+ public:
+  SignalReasons(const Window& window, WaitReasons& outer)
+      : WaitReasons(outer.detail()), window_(window), outer_(outer) {}
+
+  void add(std::string words) override { outer_.add(words + " on " + window_.comm().title(detail())); }
+  void add_receive(const progress::MessageSummary& signal) override {
+    if (signal.peer) add(job::format_rank(*signal.peer));
+  }
+  void add_send(const progress::MessageSummary& signal, Bytes /*size*/) override { add_receive(signal); }
+
+ private:
+  const Window& window_;
+  WaitReasons& outer_;
+};
+
+auto describer_of(const Window& window, std::span<const Ref<request::Request>> signals) {
+  return [&window, signals](progress::WaitReasons& outer) {
+    SignalReasons reasons(window, outer);
     for (const Ref<request::Request>& signal : signals) {
       if (!signal->complete()) signal->describe(reasons);
     }
@@ -155,7 +173,7 @@ auto describer_of(std::span<const Ref<request::Request>> signals) {
 /// A rank that has heard of a failure sends no more signals and takes none, so no rank can wait for one after that.
 void await_signals(Window& window, std::span<const Ref<request::Request>> signals) {
   for (const Ref<request::Request>& signal : signals) {
-    progress::wait_until([&] { return signal->complete() || window.lost().any(); }, describer_of(signals));
+    progress::wait_until([&] { return signal->complete() || window.lost().any(); }, describer_of(window, signals));
     if (!signal->complete()) signal->cancel();
   }
   window.lost().require_all_present();
@@ -273,7 +291,7 @@ bool test(Window& window) {
   window.epochs().require_posted();
   const auto has_come = [](const auto& signal) { return signal->complete(); };
   const auto ended = [&] { return std::ranges::all_of(window.exposure, has_come) || window.lost().any(); };
-  if (!progress::poll_for(ended, describer_of(window.exposure))) return false;
+  if (!progress::poll_for(ended, describer_of(window, window.exposure))) return false;
   wait(window);
   return true;
 }

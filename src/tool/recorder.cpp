@@ -1,12 +1,11 @@
 #include "tool/recorder.hpp"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <new>
 
+#include "base/host_name.hpp"
 #include "job/job.hpp"
 #include "progress/wait_timer.hpp"
 #include "pt2pt/traffic.hpp"
@@ -22,13 +21,11 @@ constexpr std::size_t most_located_sites = recording::most_sites - 1024;
 std::size_t events_offset() { return recording::events_offset(job::current().size); }
 
 recording::Header& make_header(void* address, const Files& files, recording::ClockReading reading) {
-  utsname system{};
-  ::uname(&system);
   using recording::Header;
   return *new (address) Header{.identity = {.job = job::current().id},
                                .rank = job::current().rank,
                                .job_size = job::current().size,
-                               .host = decltype(Header::host)(static_cast<const char*>(system.nodename)),
+                               .host = decltype(Header::host)(base::host_name().c_str()),
                                .program = decltype(Header::program)(program_invocation_name),
                                .profile_file = decltype(Header::profile_file)(files.profile),
                                .trace_file = decltype(Header::trace_file)(files.trace),

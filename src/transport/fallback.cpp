@@ -1,25 +1,14 @@
 #include "transport/fallback.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/host_name.hpp"
 
 namespace starling::transport {
-namespace {
-
-std::string own_host_name() {
-  std::array<char, 65> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-}  // namespace
 
 std::string choice_of(job::Process process) {
   const std::vector<std::byte> card = job::look_up(process);
@@ -29,7 +18,7 @@ std::string choice_of(job::Process process) {
 }
 
 void publish_card(std::span<const std::byte> card, std::string_view network, std::string_view cause) {
-  std::string sentence = base::format("on {} uses {}", own_host_name(), network);
+  std::string sentence = base::format("on {} uses {}", base::host_name(), network);
   if (!cause.empty()) sentence += base::format(" [{}]", cause);
   const std::size_t room = std::min<std::size_t>(job::largest_card - card.size() - 1, 255);
   if (sentence.size() > room) sentence.replace(room - 4, std::string::npos, "...]");
@@ -53,7 +42,7 @@ void warn_of_fallback_to_tcp(const job::Job& job, std::string_view cause) {
   const std::string warning = base::format(
       "starling: {} has a fabric device, but this job uses TCP, which is much slower: {}. If that is intended, set "
       "STARLING_FABRIC=off\n",
-      own_host_name(), cause);
+      base::host_name(), cause);
   std::fputs(warning.c_str(), stderr);
 }
 

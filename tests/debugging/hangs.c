@@ -1,6 +1,9 @@
 /* Programs that hang, and correct ones that only look as if they did. A comment with an @ names its line. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "scenarios.h"
@@ -55,6 +58,8 @@ static void own_traffic(void) {
   MPI_Request request;
   MPI_Comm_group(WORLD, &group);
   MPI_Win_create(large, 8, 1, MPI_INFO_NULL, WORLD, &window); /* @window */
+  MPI_File opened;
+  MPI_File_open(WORLD, "/dev/null", MPI_MODE_WRONLY, MPI_INFO_NULL, &opened);
   if (rank == 1) receive(0, 7);
   MPI_Psend_init(large, 2, 1, MPI_INT, 1, 5, WORLD, MPI_INFO_NULL, &request);
   MPI_Start(&request);
@@ -63,6 +68,12 @@ static void own_traffic(void) {
   if (is("MPI_Comm_split_type")) MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &other);
   if (is("MPI_Intercomm_create")) MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, 1, 9, &other);
   if (is("MPI_File_open")) MPI_File_open(WORLD, "never", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+  if (is("MPI_File_write_all")) MPI_File_write_all(opened, large, 1, MPI_BYTE, MPI_STATUS_IGNORE);
+  if (is("MPI_Buffer_flush")) {
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(large, sizeof large, MPI_CHAR, 1, 4, WORLD);
+    MPI_Buffer_flush();
+  }
   MPI_Win_post(group, 0, window);
   MPI_Win_wait(window);
 }
@@ -282,6 +293,7 @@ static void slow_polls(void) {
     if (rank == 1) MPI_Testall(1, &request, &done, MPI_STATUSES_IGNORE);
     if (rank == 2) MPI_Testany(1, &request, &index, &done, MPI_STATUS_IGNORE);
     if (rank == 3) MPI_Iprobe(5, 7, WORLD, &done, MPI_STATUS_IGNORE);
+    if (rank == 3) MPI_Iprobe(4, 6, WORLD, &done, MPI_STATUS_IGNORE);
     if (rank == 4) MPI_Parrived(request, 1, &done);
     if (rank == 5) MPI_Win_test(window, &done);
     if (polls == 0) ready();
@@ -319,6 +331,44 @@ static void bereaved(void) {
   if (is("")) receive(2, 0);
   await_file();
   for (int other = 2; other < size; ++other) MPI_Send(&value, 1, MPI_INT, other, 0, WORLD);
+}
+
+/* What a program may do after MPI_Finalize, whatever the library still has running. */
+static void end_thread(void) {
+  MPI_Finalize();
+  pthread_exit(NULL);
+}
+
+static void unclosed_file(void) {
+  MPI_Finalize();
+  if (rank == 0) fputs("result", fopen(variant, "w"));
+  for (struct stat file = {0}; rank == 1 && file.st_size == 0; usleep(10000)) stat(variant, &file);
+  exit(0);
+}
+
+static void reused_descriptors(void) {
+  MPI_Finalize();
+  const int kept = getenv("PMI_FD") ? atoi(getenv("PMI_FD")) : -1;
+  const int null = open("/dev/null", O_WRONLY);
+  for (int number = 3; rank == 0 && number < 64; ++number) {
+    if (number != kept) dup2(null, number);
+  }
+  sleep(1);
+  for (int number = 3; rank == 0 && number < 64; ++number) {
+    if (fcntl(number, F_GETFD) < 0) abort();
+  }
+  exit(0);
+}
+
+/* Every rank has a child, which ends once a file appears. */
+static void own_child(void) {
+  const pid_t child = fork();
+  if (child == 0) {
+    await_file();
+    _exit(0);
+  }
+  ready();
+  if (wait(NULL) != child) abort();
 }
 
 /* Only the last rank stays in its session. It sleeps, and then waits for rank 0 if it is told to. */
@@ -370,6 +420,10 @@ int main(int argc, char** argv) {
                                        SCENARIO(variety),
                                        SCENARIO(slow_polls),
                                        SCENARIO(careless),
+                                       SCENARIO(end_thread),
+                                       SCENARIO(unclosed_file),
+                                       SCENARIO(reused_descriptors),
+                                       SCENARIO(own_child),
                                        SCENARIO(crash),
                                        SCENARIO(bereaved),
                                        {NULL, NULL}};

@@ -167,17 +167,18 @@ def test_the_librarys_own_traffic_is_not_shown(_):
     window = f"the window from MPI_Win_create at {line_of('hangs.c', 'window')}"
     for call, reason in {
         "MPI_Win_fence": f"the others to join the call on {window}",
-        "MPI_Win_wait": "rank 0\n      and for rank 1\n",
+        "MPI_Win_wait": f"rank 0 on {window}\n      and for rank 1 on {window}\n",
         "MPI_Comm_split_type": "the others to join the call on MPI_COMM_WORLD",
-        "MPI_Intercomm_create": "rank 1\n",
+        "MPI_Intercomm_create": "the remote leader, rank 1, with tag 9 on MPI_COMM_WORLD\n",
+        "MPI_File_write_all": "the others to join the access to the file from MPI_File_open at hangs.c:",
+        "MPI_Buffer_flush": "rank 1 to receive its buffered message with tag 4\n",
         "MPI_File_open": "the others to join the call",
     }.items():
         errors = deadlock(f"own_traffic {call}")
         expect(errors, f"rank 0: in {call} at", f"waiting for {reason}")
-        assert re.findall("unreceived: (.*)", errors) == ["partition 1 of a partitioned send from rank 0 (4 bytes)"], (
-            errors
-        )
-        assert re.findall(r"tag (\S+)", errors) == ["7"], errors
+        unreceived = [line for line in re.findall("unreceived: (.*)", errors) if "with tag 4 " not in line]
+        assert unreceived == ["partition 1 of a partitioned send from rank 0 (4 bytes)"], errors
+        assert set(re.findall(r"tag (\S+)", errors)) <= {"4", "7", "9"}, errors
 
 
 def test_ranks_in_one_state_are_folded(_):
@@ -211,6 +212,20 @@ def test_sends_requests_and_locks(_):
 def test_a_rank_may_outstay_the_others_but_not_wait_for_them(_):
     assert finish(launch(4, "outstay"), 0)[1] == ""
     expect(deadlock("outstay waits", 4), "  ranks 0-2: exited\n  rank 3: in MPI_Recv")
+
+
+def test_what_a_program_does_after_finalizing_is_left_alone(folder):
+    # libpmix's own thread and descriptors last until the process exits.
+    uses_pmix = "pmix" in LAUNCHER or "openmpi" in LAUNCHER
+    for arguments in (f"unclosed_file {folder}/result", *(() if uses_pmix else ("end_thread", "reused_descriptors"))):
+        assert finish(launch(3, arguments), 0)[1] == ""
+
+
+def test_a_status_gives_no_rank_a_child(folder):
+    job = launch(2, f"own_child {folder}/go")
+    wait_for_status(job, processes_of(job, 2), "stack: wait")
+    (folder / "go").touch()
+    assert finish(job, 0)[1] == ""
 
 
 def test_threads_that_all_wait(_):
@@ -313,9 +328,14 @@ def test_the_first_status_shows_what_slow_ranks_poll_for(_):
         entries = re.split(r"\n  (?=rank)", status)[1:]
         calls = ("Test", "Testall", "Testany", "Iprobe", "Parrived", "Win_test")
         for rank, (call, entry) in enumerate(zip(calls, entries, strict=True)):
-            wanted = "rank 5\n" if call == "Win_test" else "a message from rank 5 with tag 7 on MPI_COMM_WORLD"
+            wanted = (
+                "rank 5 on the window" if call == "Win_test" else "a message from rank 5 with tag 7 on MPI_COMM_WORLD"
+            )
             unreceived = f"unreceived: a message from rank {(rank - 1) % 6} with tag 8"
-            expect(entry, f"polling with MPI_{call}", f"waiting for {wanted}", unreceived, "slow_polls at hangs.c:")
+            expect(entry, f"polling with MPI_{call}", unreceived, "slow_polls at hangs.c:")
+            # A rank that answers by itself gives only the probe that it is in.
+            assert f"waiting for {wanted}" in entry or "from rank 4 with tag 6" in entry, entry
+    expect(status, "and with MPI_Iprobe, waiting for a message from rank 4 with tag 6")
     expect(status, f"slow_polls at {line_of('hangs.c', 'nap')}")
 
 

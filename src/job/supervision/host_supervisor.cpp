@@ -1,9 +1,8 @@
 #include "job/supervision/host_supervisor.hpp"
 
 #include <algorithm>
-#include <array>
-#include <climits>
 
+#include "base/host_name.hpp"
 #include "base/system_file.hpp"
 #include "job/recordings.hpp"
 
@@ -15,12 +14,6 @@ std::vector<int> ranks_of(const HostSupervisor::Connections& connections) {
   ranks.reserve(connections.ranks.size());
   for (const auto& [rank, channel] : connections.ranks) ranks.push_back(rank);
   return ranks;
-}
-
-std::string own_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 std::vector<std::string> own_command() {
@@ -89,7 +82,9 @@ bool HostSupervisor::ask_for_recordings() {
 
 void HostSupervisor::send_recording(LocalRank& local) {
   if (const base::Descriptor file = std::move(local.recording)) {
-    supervisor_.add_recording(recording::snapshot(file, largest_snapshot));
+    std::string snapshot = recording::snapshot(file, largest_snapshot);
+    has_unwritten_recording_ |= snapshot.size() > sizeof(recording::Header::Identity);
+    supervisor_.add_recording(std::move(snapshot));
   }
 }
 
@@ -107,7 +102,7 @@ void HostSupervisor::handle(int rank, LocalRank& local, const RankMessage& messa
   const RankMessage::Kind kind = message.kind;
   if (kind == RankMessage::Kind::initialized) {
     local.using_mpi = true;
-    supervisor_.ranks().initialized(rank, local.process, own_host_name());
+    supervisor_.ranks().initialized(rank, local.process, base::host_name());
   } else if (kind == RankMessage::Kind::finalized) {
     local.using_mpi = false;
   } else if (const std::optional<ReportedState> reported = message.rank_state()) {

@@ -45,6 +45,8 @@ class HostSupervisor final : private Supervisor::Environment {
 
   /// Whether a rank has deposited a recording.
   [[nodiscard]] bool has_recordings() const { return has_recordings_; }
+  /// Whether a rank has exited with one that MPI_Finalize has not written.
+  [[nodiscard]] bool has_unwritten_recording() const { return has_unwritten_recording_; }
   /// Returns true once the job's files have been written, for which `serve` must be called.
   bool ask_for_recordings();
   void write_recordings() { supervisor_.write_recordings(); }
@@ -80,6 +82,7 @@ class HostSupervisor final : private Supervisor::Environment {
   std::optional<int> dead_rank_;
   std::optional<std::string> deadlock_;
   bool has_recordings_ = false;
+  bool has_unwritten_recording_ = false;
   bool recordings_written_ = false;
 };
 

@@ -2,11 +2,15 @@
 
 #include <pthread.h>
 
+#include <cstdio>
+
 #include "base/blocked_signals.hpp"
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
 #include "job/environment.hpp"
 #include "job/launcher.hpp"
+#include "job/membership.hpp"
+#include "job/output.hpp"
 #include "job/recordings.hpp"
 
 namespace starling::job {
@@ -24,6 +28,20 @@ SupervisorThread* started_thread = nullptr;
 /// STARLING_CHECK reports leaks at exit, so every rank's exit is then waited for.
 bool job_is_checked() { return !text_in(check_variable).empty() && text_in(check_variable) != "0"; }
 
+/// The rank's own connection stands for all the descriptors here.
+bool descriptors_are_intact() { return membership().supervisor.intact(); }
+
+struct DescriptorsLost {};
+
+/// Exit would flush the streams only after the wait for other ranks, in which the job may be killed. Another thread may
+/// be reading standard input, and would then keep that locked for ever.
+void flush_before_waiting() {
+  flush_output();
+  if (::ftrylockfile(stdin) != 0) return;
+  std::fflush(nullptr);
+  ::funlockfile(stdin);
+}
+
 }  // namespace
 
 SupervisorThread::SupervisorThread(const Job& job, HostSupervisor::Connections connections, bool under_srun,
@@ -31,12 +49,26 @@ SupervisorThread::SupervisorThread(const Job& job, HostSupervisor::Connections c
     : under_srun_(under_srun), end_job_(std::move(end_job)), supervisor_(std::in_place, job, std::move(connections)) {
   // A child must not hide the rank's death by keeping its connections open.
   started_thread = this;
-  const int error = ::pthread_atfork([] { started_thread->mutex_.lock(); }, [] { started_thread->mutex_.unlock(); },
-                                     [] {
-                                       started_thread->supervisor_.reset();
-                                       started_thread->mutex_.unlock();
-                                     });
+  static bool closes_in_child = false;
+  const auto before_fork = [] {
+    started_thread->mutex_.lock();
+    closes_in_child = descriptors_are_intact();
+  };
+  const auto in_child = [] {
+    if (closes_in_child) started_thread->supervisor_.reset();
+    started_thread->mutex_.unlock();
+  };
+  int error = ::pthread_atfork(before_fork, [] { started_thread->mutex_.unlock(); }, in_child);
   if (error != 0) base::fail_system("register a fork handler", error);
+
+  // A program that ends with pthread_exit does not exit until this thread has ended too.
+  pthread_key_t key{};
+  error = ::pthread_key_create(&key, [](void* self) {
+    static_cast<SupervisorThread*>(self)->outlives_creator_ = true;
+    static_cast<SupervisorThread*>(self)->signal_exit();
+  });
+  if (error == 0) error = ::pthread_setspecific(key, this);
+  if (error != 0) base::fail_system("watch for the end of a thread", error);
 
   const base::BlockedSignals for_the_thread;
   thread_ = std::thread([this, &supervisor = *supervisor_] {
@@ -44,6 +76,8 @@ SupervisorThread::SupervisorThread(const Job& job, HostSupervisor::Connections c
     std::unique_lock lock(mutex_);
     try {
       supervise(supervisor, lock);
+    } catch (const DescriptorsLost&) {
+      return;  // The supervisor is kept, so that nothing closes what is now the program's.
     } catch (const std::exception& failure) {
       print_reason(base::format("warning: deadlocks and deaths may go unnoticed from now on: {}", failure.what()));
     }
@@ -55,11 +89,18 @@ SupervisorThread::SupervisorThread(const Job& job, HostSupervisor::Connections c
 
 void SupervisorThread::report(bool using_mpi) {
   const std::lock_guard lock(mutex_);
-  if (supervisor_) supervisor_->links().report(using_mpi);
+  if (supervisor_ && descriptors_are_intact()) supervisor_->links().report(using_mpi);
 }
 
+void SupervisorThread::signal_exit() const {
+  if (descriptors_are_intact()) exit_signal_.first.stop_sending();
+}
+
+/// If this thread was the last of the process, it is the one that runs the exit handlers.
 void SupervisorThread::finish() {
-  exit_signal_.first.stop_sending();
+  if (!descriptors_are_intact() || thread_.get_id() == std::this_thread::get_id()) return;
+  flush_before_waiting();
+  signal_exit();
   thread_.join();
 }
 
@@ -91,6 +132,7 @@ void SupervisorThread::serve(HostSupervisor& supervisor, std::unique_lock<std::m
   lock.unlock();
   poll_set.sleep();
   lock.lock();
+  if (!descriptors_are_intact()) throw DescriptorsLost{};
   exiting_ |= poll_set.ready(exit_signal_.second.descriptor());
   supervisor.serve(poll_set);
 }
@@ -113,7 +155,7 @@ bool SupervisorThread::may_stop(HostSupervisor& supervisor) {
     if (!links.has_parent()) return true;
     links.take_leave();
   }
-  const bool needs_every_exit = job_is_checked() || supervisor.has_recordings();
+  const bool needs_every_exit = !outlives_creator_ && (job_is_checked() || supervisor.has_unwritten_recording());
   if (!stops_waiting_for_exits_ && !needs_every_exit) stops_waiting_for_exits_ = base::Clock::now() + time_for_exits;
   return due(stops_waiting_for_exits_);
 }

@@ -1,9 +1,10 @@
 // The thread in which a rank runs a HostSupervisor. It sleeps in poll, and takes none of the program's signals.
 //
 // The thread goes on after MPI_Finalize, since other ranks may have sessions, and ends as the process exits. If it
-// meets an error, the job runs on without it.
+// meets an error, or the program has closed its descriptors, the job runs on without it.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -30,6 +31,7 @@ class SupervisorThread {
   void finish();
 
  private:
+  void signal_exit() const;
   void supervise(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock);
   void serve(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock, OptionalDeadline deadline);
   void await_recordings(HostSupervisor& supervisor, std::unique_lock<std::mutex>& lock);
@@ -43,6 +45,8 @@ class SupervisorThread {
   /// The first end is shut down to tell the thread that the process is exiting.
   std::pair<base::Channel, base::Channel> exit_signal_ = base::Channel::make_pair();
   bool exiting_ = false;
+  /// Whether the signal has come because the thread that joined the job has ended, and the process has not.
+  std::atomic<bool> outlives_creator_ = false;
   OptionalDeadline stops_waiting_for_exits_;
   std::thread thread_;
 };

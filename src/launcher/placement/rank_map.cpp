@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <map>
 #include <span>
 
+#include "base/host_name.hpp"
 #include "job/environment.hpp"
 #include "launcher/options/rankfile.hpp"
 #include "launcher/options/text_file.hpp"
@@ -250,9 +249,7 @@ RankMap map_ranks_to_hosts(Plan& plan, const std::vector<std::string>& own_names
 }
 
 std::vector<std::string> own_host_names() {
-  std::array<char, HOST_NAME_MAX + 1> buffer{};
-  ::gethostname(buffer.data(), buffer.size() - 1);
-  const std::string name = buffer.data();
+  const std::string name = base::host_name();
   std::vector<std::string> names{name, name.substr(0, name.find('.')), "localhost", "127.0.0.1", "::1"};
   // Slurm sets this for a batch script or a task. A node's name in Slurm may differ from its host name.
   const std::string_view node = job::text_in("SLURMD_NODENAME");
