@@ -1,5 +1,7 @@
 #include "check/checked_call.hpp"
 
+#include <algorithm>
+#include <array>
 #include <exception>
 #include <string_view>
 
@@ -21,6 +23,13 @@ coll::CollectiveForm form_of(std::string_view collective) {
   if (collective.starts_with("MPI_I")) return coll::CollectiveForm::nonblocking;
   const bool persistent = collective.ends_with("_init") || collective.ends_with("_init_c");
   return persistent ? coll::CollectiveForm::persistent : coll::CollectiveForm::blocking;
+}
+
+/// The commonest procedures that involve no other process.
+bool is_local(std::string_view procedure) {
+  constexpr auto prefixes =
+      std::to_array<std::string_view>({"MPI_Comm_rank", "MPI_Comm_size", "MPI_Type_", "MPI_Group_", "MPI_Info_"});
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return procedure.starts_with(prefix); });
 }
 
 }  // namespace
@@ -59,7 +68,7 @@ CheckedCall::CheckedCall(const char* procedure, const void* return_address)
 
 CheckedCall::~CheckedCall() {
   if (order_check_) order_check_->finish(std::uncaught_exceptions() == exceptions_);
-  if (publishes_) CheckerState::get().windows.clock.publish();
+  if (publishes_ && !is_local(procedure_)) CheckerState::get().windows.clock.publish();
   innermost_call = outer_;
 }
 
@@ -104,6 +113,9 @@ void CheckedCall::accesses(rma::Window& window, const rma::Target& target) {
   window_ = &window;
   target_ = target;
   buffers().one_sided = true;
+  // MPI_Compare_and_swap, which alone reads two buffers, may have its result where the value to compare is.
+  std::vector<Buffer>& read = buffers_->reads;
+  if (read.size() == 2 && read.back().address == buffers_->writes.front().address) read.pop_back();
 }
 
 void CheckedCall::is_root(bool is_root) {

@@ -149,7 +149,16 @@ def test_races_over_a_network(_):
 
 
 def test_accesses_that_are_ordered(_):
-    for name in ("atomic_flag", "polled_flag", "exclusive_lock_between", "other_ways_to_update", "ordered_accumulates"):
+    for name in (
+        "atomic_flag",
+        "polled_flag",
+        "exclusive_lock_between",
+        "other_ways_to_update",
+        "ordered_accumulates",
+        "get_then_put",
+        "window_over_shared_memory",
+        "swap_into_compared",
+    ):
         errors = errors_of(f"mpiexec --check -n 3 mistakes_one_sided {name}")
         assert errors == CLEAN, errors
 

@@ -61,6 +61,7 @@ static void post_and_start(int post_assertions, int start_assertions, void (*acc
 }
 static void put_own_cell(void) { put(rank); }
 static void get_own_cell(void) { get(ints, rank); }
+static void put_two_cells(void) { put(rank == 1 || FAULTY ? 5 : 6); }
 static void put_and_get(void) { rank == 1 ? put(5) : get(ints, FAULTY ? 5 : 6); }
 
 static void puts_between_fences(void) {
@@ -94,7 +95,7 @@ static void accumulate_datatypes(void) {
 
 static void posted_epoch(void) {
   create(cells, sizeof cells);
-  post_and_start(0, 0, put_and_get);
+  post_and_start(0, 0, put_two_cells);
   post_and_start(0, 0, put_own_cell);
   free_window();
 }
@@ -107,6 +108,7 @@ static void shared_locks(void) {
     if (!FAULTY) MPI_Win_flush(0, window), put(6);
     MPI_Win_unlock(0, window);
   }
+  MPI_Comm_rank(WORLD, &rank);
   free_window();
 }
 
@@ -345,6 +347,43 @@ static void ordered_accumulates(void) {
   end_fences();
 }
 
+static void get_then_put(void) {
+  MPI_Group all;
+  MPI_Group partners;
+  create(cells, sizeof cells);
+  MPI_Comm_group(WORLD, &all);
+  (rank == 0 ? MPI_Group_excl : MPI_Group_incl)(all, 1, (int[]){0}, &partners);
+  if (rank == 0) MPI_Win_post(partners, 0, window), MPI_Win_wait(window);
+  if (rank == 2) MPI_Recv(NULL, 0, MPI_INT, 1, 0, WORLD, IGNORE);
+  if (rank > 0) MPI_Win_start(partners, 0, window), rank == 1 ? get(ints, 0) : put(0), MPI_Win_complete(window);
+  if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 2, 0, WORLD);
+  MPI_Group_free(&partners);
+  MPI_Group_free(&all);
+  free_window();
+}
+
+/* Every rank's part of the window is the same memory, so a put to one changes all. */
+static void window_over_shared_memory(void) {
+  MPI_Win shared;
+  MPI_Aint bytes;
+  int unit;
+  int* memory;
+  MPI_Win_allocate_shared(rank == 0 ? 16 : 0, 1, MPI_INFO_NULL, WORLD, &memory, &shared);
+  MPI_Win_shared_query(shared, 0, &bytes, &unit, &memory);
+  create(memory, bytes);
+  fence(0);
+  if (rank == 1) put(0);
+  fence(MPI_MODE_NOSTORE);
+  free_window();
+  MPI_Win_free(&shared);
+}
+
+static void swap_into_compared(void) {
+  begin_fences();
+  MPI_Compare_and_swap(&rank, ints, ints, MPI_INT, 0, 0, window);
+  end_fences();
+}
+
 int main(int argc, char** argv) {
   const struct Scenario scenarios[] = {SCENARIO(puts_between_fences),
                                        SCENARIO(interleaved_datatypes),
@@ -376,6 +415,9 @@ int main(int argc, char** argv) {
                                        SCENARIO(exclusive_lock_between),
                                        SCENARIO(other_ways_to_update),
                                        SCENARIO(ordered_accumulates),
+                                       SCENARIO(get_then_put),
+                                       SCENARIO(window_over_shared_memory),
+                                       SCENARIO(swap_into_compared),
                                        {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }

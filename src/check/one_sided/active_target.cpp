@@ -33,8 +33,7 @@ void end_epoch_then(auto end_epoch, auto check_logs) {
 }
 
 /// The logs are of all accesses to this rank in the exposure epoch that has just ended.
-void check_exposure(const WindowState& state, std::span<const AccessLog> logs, const CallSite& site) {
-  report_conflicts(state.window, logs, site);
+void check_no_put(const WindowState& state, std::span<const AccessLog> logs) {
   if (!state.exposure || !has(state.exposure->assertions, Assertions::no_put)) return;
   for (const AccessLog& log : logs) {
     const auto update = std::ranges::find_if(log.accesses, [](const Access& access) { return access.kind.updates(); });
@@ -107,7 +106,8 @@ void check_fence(rma::Window& window, Assertions assertions, std::map<int, Acces
   for (const std::string& message : incoming) AccessLog::parse(message, logs);
 
   const LockedWindow state(window);
-  check_exposure(*state, logs, site);
+  check_no_put(*state, logs);
+  report_conflicts(window, logs, site);
   state->exposure = {site, assertions};
   if (!has(assertions, Assertions::no_store) || facts.somewhere(used_other_epochs)) return;
   if (const std::optional<Bytes> offset = find_store(std::move(old_snapshot), state->snapshot, logs)) {
@@ -146,7 +146,10 @@ void check_posted_epoch(rma::Window& window) {
   }
 
   const LockedWindow state(window);
-  check_exposure(*state, logs, CheckedCall::current().site());
+  check_no_put(*state, logs);
+  // An access that fetches is complete when MPI_Win_complete returns, and its origin may then have told another.
+  for (AccessLog& log : logs) std::erase_if(log.accesses, [](const Access& access) { return access.kind.fetches(); });
+  report_conflicts(window, logs, CheckedCall::current().site());
   const std::optional<ExposureOpening> post = std::exchange(state->exposure, std::nullopt);
   const auto unchecked = std::ranges::find_if(logs, [](const AccessLog& log) { return log.opening.no_check; });
   if (!post || has(post->assertions, Assertions::no_check) || unchecked == logs.end()) return;

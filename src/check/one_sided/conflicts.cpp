@@ -10,6 +10,9 @@
 namespace starling::check {
 namespace {
 
+/// For each target. An outstanding access is sent in every barrier until it is completed, so this bounds their cost.
+constexpr std::size_t most_outstanding_runs = 64;
+
 std::string describe_bytes(const rma::Window& window, const Access& access) {
   if (window.flavor() == rma::Flavor::dynamic) {
     return base::format("addresses {:#x} to {:#x}", access.start, access.end - 1);
@@ -100,7 +103,7 @@ class PassiveTargetCheck final : public coll::Precheck {
     // Whoever takes an exclusive lock learns that the shared ones before it have been released.
     const bool was_published =
         windows_.has_shared_memory || (state.since_barrier.unlocked && somewhere(locked_exclusively));
-    std::map<int, AccessLog> logs = state.accesses.unpublished(/*with_outstanding=*/is_locked, !was_published);
+    std::map<int, AccessLog> logs = state.accesses.unpublished(is_locked ? most_outstanding_runs : 0, !was_published);
     for (const auto& [target, opening] : state.locks) logs[target].opening = opening;
     for (auto& [target, log] : logs) {
       if (state.lock_all) log.opening = *state.lock_all;

@@ -69,19 +69,19 @@ bool OriginAccesses::complete(std::optional<int> target, rma::FlushCompletion co
 }
 
 std::map<int, AccessLog> OriginAccesses::end_epoch() {
-  std::map<int, AccessLog> logs = unpublished(/*with_outstanding=*/true, /*with_completed=*/false);
+  std::map<int, AccessLog> logs = unpublished(/*most_outstanding=*/SIZE_MAX, /*with_completed=*/false);
   for (auto& [rank, outstanding] : outstanding_) outstanding.accesses = {};
   complete(std::nullopt, rma::FlushCompletion::remote);
   return logs;
 }
 
-std::map<int, AccessLog> OriginAccesses::unpublished(bool with_outstanding, bool with_completed) {
+std::map<int, AccessLog> OriginAccesses::unpublished(std::size_t most_outstanding, bool with_completed) {
   std::map<int, AccessLog> logs;
   const auto add = [&](int target, const AccessSet& accesses) {
     accesses.for_each([&](const Access& access) { logs[target].accesses.push_back(access); });
   };
   for (const auto& [target, outstanding] : outstanding_) {
-    if (!with_outstanding) break;
+    if (outstanding.accesses.size() > most_outstanding) continue;
     add(target, outstanding.accesses);
     if (outstanding.truncated) logs[target].truncated = true;
   }

@@ -59,8 +59,9 @@ class OriginAccesses {
   /// Ends an active-target epoch, and returns the accesses to each target. Only the fields for those are filled in.
   std::map<int, AccessLog> end_epoch();
 
-  /// Returns the accesses to each target that have not been published, from either or both of the two groups.
-  std::map<int, AccessLog> unpublished(bool with_outstanding, bool with_completed);
+  /// Returns the accesses to each target that have not been published. A target's outstanding accesses are left out if
+  /// they have more than `most_outstanding` runs.
+  std::map<int, AccessLog> unpublished(std::size_t most_outstanding, bool with_completed);
 
   /// Publishes the completed accesses of all other windows.
   void publish_elsewhere();

@@ -106,9 +106,10 @@ void check_memory(WindowState& state, const CallSite& site, bool with_attached) 
 
 std::vector<std::byte> renew_snapshot(WindowState& state) {
   const rma::WindowRegion& own = state.window.own();
+  const bool has_other_writers = state.shares_memory || CheckerState::get().windows.has_shared_memory;
   // Memcheck would report the comparison of bytes that the program has not initialised.
-  const bool is_copied = own.size > 0 && own.size <= largest_snapshot && !state.memory.empty() &&
-                         !state.shares_memory && state.window.flavor() != rma::Flavor::shared && !RUNNING_ON_VALGRIND;
+  const bool is_copied = own.size <= largest_snapshot && !state.memory.empty() && own.size > 0 && !has_other_writers &&
+                         !RUNNING_ON_VALGRIND;
   return std::exchange(state.snapshot,
                        is_copied ? std::vector(own.base, own.base + own.size) : std::vector<std::byte>());
 }
