@@ -1,9 +1,8 @@
 #include "base/foreign_settings.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/system_file.hpp"
 
@@ -60,7 +59,7 @@ std::optional<ForeignVariable> stand_in_for(std::string_view setting, const Vari
 
 std::optional<bool> parse_switch(std::string_view text) {
   const auto is_text = [text](std::string_view word) {
-    return word.size() == text.size() && ::strncasecmp(word.data(), text.data(), text.size()) == 0;
+    return std::ranges::equal(word, text, [](char one, unsigned char other) { return one == std::tolower(other); });
   };
   if (std::ranges::any_of(std::array{"1", "yes", "on", "true", "enable"}, is_text)) return true;
   if (std::ranges::any_of(std::array{"0", "no", "off", "false", "disable"}, is_text)) return false;

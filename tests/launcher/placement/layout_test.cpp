@@ -125,9 +125,9 @@ TEST(Layout, AgreesWithSortingAllThePlaces) {
     const Shape shape{up_to(4), per_socket * cores_each + up_to(3), up_to(2)};
     const auto& [ranking, key] = rankings[random() % rankings.size()];
 
-    std::vector<Place> places;
-    for (int count = 0; count < hosts * shape.sockets * per_socket; ++count) {
-      places.push_back({count % hosts, count / hosts % shape.sockets, count / hosts / shape.sockets});
+    std::vector<Place> places(hosts * shape.sockets * per_socket);
+    for (int count = 0; count < std::ssize(places); ++count) {
+      places[count] = {count % hosts, count / hosts % shape.sockets, count / hosts / shape.sockets};
     }
     std::ranges::sort(places, {}, key);
     std::string wanted;
