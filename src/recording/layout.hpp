@@ -47,6 +47,7 @@ struct Site {
   std::uint64_t bytes = 0;
   std::uint64_t device_bytes = 0;
   Nanoseconds time = 0;
+  Nanoseconds sampled_time = 0;  ///< The part of the time for which the samples followed these calls.
 };
 inline constexpr std::size_t most_sites = 4096;
 

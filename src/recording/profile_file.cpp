@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
 
@@ -61,9 +62,10 @@ json sites_of(const Recording& recording, const WaitStates& wait_states, SiteTab
   for (std::size_t number = 0; number < recording.sites.size(); ++number) {
     const Site& site = recording.sites[number];
     if (!was_used(site)) continue;
-    const double seconds = in_seconds(site.time);
-    list.push_back(
-        {table.index_of(site), site.calls, site.bytes, seconds, std::min(wait_states.waiting[number], seconds)});
+    const Nanoseconds sampled = std::min(site.sampled_time, site.time);
+    const Nanoseconds waiting = std::min<Nanoseconds>(std::llround(wait_states.waiting[number] * 1e9), sampled);
+    list.push_back({table.index_of(site), site.calls, site.bytes, in_seconds(site.time), in_seconds(waiting),
+                    in_seconds(sampled - waiting)});
   }
   return list;
 }

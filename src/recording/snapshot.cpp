@@ -69,20 +69,24 @@ bool is_intact(const Recording& recording) {
   return is_rank(header.rank) && recording.sites.size() <= most_sites && has_intact_times(header) &&
          is_sample(header.current) && std::ranges::all_of(header.samples.samples(), is_sample) &&
          std::ranges::all_of(recording.sites, is_time, &Site::time) &&
+         std::ranges::all_of(recording.sites, is_time, &Site::sampled_time) &&
          std::ranges::all_of(recording.peers, is_rank, &PeerTraffic::rank) &&
          std::ranges::all_of(recording.events, is_event);
 }
 
 void end_at_snapshot(Recording& recording) {
   Header& header = recording.header;
+  if (header.current.activity != Sample::Activity::unknown) {
+    header.samples.fill(header.copied + header.sample_offset, header.current);
+  }
   if (header.resumed == 0) return;
   header.time += std::max<Nanoseconds>(header.copied - header.resumed, 0);
-  header.samples.fill(header.copied + header.sample_offset, header.current);
   if (!header.current.in_call()) return;
   const Nanoseconds spent = std::max<Nanoseconds>(header.copied - header.entered, 0);
   Site& site = recording.sites[static_cast<std::size_t>(header.current.site)];
   ++site.calls;
   site.time += spent;
+  site.sampled_time += spent;
   header.time_in_mpi += spent;
   if (header.trace_full != 0) return;
   recording.events.push_back({.site = header.current.site, .start = header.entered, .end = header.entered + spent});
@@ -102,7 +106,8 @@ std::string snapshot(const base::Descriptor& file, std::size_t most_bytes) {
   header.peer_count = append_items<PeerTraffic>(bytes, file, peers_offset, header.peer_count);
   const std::uint64_t room = (most_bytes - std::min(most_bytes, bytes.size())) / sizeof(Event);
   if (header.event_count > room) header.trace_full = 1;
-  header.event_count = append_items<Event>(bytes, file, events_offset(header.job_size), std::min(header.event_count, room));
+  header.event_count =
+      append_items<Event>(bytes, file, events_offset(header.job_size), std::min(header.event_count, room));
   std::memcpy(bytes.data(), &header, sizeof header);
   return bytes;
 }

@@ -96,7 +96,8 @@ std::vector<double> weights_of(const Recording& recording) {
     if (sample.in_call()) ++weights[static_cast<std::size_t>(sample.site)];
   }
   for (std::size_t site = 0; site < weights.size(); ++site) {
-    if (weights[site] > 0) weights[site] = static_cast<double>(recording.sites[site].time) * 1e-9 / weights[site];
+    if (weights[site] > 0)
+      weights[site] = static_cast<double>(recording.sites[site].sampled_time) * 1e-9 / weights[site];
   }
   return weights;
 }

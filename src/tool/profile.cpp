@@ -12,6 +12,7 @@
 #include "comm/internal_context.hpp"
 #include "comm/runtime.hpp"
 #include "comm/world.hpp"
+#include "job/ancestry.hpp"
 #include "job/command_settings.hpp"
 #include "job/job.hpp"
 #include "job/protocol.hpp"
@@ -42,6 +43,8 @@ const base::TextSetting trace_limit_setting{
     "The most MiB that a trace's events may take. Each rank has an equal share.",
     base::SettingScope::job};
 
+constexpr const char* recorder_mark = "starling-recorder";
+
 constinit std::mutex starting;
 constinit recording::ClockReading world_reading;  ///< From MPI_Init.
 
@@ -57,8 +60,8 @@ std::string choose_file(const base::TextSetting& setting, std::string_view what)
   const std::string name = setting.read();
   if (name.empty()) return {};
   std::filesystem::path file = std::filesystem::absolute(name);
-  // A spawned job inherits the setting, and must not replace its parent's file.
-  if (job::current().spawned) {
+  // A job that a rank spawns or runs inherits the setting, and must not replace its parent's file.
+  if (job::current().spawned || (job::current().size == 1 && job::descends_from_marked(recorder_mark, 0))) {
     file.replace_extension(base::format("{:016x}{}", job::current().id, file.extension().string()));
   }
   if (job::current().rank == 0) require_writable(file, what);
@@ -78,9 +81,10 @@ void start(auto read_clock) {
   const recording::ClockReading reading = read_clock();
   if (!Recorder::current) {
     Recorder::current = new Recorder(files, files.trace.empty() ? 0 : trace_share(), reading);
+    job::mark_this_process(recorder_mark);
     job::deposit_recording(Recorder::current.load()->file());
   }
-  Recorder::current.load()->set_open(true);
+  Recorder::current.load()->open();
 }
 
 /// Concatenates the snapshots up a binomial tree, so that no rank has to connect to all others. The result is empty
@@ -125,7 +129,7 @@ void start_session() {
 }
 
 void stop_session() {
-  if (Recorder* recorder = Recorder::current; recorder && !comm::running()) recorder->set_open(false);
+  if (Recorder* recorder = Recorder::current; recorder && !comm::running()) recorder->close();
 }
 
 void control(int level) {
@@ -134,13 +138,13 @@ void control(int level) {
 }
 
 [[gnu::hot]] void stop_world() {
-  if (Recorder* recorder = Recorder::current) recorder->set_open(false);
+  if (Recorder* recorder = Recorder::current) recorder->close_in_finalize();
 }
 
 [[gnu::hot]] void write(comm::Communicator& survivors) {
   Recorder* recorder = Recorder::current;
   if (!recorder) return;
-  recorder->set_last_reading(align_clock(survivors, world_reading));
+  recorder->set_finalized(align_clock(survivors, world_reading));
   recording::Collector collector(job::current().size);
   collector.add(gather_at_first_rank(survivors, recording::snapshot(recorder->file())));
   // The program's results are unaffected, so a failed write does not make MPI_Finalize fail.

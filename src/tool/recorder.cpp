@@ -47,14 +47,29 @@ Recorder::Recorder(const Files& files, std::size_t trace_share, recording::Clock
       mapping_(file_, events_offset() + Tracer::most_events(trace_share) * sizeof(recording::Event)),
       header_(make_header(mapping_.address(), files, reading)),
       sites_(items_at<recording::Site>(recording::sites_offset, recording::most_sites)),
-      sampler_(header_),
+      sampler_(header_, sites_),
       traffic_(header_, items_at<recording::PeerTraffic>(recording::peers_offset, job::current().size)),
       tracer_(header_, items_at<recording::Event>(events_offset(), Tracer::most_events(trace_share)), trace_share) {}
 
-void Recorder::set_open(bool open) {
+void Recorder::open() {
   const std::lock_guard lock(mutex_);
-  if (std::exchange(open_, open) != open) set_running(open);
-  header_.finalized = open ? 0 : 1;
+  if (!std::exchange(open_, true)) set_running(true);
+  header_.finalized = 0;
+}
+
+void Recorder::close() {
+  const std::lock_guard lock(mutex_);
+  open_ = false;
+  set_running(false);
+  header_.finalized = 1;
+}
+
+void Recorder::close_in_finalize() {
+  const std::lock_guard lock(mutex_);
+  const recording::Sample call = header_.current;
+  open_ = false;
+  set_running(false);
+  if (call.in_call()) header_.current = {.activity = recording::Sample::Activity::working, .site = call.site};
 }
 
 void Recorder::set_paused(bool paused) {
@@ -84,9 +99,10 @@ void Recorder::set_first_reading(recording::ClockReading reading) {
   header_.first_reading = header_.last_reading = reading;
 }
 
-void Recorder::set_last_reading(recording::ClockReading reading) {
+void Recorder::set_finalized(recording::ClockReading last_reading) {
   const std::lock_guard lock(mutex_);
-  header_.last_reading = reading;
+  header_.last_reading = last_reading;
+  header_.finalized = 1;
 }
 
 void Recorder::set_written() {

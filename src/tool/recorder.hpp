@@ -37,12 +37,17 @@ class Recorder final : public progress::WaitObserver {
   [[nodiscard]] const base::Descriptor& file() const { return file_; }
 
   /// A recorder is open while the program is using MPI. It is running if it is open and not paused.
-  void set_open(bool open);
+  void open();
+  /// For the end of the last session.
+  void close();
+  /// For the start of MPI_Finalize. The rank counts as being in that call from now on.
+  void close_in_finalize();
   void set_paused(bool paused);
   [[nodiscard]] bool running() const { return running_.load(std::memory_order_relaxed); }
 
   void set_first_reading(recording::ClockReading reading);
-  void set_last_reading(recording::ClockReading reading);
+  /// For when every rank has reached MPI_Finalize.
+  void set_finalized(recording::ClockReading last_reading);
 
   /// Tells whoever else holds the file that the job has written its own profile and trace.
   void set_written();

@@ -1,6 +1,7 @@
 #include "tool/sampler.hpp"
 
-#include <optional>
+#include <algorithm>
+#include <string_view>
 
 #include "job/connected_processes.hpp"
 #include "job/rank_report.hpp"
@@ -14,6 +15,16 @@ using Activity = Sample::Activity;
 
 int as_partner(std::optional<job::Process> process) {
   return process && !job::is_connected_process(*process) ? static_cast<int>(*process) : Sample::unknown_partner;
+}
+
+bool ends_with_any_request(std::string_view procedure) {
+  return procedure == "MPI_Waitany" || procedure == "MPI_Waitsome";
+}
+
+/// A probe, and the calls with which a program finds out how much to receive.
+bool precedes_receive(std::string_view procedure) {
+  return procedure == "MPI_Probe" || procedure == "MPI_Mprobe" || procedure == "MPI_Imrecv" ||
+         procedure.starts_with("MPI_Get_") || procedure.starts_with("MPI_Type_") || procedure == "MPI_Alloc_mem";
 }
 
 class FirstPartner final : public progress::WaitReasons {
@@ -53,29 +64,38 @@ void Sampler::pause(Nanoseconds now) {
   thread_ = {};
 }
 
-void Sampler::enter(recording::SiteNumber site, Nanoseconds now) {
-  if (header_.current.in_call()) return;
-  header_.current.site = site;
+void Sampler::enter(recording::SiteNumber number, Nanoseconds now) {
+  if (header_.current.in_call()) {
+    if (std::this_thread::get_id() != main_thread_) return;
+    end_call(now);
+  }
+  header_.current.site = number;
   fill(now);
   header_.entered = now;
-  header_.current = {.activity = Activity::working, .site = site};
+  header_.current = {.activity = Activity::working, .site = number};
   thread_ = std::this_thread::get_id();
 }
 
 void Sampler::leave(Nanoseconds now) {
-  if (!samples_this_thread()) return;
+  if (samples_this_thread()) end_call(now);
+}
+
+void Sampler::end_call(Nanoseconds now) {
   fill(now);
+  site().sampled_time += std::max<Nanoseconds>(now - header_.entered, 0);
+  if (unnamed_since_ && !precedes_receive(site().procedure.view())) unnamed_since_.reset();
   header_.current = {.activity = Activity::outside, .previous = header_.current.site};
   thread_ = {};
 }
 
 void Sampler::note_sender(job::Process sender) {
-  if (!samples_this_thread()) return;
+  if (!samples_this_thread() || !unnamed_since_) return;
   const auto name = [&](Sample& sample) {
     if (sample.awaiting() && sample.partner == Sample::unknown_partner) sample.partner = as_partner(sender);
   };
   name(header_.current);
-  for (Sample& sample : header_.samples.since(header_.entered + header_.sample_offset)) name(sample);
+  for (Sample& sample : header_.samples.since(*unnamed_since_ + header_.sample_offset)) name(sample);
+  unnamed_since_.reset();
 }
 
 void Sampler::after_work(Nanoseconds now) {
@@ -91,6 +111,10 @@ bool Sampler::wants_reason(Nanoseconds now, bool may_sleep) const {
 
 void Sampler::after_idling(Nanoseconds now, Awaited awaited, bool may_sleep) {
   if (!samples_this_thread()) return;
+  if (awaited.activity == Activity::awaiting_message) {
+    if (ends_with_any_request(site().procedure.view())) awaited.partner = Sample::unknown_partner;
+    if (awaited.partner == Sample::unknown_partner && !unnamed_since_) unnamed_since_ = header_.entered;
+  }
   set_activity(awaited);
   fill(now);
   if (!may_sleep) set_activity({});

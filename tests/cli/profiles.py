@@ -61,7 +61,9 @@ def with_sites(profile, seed, names=PROCEDURES):
     for entry in profile["ranks"]:
         numbers = chance.sample(range(len(sites)), 4)
         times = [(number, chance.random()) for number in numbers]
-        entry["sites"] = [[number, 1 + number, 8, time, chance.uniform(0, time)] for number, time in times]
+        entry["sites"] = [
+            [number, 1 + number, 8, time, chance.uniform(0, time / 2), time / 2] for number, time in times
+        ]
         entry["delays"] = [
             {"in": numbers[0], "seconds": chance.random()},
             {"after": 0, "before": chance.randrange(3), "seconds": chance.random()},
@@ -146,7 +148,7 @@ def sites(profile):
     """[(site, totals)], the costliest first."""
     totals = defaultdict(Counter)
     for entry in profile["ranks"]:
-        for number, calls, _, seconds, waiting in entry.get("sites", []):
+        for number, calls, _, seconds, waiting, _ in entry.get("sites", []):
             totals[number].update(calls=calls, seconds=seconds, waiting=waiting)
     return sorted(totals.items(), key=lambda item: -item[1]["seconds"])
 

@@ -154,15 +154,16 @@ class Figures(Report):
             self.assertEqual(summary.count(profiles.printable(name) + "\n"), 4, summary)
 
     def test_names_cannot_end_the_script_or_reach_a_spreadsheet(self):
-        plain = self.output("run.json", "--html", "/dev/stdout")
+        plain = self.output("run.json", "--html", "/dev/fd/1")
+        self.assertTrue(plain.endswith("</html>\n"))
         self.save(profiles.hostile_profile())
-        self.assertEqual(self.output("run.json", "--html", "/dev/stdout").count("<"), plain.count("<"))
+        self.assertEqual(self.output("run.json", "--html", "/dev/fd/1").count("<"), plain.count("<"))
         self.check_csv(profiles.hostile_profile())
 
     def test_the_page_grows_with_the_pairs(self):
         count = 20_000
         self.save(profile_of([rank_entry(rank, collective=[[(rank + 1) % count, 1, 8]]) for rank in range(count)]))
-        self.assertLess(len(self.output("run.json", "--html", "/dev/stdout")), 100 * count)
+        self.assertLess(len(self.output("run.json", "--html", "/dev/fd/1")), 100 * count)
 
 
 class Destinations(Report):
@@ -262,8 +263,8 @@ class Damage(Report):
         site = {"procedure": "MPI_Send", "location": "a.c:1", "function": "main"}
         call = {"ph": "X", "name": "MPI_Send", "args": {"at": ""}, "pid": 0, "tid": 1, "ts": 0, "dur": 1}
         for fields, events, words in [
-            ({"sites": [[1, 1, 1, 1, 0]]}, [], "ranks[0].sites[0][0]: there is no site 1: the file has 1 site"),
-            ({"sites": [[0, 1, 1, 1, 2]]}, [], "ranks[0].sites[0][4]: this exceeds the 1 seconds"),
+            ({"sites": [[1, 1, 1, 1, 0, 0]]}, [], "ranks[0].sites[0][0]: there is no site 1: the file has 1 site"),
+            ({"sites": [[0, 1, 1, 1, 2, 0]]}, [], "ranks[0].sites[0][4]: this exceeds the 1 seconds"),
             ({"delays": [{"in": 3, "seconds": 1}]}, [], "ranks[0].delays[0].in: there is no site 3"),
             ({"finalized": 1}, [], "ranks[0].finalized: expected true or false, but found 1"),
             ({}, [call | {"pid": 1}], "traceEvents[0].pid: there is no rank 1"),

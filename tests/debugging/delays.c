@@ -21,12 +21,49 @@ static void chain(void) {
   if (rank > 0 && rank <= late_rank) MPI_Send(&value, 1, MPI_INT, rank - 1, 0, WORLD);     /* @chain_send */
 }
 
+/* Rank 0 takes a result from the late rank, while it also listens to rank 1, which has nothing to say until then. */
+static void manager(void) {
+  if (rank == 0) {
+    int word = 0;
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    MPI_Status status;
+    MPI_Irecv(&word, 1, MPI_INT, 1, 1, WORLD, &requests[0]);
+    if (is("probe")) {
+      MPI_Probe(MPI_ANY_SOURCE, 0, WORLD, &status);
+      MPI_Get_count(&status, MPI_INT, &value);
+      MPI_Recv(&value, 1, MPI_INT, status.MPI_SOURCE, 0, WORLD, &status);
+    } else {
+      MPI_Irecv(&value, 1, MPI_INT, late_rank, 0, WORLD, &requests[1]);
+      MPI_Waitany(2, requests, &(int){0}, &status);
+    }
+    fclose(fopen("done", "w"));
+    MPI_Wait(&requests[0], &status);
+  }
+  be_late();
+  while (rank == 1 && access("done", F_OK) != 0) usleep(1000);
+  if (rank > 0) MPI_Send(&value, 1, MPI_INT, 0, rank == 1, WORLD); /* @result */
+}
+
 /* The first calls use messages, and the later ones the shared-memory segment. */
 static void collective(void) {
   for (int turn = 0; turn < 40; ++turn) {
     if (rank == late_rank) usleep(20000);
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, WORLD); /* @collective */
   }
+}
+
+static void* listen_for_end(void* unused) {
+  MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE); /* @listener */
+  return unused;
+}
+
+static void collective_beside_thread(void) {
+  pthread_t listener;
+  pthread_create(&listener, NULL, listen_for_end, NULL);
+  usleep(20000);
+  collective();
+  MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+  pthread_join(listener, NULL);
 }
 
 /* Nobody is late, and the time goes into copying. */
@@ -51,6 +88,7 @@ static void doomed(void) {
   if (rank == late_rank && is("abort")) MPI_Abort(WORLD, 3);
   if (rank == late_rank && is("kill")) raise(SIGKILL);
   if (rank == late_rank && is("stall")) pause();
+  if (rank == late_rank && is("finalize")) return;
   MPI_Recv(&value, 1, MPI_INT, rank == late_rank ? 0 : late_rank, 1, WORLD, MPI_STATUS_IGNORE); /* @doomed_wait */
 }
 
@@ -85,6 +123,10 @@ static void threads(void) {
   pthread_join(other, NULL);
 }
 
+static void run_helper(void) {
+  if (rank == 0 && system("delays sessions") != 0) abort();
+}
+
 static int sessions_only(void) {
   for (int turn = 0; turn < 2; ++turn) {
     MPI_Session session;
@@ -103,7 +145,9 @@ static int sessions_only(void) {
 
 int main(int argc, char** argv) {
   if (argc > 1 && strcmp(argv[1], "sessions") == 0) return sessions_only();
-  const struct Scenario scenarios[] = {SCENARIO(chain),    SCENARIO(collective), SCENARIO(copying), SCENARIO(doomed),
-                                       SCENARIO(numbered), SCENARIO(ring),       SCENARIO(threads), {NULL, NULL}};
+  const struct Scenario scenarios[] = {SCENARIO(chain),      SCENARIO(collective), SCENARIO(copying),
+                                       SCENARIO(doomed),     SCENARIO(numbered),   SCENARIO(ring),
+                                       SCENARIO(threads),    SCENARIO(manager),    SCENARIO(collective_beside_thread),
+                                       SCENARIO(run_helper), {NULL, NULL}};
   return run_scenario(argc, argv, scenarios);
 }

@@ -22,7 +22,7 @@ class Profile:
         self.sites = [(each["procedure"], each["location"]) for each in profile["sites"]]
 
     def figures(self, rank, wanted):
-        """Returns calls, bytes, seconds and waiting."""
+        """Returns calls, bytes, seconds, waiting and moving."""
         (figures,) = (rest for number, *rest in self.ranks[rank]["sites"] if self.sites[number] == wanted)
         return figures
 
@@ -49,7 +49,7 @@ def test_a_chain_of_messages_leads_to_the_late_rank(folder):
         profile = profile_of(folder, f"-n 3 delays chain {variant}", STARLING_TRANSPORT=transport)
         before, after = site("MPI_Barrier", "chain_start"), site("MPI_Send", "chain_send")
         assert profile.worst_delay() == (LATE_RANK, before, after, None)
-        calls, size, seconds, waiting = profile.figures(0, site("MPI_Recv", "chain_receive"))
+        calls, size, seconds, waiting, _ = profile.figures(0, site("MPI_Recv", "chain_receive"))
         assert (calls, size) == (1, 4) and seconds / 2 < waiting <= seconds
         expect(profile.summary(), f"rank 2, between MPI_Barrier at {before[1]} and MPI_Send at {after[1]}", " in chain")
 
@@ -63,18 +63,43 @@ def test_a_collective_waits_for_the_late_rank(folder):
         assert all(profile.figures(rank, call)[3] > profile.figures(LATE_RANK, call)[3] for rank in (0, 1, 3, 4))
 
 
+def test_the_message_that_ends_a_wait_for_any_names_the_late_rank(folder):
+    for variant in ("waitany", "probe"):
+        (folder / "done").unlink(missing_ok=True)
+        profile = profile_of(folder, f"-n 3 delays manager {variant}")
+        assert profile.worst_delay()[::2] == (LATE_RANK, site("MPI_Send", "result")), variant
+
+
+def test_a_listening_thread_hides_no_waiting(folder):
+    profile = profile_of(folder, "-n 3 delays collective_beside_thread")
+    assert any(delay["seconds"] > 0.4 for delay in profile.ranks[LATE_RANK]["delays"])
+    _, _, seconds, _, moving = profile.figures(0, site("MPI_Recv", "listener"))
+    assert moving < seconds / 2
+
+
+def test_a_rank_that_is_stuck_in_finalize_is_shown_there(folder):
+    profile = profile_of(folder, "-n 3 delays doomed finalize", 1)
+    check_doomed(profile)
+    expect(profile.summary(), f"rank 2, in MPI_Finalize at {line_of('scenarios.h', 'finalize')}")
+
+
+def test_a_program_that_a_rank_runs_has_a_file_of_its_own(folder):
+    assert len(profile_of(folder, "-n 2 delays run_helper").ranks) == 2
+    assert len(list(folder.glob("run.*.json"))) == 1
+
+
 def test_copying_is_not_waiting(folder):
     profile = profile_of(folder, "-n 2 delays copying")
     for entry in profile.ranks:
-        ((_, calls, _, seconds, waiting),) = (each for each in entry["sites"] if each[2] > 0)
-        assert calls == 6 and waiting < seconds / 2, entry
+        ((_, calls, _, _, waiting, moving),) = (each for each in entry["sites"] if each[2] > 0)
+        assert calls == 6 and waiting < moving, entry
 
 
 def check_doomed(profile):
     assert [entry["finalized"] for entry in profile.ranks] == [False] * 3
     assert profile.ranks[0]["point_to_point"] == [[1, 3, 12]]
     assert profile.figures(0, site("MPI_Ssend", "doomed_send"))[:2] == [3, 12]
-    calls, _, seconds, waiting = profile.figures(1, site("MPI_Recv", "doomed_wait"))
+    calls, _, seconds, waiting, _ = profile.figures(1, site("MPI_Recv", "doomed_wait"))
     assert calls == 1 and 0 < waiting <= seconds
     expect(profile.summary(), "3 ranks ended without finalising MPI")
 

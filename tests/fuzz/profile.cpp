@@ -43,7 +43,7 @@ Seeds profile_seeds() {
 {"ph":"s","id":1,"pid":0,"tid":1,"ts":1},{"ph":"f","id":1,"pid":0,"tid":1,"ts":2},{"ph":"i"}],
 "format":"starling-profile","version":1,"starling":"","sites":[{"procedure":"<a>","location":"\n","function":"f"}],
 "ranks":[{"rank":0,"host":"a","program":"x","seconds":2,"mpi_seconds":1,"finalized":false,"sizes":[],"procedures":{},
-"sites":[[0,1,8,1,0.5]],"delays":[{"after":0,"before":0,"seconds":1},{"in":0,"seconds":2}],"point_to_point":[],
+"sites":[[0,1,8,1,0.5,0.25]],"delays":[{"after":0,"before":0,"seconds":1},{"in":0,"seconds":2}],"point_to_point":[],
 "collective":[],"one_sided_written":[],"one_sided_read":[]}]})"};
 }
 

@@ -27,7 +27,7 @@ std::map<int, WaitStates> analyse(const std::vector<Sample>& states, bool calls_
   for (int rank = 0; const Sample& state : states) {
     Recording& recording = recordings[rank++];
     for (const std::string_view name : procedures) {
-      recording.sites.push_back({.procedure = decltype(Site::procedure)(name), .time = 1'000'000'000});
+      recording.sites.push_back({.procedure = decltype(Site::procedure)(name), .sampled_time = 1'000'000'000});
     }
     recording.header.samples = SampleLog(0);
     recording.header.samples.fill(SampleLog::first_interval, state);

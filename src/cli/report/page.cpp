@@ -50,10 +50,10 @@ std::string procedure_json(const Profile::Procedure& procedure) {
 }
 
 std::string site_json(const Profile::Site& site) {
-  return base::format(
-      R"({{"procedure":{},"location":{},"function":{},"calls":{},"bytes":{},"seconds":{},"waiting":{}}})",
-      json_string(site.procedure), json_string(site.location), json_string(site.function), site.calls, site.bytes,
-      site.seconds, site.waiting_seconds);
+  return base::format(R"({{"procedure":{},"location":{},"function":{},"calls":{},"bytes":{},"seconds":{},"waiting":{},)"
+                      R"("moving":{}}})",
+                      json_string(site.procedure), json_string(site.location), json_string(site.function), site.calls,
+                      site.bytes, site.seconds, site.waiting_seconds, site.moving_seconds);
 }
 
 std::string delay_json(const Profile::Delay& delay) {

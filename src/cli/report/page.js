@@ -306,7 +306,8 @@ function showTimes() {
 
 function showDelays() {
   const { delays } = profile;
-  const others = (delay) => ` (${shareText(delay.latestSeconds, delay.seconds)}) and ${countText(delay.lateRanks - 1)} more`;
+  const others = ({ latestSeconds, seconds, lateRanks }) =>
+    ` (${shareText(latestSeconds, seconds)}) and ${countText(lateRanks - 1)} more`;
   byId("delays-section").hidden = delays.length === 0;
   fillLongTable("delays", delays, (delay) => [
     nameCell(`rank ${delay.latestRank}${delay.lateRanks > 1 ? others(delay) : ""}`),
@@ -319,10 +320,11 @@ function showDelays() {
 
 function showSites() {
   const { sites } = profile;
+  const unsampled = (site) => Math.max(site.seconds - site.waiting - site.moving, 0);
   byId("sites-section").hidden = sites.length === 0;
   fillLongTable("sites", sites, (site) => [
     ...[site.procedure, site.location, site.function].map(nameCell),
-    barCell(sites[0].seconds, { inside: site.waiting, moving: site.seconds - site.waiting }),
+    barCell(sites[0].seconds, { inside: site.waiting, moving: site.moving, outside: unsampled(site) }),
     secondsText(site.seconds),
     shareText(site.waiting, site.seconds),
     countText(site.calls),

@@ -43,6 +43,7 @@ struct Profile {
     std::uint64_t bytes = 0;
     double seconds = 0;
     double waiting_seconds = 0;  ///< The part of the time that was spent waiting for late partners.
+    double moving_seconds = 0;   ///< The rest of it, except for calls that were not sampled.
   };
 
   /// How long ranks waited for others that were at one place in the program.

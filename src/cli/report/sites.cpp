@@ -11,15 +11,18 @@ namespace {
 
 void add_site_figures(const JsonFile& file, JsonFile::Value list, std::vector<Profile::Site>& sites) {
   for (const JsonFile::Value entry : file.elements(list)) {
-    const auto fields = file.tuple(entry, 5, "[site, calls, bytes, seconds, waiting]");
+    const auto fields = file.tuple(entry, 6, "[site, calls, bytes, seconds, waiting, moving]");
     Profile::Site& site = sites[file.index(fields[0], sites.size(), "site")];
     file.add(site.calls, fields[1]);
     file.add(site.bytes, fields[2]);
     const double seconds = file.seconds(fields[3]);
-    const double waiting = file.seconds(fields[4]);
-    if (waiting > seconds) file.refuse(fields[4], base::format("this exceeds the {} seconds", seconds));
+    const auto part = [&](JsonFile::Value field) {
+      if (file.seconds(field) > seconds) file.refuse(field, base::format("this exceeds the {} seconds", seconds));
+      return file.seconds(field);
+    };
     site.seconds += seconds;
-    site.waiting_seconds += waiting;
+    site.waiting_seconds += part(fields[4]);
+    site.moving_seconds += part(fields[5]);
   }
 }
 

@@ -107,9 +107,8 @@ std::string site_table(const Profile& profile) {
   if (profile.sites.empty()) return "";
   std::vector<TableRow> rows{{"time", "waiting", "moving", "calls", "bytes", "call site, over all ranks"}};
   for (const Profile::Site& site : first_of(profile.sites, sites_shown)) {
-    rows.push_back({seconds_text(site.seconds), seconds_text(site.waiting_seconds),
-                    seconds_text(std::max(site.seconds - site.waiting_seconds, 0.0)), count_text(site.calls),
-                    bytes_text(site.bytes),
+    rows.push_back({seconds_text(site.seconds), seconds_text(site.waiting_seconds), seconds_text(site.moving_seconds),
+                    count_text(site.calls), bytes_text(site.bytes),
                     site_text(site) + (site.function.empty() ? "" : " in " + abridged(site.function))});
   }
   if (profile.sites.size() > sites_shown) {
