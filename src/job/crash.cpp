@@ -35,8 +35,9 @@ const base::Setting<CrashStacks, 2> crash_stacks_setting{
 constexpr std::chrono::seconds time_to_inspect{10};
 constexpr std::chrono::seconds time_to_print{1};
 
-/// In bytes. Handlers that the program installs with SA_ONSTACK run here too. Only pages that are touched cost memory.
-constexpr std::size_t signal_stack_size = 256 << 10;
+/// In bytes. Handlers that the program installs with SA_ONSTACK run here too, so it is as large as a usual stack. Only
+/// pages that are touched cost memory.
+constexpr std::size_t signal_stack_size = 8 << 20;
 
 struct FatalSignal {
   int number;
@@ -136,13 +137,33 @@ void report_crash(const FatalSignal& signal, Crash crash, const void* context) {
   while (crash_stage == CrashStage::reporting && ::getpid() == rank_process) ::poll(nullptr, 0, 10);
 }
 
+/// A later handler that calls this one may go on to recover, or may return and so repeat the fault. Only the same
+/// registers several times in a row show the second. Threads are counted apart, unless their ids collide.
+bool keeps_faulting(const void* context) {
+  constexpr int repeats = 3;
+  struct LastFault {
+    std::atomic<std::size_t> registers;
+    std::atomic<int> count;
+  };
+  static constinit std::array<LastFault, 64> faults{};
+  const char* machine =
+      context ? reinterpret_cast<const char*>(&static_cast<const ucontext_t*>(context)->uc_mcontext) : "";
+  const std::size_t registers = std::hash<std::string_view>()({machine, context ? sizeof(mcontext_t) : 0});
+  LastFault& last = faults[::syscall(SYS_gettid) % faults.size()];
+  if (last.registers.exchange(registers) != registers) last.count = 0;
+  return ++last.count >= repeats;
+}
+
 void handle_fatal_signal(int number, siginfo_t* information, void* context) {
   const base::BlockedSignals blocked;
   const FatalSignal& signal = *std::ranges::find(fatal_signals, number, &FatalSignal::number);
   // The last two arguments may be garbage if another handler has called this one, or `signal` has put it back.
   struct sigaction current{};
   ::sigaction(number, nullptr, &current);
-  const bool from_kernel = current.sa_sigaction == handle_fatal_signal && (current.sa_flags & SA_SIGINFO) != 0;
+  const bool has_context = (current.sa_flags & SA_SIGINFO) != 0;
+  const bool replaced = current.sa_sigaction != handle_fatal_signal && current.sa_handler != SIG_DFL;
+  if (replaced && !keeps_faulting(has_context ? context : nullptr)) return;
+  const bool from_kernel = current.sa_sigaction == handle_fatal_signal && has_context;
   const int code = from_kernel ? information->si_code : SI_USER;
   const bool is_fault = code > 0 && !(number == SIGBUS && code == BUS_MCEERR_AO);
 
@@ -177,7 +198,7 @@ void provide_signal_stack() {
   if (::sigaltstack(nullptr, &stack) < 0 || (stack.ss_flags & SS_DISABLE) == 0) return;
   const auto guard = static_cast<std::size_t>(::getpagesize());
   void* memory = ::mmap(nullptr, guard + signal_stack_size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (memory == MAP_FAILED) return;
   ::mprotect(memory, guard, PROT_NONE);
   stack.ss_sp = static_cast<std::byte*>(memory) + guard;

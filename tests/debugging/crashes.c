@@ -119,6 +119,31 @@ static void chained(void) {
   segv();
 }
 
+static struct sigaction previous_action;
+
+static void pass_on_and_recover(int number, siginfo_t* information, void* context) {
+  previous_action.sa_sigaction(number, information, context);
+  recover(number);
+}
+
+static void chained_and_recovering(void) {
+  const struct sigaction action = {.sa_sigaction = pass_on_and_recover, .sa_flags = SA_SIGINFO};
+  sigaction(SIGSEGV, &action, &previous_action);
+  for (volatile size_t address = 8; address < 800; address += 8) {
+    if (sigsetjmp(recovery, 1) == 0) *(volatile char*)address = 1;
+  }
+}
+
+static void use_much_stack(int number) {
+  volatile char bytes[1 << 20];
+  for (size_t index = sizeof bytes; index > 0; index -= 512) bytes[index - 1] = (char)number;
+}
+
+static void large_handler(void) {
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1);
+}
+
 static void restored(void) {
   signal(SIGSEGV, signal(SIGSEGV, recover));
   segv();
@@ -167,13 +192,18 @@ static void computing(void) {
 static const struct {
   const char* name;
   void (*play)(void);
-} scenarios[] = {SCENARIO(segv),           SCENARIO(failed_assertion), SCENARIO(bad_call),
-                 SCENARIO(bad_buffer),     SCENARIO(recursion),        SCENARIO(large_array),
-                 SCENARIO(smashed_stack),  SCENARIO(thread),           SCENARIO(damaged_heap),
-                 SCENARIO(child),          SCENARIO(mpi_abort),        SCENARIO(bad_rank),
-                 SCENARIO(handler_before), SCENARIO(handler_after),    SCENARIO(chained),
-                 SCENARIO(restored),       SCENARIO(reading),          SCENARIO(polling),
-                 SCENARIO(epolling),       SCENARIO(epolling_briefly), SCENARIO(computing)};
+} scenarios[] = {SCENARIO(segv),           SCENARIO(failed_assertion),
+                 SCENARIO(bad_call),       SCENARIO(bad_buffer),
+                 SCENARIO(recursion),      SCENARIO(large_array),
+                 SCENARIO(smashed_stack),  SCENARIO(thread),
+                 SCENARIO(damaged_heap),   SCENARIO(child),
+                 SCENARIO(mpi_abort),      SCENARIO(bad_rank),
+                 SCENARIO(handler_before), SCENARIO(handler_after),
+                 SCENARIO(chained),        SCENARIO(chained_and_recovering),
+                 SCENARIO(large_handler),  SCENARIO(restored),
+                 SCENARIO(reading),        SCENARIO(polling),
+                 SCENARIO(epolling),       SCENARIO(epolling_briefly),
+                 SCENARIO(computing)};
 
 int main(int count, char** words) {
   size_t chosen = 0;

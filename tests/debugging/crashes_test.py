@@ -81,11 +81,12 @@ def test_the_setting_leaves_signals_alone(_folder):
 
 def test_a_handler_of_the_program_keeps_working(_folder):
     assert report_of("handler_before", 0) == report_of("handler_after", 0) == ""
+    assert report_of("chained_and_recovering", 0) == report_of("large_handler", 0) == ""
 
 
 def test_a_handler_may_pass_the_signal_on(_folder):
     output, errors = finish(start("crashes chained"), -signal.SIGSEGV)
-    assert output == "passing it on\n"
+    assert output == "passing it on\n" * 3
     for report in (errors, errors_of("crashes restored", -signal.SIGSEGV)):
         expect(report, "(SIGSEGV)" + frames("store", "segv"))
 
