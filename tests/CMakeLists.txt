@@ -2,6 +2,8 @@ find_package(GTest REQUIRED)
 
 # Optimising the tests any further takes longer than it saves.
 add_compile_options(-Og)
+# Many tests pass the wrong type on purpose, or raw storage. GCC ignores this option, and clang-tidy needs it.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wno-type-safety>)
 
 # starling_unit_test(LAYER SOURCES...) tests one folder of src/ through its own headers.
 function(starling_unit_test layer)

@@ -91,7 +91,7 @@ class Header(unittest.TestCase):
         for compiler in COMPILERS:
             for dialect in DIALECTS:
                 with self.subTest(compiler=compiler, dialect=dialect):
-                    self.assertEqual(diagnostics(compiler, program, *dialect, *STRICT, "-DSTARLING_CHECK_TYPES"), "")
+                    self.assertEqual(diagnostics(compiler, program, *dialect, *STRICT), "")
 
     def test_cpp_may_include_it_as_c_and_initialise_statics_from_it(self):
         program = 'extern "C" {\n#include <mpi.h>\n}\nconstexpr MPI_Status* none = MPI_STATUS_IGNORE;\n'
@@ -116,16 +116,16 @@ class TypeTags(unittest.TestCase):
     def test_each_faulty_call_is_warned_of(self):
         first = BUFFERS.count("\n") + 1
         for language in ("-xc", "-xc++"):
-            said = diagnostics(CLANG, with_calls(twins(2)), language, "-DSTARLING_CHECK_TYPES")
+            said = diagnostics(CLANG, with_calls(twins(2)), language)
             lines = [int(line) for line in re.findall(r"<stdin>:(\d+):\d+: warning: .*-Wtype-safety", said)]
             self.assertEqual(lines, list(range(first, first + len(TWINS))), said)
 
     def test_no_correct_call_is(self):
         for language in ("-xc", "-xc++"):
-            self.assertEqual(diagnostics(CLANG, with_calls(twins(1) + UNTYPED), language, "-DSTARLING_CHECK_TYPES"), "")
+            self.assertEqual(diagnostics(CLANG, with_calls(twins(1) + UNTYPED), language), "")
 
-    def test_by_default_a_pointer_to_an_array_passes(self):
-        self.assertEqual(diagnostics(CLANG, with_calls(["MPI_Bcast(rows, 9, MPI_INT, 0, c)"]), "-xc"), "")
+    def test_the_warning_can_be_turned_off(self):
+        self.assertEqual(diagnostics(CLANG, with_calls(twins(2)), "-xc", "-Wno-type-safety"), "")
 
 
 if __name__ == "__main__":
