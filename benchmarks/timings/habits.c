@@ -139,7 +139,7 @@ static void to_self(int bytes) {
 static void reduce_touched(int bytes) {
   const int root = (int)(stamp % ranks);
   fill(outgoing, bytes);
-  MPI_Reduce(outgoing, incoming, bytes / 8, MPI_INT64_T, MPI_MAX, root, MPI_COMM_WORLD);
+  MPI_Reduce((void*)outgoing, (void*)incoming, bytes / 8, MPI_INT64_T, MPI_MAX, root, MPI_COMM_WORLD);
   require(rank != root || is_filled(incoming, bytes), "a reduction is wrong");
 }
 
@@ -198,7 +198,8 @@ static void ghosts(int count) {
   MPI_Type_create_indexed_block(count, 1, places, MPI_INT64_T, &type);
   MPI_Type_commit(&type);
   mark(block(outgoing, places[count - 1], 8), 8, stamp);
-  MPI_Sendrecv(outgoing, 1, type, peer, 0, incoming, count, MPI_INT64_T, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(outgoing, 1, type, peer, 0, (void*)incoming, count, MPI_INT64_T, peer, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
   MPI_Type_free(&type);
   require(is_marked(block(incoming, count - 1, 8), 8, stamp), "a ghost value is wrong");
 }

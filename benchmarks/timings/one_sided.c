@@ -30,7 +30,7 @@ static void accumulate(int bytes) {
   static long expected;
   const int count = bytes / (int)sizeof(long);
   long last = 0;
-  MPI_Accumulate(outgoing, count, MPI_LONG, peer, sums_offset, count, MPI_LONG, MPI_SUM, win);
+  MPI_Accumulate((void*)outgoing, count, MPI_LONG, peer, sums_offset, count, MPI_LONG, MPI_SUM, win);
   MPI_Fetch_and_op(NULL, &last, MPI_LONG, peer, sums_offset + bytes - (int)sizeof(long), MPI_NO_OP, win);
   MPI_Win_flush(peer, win);
   require(last == ++expected, "wrong data in accumulate");
