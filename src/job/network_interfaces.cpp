@@ -115,6 +115,8 @@ std::vector<IpAddress> addresses_of(const std::string& host) {
 
 }  // namespace
 
+bool interface_setting_is_foreign() { return interface_variable() != interface_setting.name; }
+
 const base::TextSetting interface_setting{
     "STARLING_INTERFACE",
     {"interfaces, addresses or subnets"},

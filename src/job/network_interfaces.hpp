@@ -17,6 +17,9 @@ namespace starling::job {
 
 extern const base::TextSetting interface_setting;
 
+/// Whether the setting has its value from another MPI's variable.
+bool interface_setting_is_foreign();
+
 /// An IPv6 address, or an IPv4 address in its IPv4-mapped form.
 struct IpAddress {
   std::array<std::uint8_t, 16> bytes{};

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.hpp"
 
@@ -63,7 +62,7 @@ json sites_of(const Recording& recording, const WaitStates& wait_states, SiteTab
     const Site& site = recording.sites[number];
     if (!was_used(site)) continue;
     const Nanoseconds sampled = std::min(site.sampled_time, site.time);
-    const Nanoseconds waiting = std::min<Nanoseconds>(std::llround(wait_states.waiting[number] * 1e9), sampled);
+    const Nanoseconds waiting = std::min(static_cast<Nanoseconds>(wait_states.waiting[number] * 1e9), sampled);
     list.push_back({table.index_of(site), site.calls, site.bytes, in_seconds(site.time), in_seconds(waiting),
                     in_seconds(sampled - waiting)});
   }

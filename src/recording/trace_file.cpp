@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <string>
 #include <utility>
 
@@ -74,7 +73,7 @@ class Timeline {
     const ClockReading& last = header.last_reading;
     const auto span = static_cast<double>(last.time - first.time);
     const double rate = span > 0 ? std::clamp(static_cast<double>(last.offset - first.offset) / span, -0.5, 0.5) : 0;
-    const Nanoseconds drift = std::llround(rate * static_cast<double>(time - first.time));
+    const auto drift = static_cast<Nanoseconds>(rate * static_cast<double>(time - first.time));
     return std::clamp<Nanoseconds>(std::clamp(time + first.offset + drift, -longest_time, longest_time) - origin_, 0,
                                    longest_time);
   }

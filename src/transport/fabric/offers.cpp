@@ -130,7 +130,10 @@ std::string open_best_offer(const job::Job& job, FabricRequirements requirements
   const Owned<fi_info> for_devices = offers_for_devices(requirements);
 
   const std::vector<NetworkInterface> interfaces = list_interfaces();
-  std::vector<std::size_t> ranked = rank_providers(candidates, requirements, interfaces, interface_setting.read());
+  // The other MPIs' variables concern TCP alone, and a site that has a fabric often names its Ethernet in them.
+  const bool unrestricted = requirements.hardware && job::interface_setting_is_foreign();
+  const std::string wanted = unrestricted ? "" : interface_setting.read();
+  std::vector<std::size_t> ranked = rank_providers(candidates, requirements, interfaces, wanted);
   const job::Process self{job.rank};
   prefer_near_adapter(ranked, candidates, interfaces, job.hosts.neighbours(self)->rank_of(self).value_or(0));
 
