@@ -82,7 +82,7 @@ std::string function_name(std::string_view symbol) {
   }
   constexpr std::string_view in_module = "_MOD_";
   if (const std::size_t at = name.find(in_module, 2); name.starts_with("__") && at != std::string::npos) {
-    return name.replace(at, in_module.size(), "::").substr(2);
+    return name.substr(2, at - 2) + "::" + name.substr(at + in_module.size());
   }
   return name;
 }

@@ -21,6 +21,14 @@ def test_hardware_is_used_without_a_word(cluster):
 
 
 @on_hosts(2)
+def test_another_mpis_interface_for_tcp_does_not_hide_the_fabric(cluster):
+    """The stand-in's adapter has the address of eth0."""
+    lines = job(cluster, f"{WITH_ADAPTER} {STAND_IN} OMPI_MCA_btl_tcp_if_include=eth1").lines()
+    assert lines == [f"{rank}: verbs mlx5_0" for rank in range(3)], lines
+    job(cluster, f"{WITH_ADAPTER} {STAND_IN} STARLING_INTERFACE=eth1").ends(0, "this job uses TCP")
+
+
+@on_hosts(2)
 def test_a_fall_to_tcp_is_told_once_unless_it_is_intended(cluster):
     low_limit = f"{WITH_ADAPTER} {STAND_IN} STAND_IN_LOCKED_KIB=64"
     job(cluster, low_limit).ends(

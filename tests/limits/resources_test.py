@@ -39,7 +39,7 @@ def test_ranks_with_little_memory(folder):
 
 def test_mpiexec_with_few_descriptors(folder):
     command = f"sh -c 'ulimit -n LIMIT; exec mpiexec -n 4 {PROGRAM} run {TASKS} spawn'"
-    sweep(folder, range(4, 45, 10), command, "4 ranks need 44 open files")
+    sweep(folder, range(4, 45, 10), command, "4 ranks need 44 open files|`ulimit -n` is 4\\)")
 
 
 def test_mpiexec_with_little_memory(folder):

@@ -73,7 +73,7 @@ void RankInspector::start_inspection(std::vector<Report>& reports) {
   inspected_.clear();
   for (const auto& [rank, subject] : silent_) {
     if (is_stopped(subject.process)) {
-      reports.push_back({rank, "stopped by a signal or a debugger"});
+      reports.emplace_back(rank, "stopped by a signal or a debugger");
     } else {
       inspected_.push_back(rank);
       processes.push_back(subject.process);
