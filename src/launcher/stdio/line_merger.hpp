@@ -24,8 +24,10 @@ class LineMerger {
   /// Returns the start for a source's lines. It is null if they have none.
   using Prefix = std::function<std::string(int source)>;
 
-  /// An owner gives way when more than `max_held` bytes wait for it.
-  LineMerger(Prefix prefix, std::size_t max_held) : prefix_(std::move(prefix)), max_held_(max_held) {}
+  /// An owner gives way when more than `max_held` bytes wait for it. The default allows a full pipe from each of a
+  /// thousand ranks.
+  explicit LineMerger(Prefix prefix, std::size_t max_held = 64 << 20)
+      : prefix_(std::move(prefix)), max_held_(max_held) {}
 
   void add(int source, std::string_view text);
   /// Records that the source has reached the end of its output.

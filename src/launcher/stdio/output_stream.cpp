@@ -9,9 +9,6 @@
 namespace starling::launcher {
 namespace {
 
-/// The bytes that may be held behind one rank's partial line. It allows a full pipe from each of a thousand ranks.
-constexpr std::size_t max_held = 64 << 20;
-
 /// How long a partial line may keep other ranks waiting. The time does not run while the reader is behind, because the
 /// line's rank is then kept from finishing it.
 constexpr std::chrono::seconds max_turn{1};
@@ -22,7 +19,7 @@ constexpr std::chrono::milliseconds max_pause{200};
 }  // namespace
 
 OutputStream::OutputStream(int destination, LineMerger::Prefix prefix)
-    : terminal_(::isatty(destination) == 1), merger_(std::move(prefix), max_held), writer_(destination) {}
+    : terminal_(::isatty(destination) == 1), merger_(std::move(prefix)), writer_(destination) {}
 
 void OutputStream::add(int rank, std::string_view text) {
   if (text.empty()) {

@@ -10,9 +10,6 @@
 namespace starling::launcher {
 namespace {
 
-/// The bytes that may be held behind a partial line in one file.
-constexpr std::size_t max_held_for_file = 1 << 20;
-
 void create_empty_file(const std::string& path, AsyncWriter& writer) {
   std::error_code ignored;  // If a folder cannot be made, open says why.
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
@@ -29,8 +26,7 @@ RankFiles::RankFiles(const std::array<std::string, 2>& patterns, int ranks, cons
   const LineMerger::Prefix of_stream = prefix ? [prefix](int source) { return prefix(source / 2); } : prefix;
   for (int stream = 0; stream < 2; ++stream) {
     for (int rank = 0; rank < ranks && !patterns[stream].empty(); ++rank) {
-      const auto [file, is_new] =
-          files_.try_emplace(expander.expand(patterns[stream], rank), of_stream, max_held_for_file);
+      const auto [file, is_new] = files_.try_emplace(expander.expand(patterns[stream], rank), of_stream);
       if (is_new) create_empty_file(file->first, writer_);
       by_rank_[stream].push_back(file);
     }
