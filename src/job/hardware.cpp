@@ -40,6 +40,7 @@ struct HwlocLibrary {};
 
 #else
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument names a member.
 #define STARLING_HWLOC_FUNCTION(name) decltype(&hwloc_##name) name = find<decltype(hwloc_##name)>("hwloc_" #name)
 struct HwlocLibrary : base::SharedLibrary {
   /// Every hwloc 2.x release has this soname.

@@ -17,7 +17,7 @@ struct Stream {
 /// completed them.
 void match_stream(Stream& stream, std::vector<Message>& messages) {
   const std::vector<const Event*> as_completed = stream.receives;
-  std::ranges::stable_sort(stream.receives, {}, &Event::start);
+  std::ranges::sort(stream.receives, {}, [](const Event* event) { return std::pair(event->start, event->ordinal); });
   auto send = stream.sends.begin();
   for (std::size_t index = 0; index < as_completed.size(); ++index) {
     const std::uint64_t ordinal = as_completed[index]->ordinal;

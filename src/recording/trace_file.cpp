@@ -95,6 +95,7 @@ void add_calls(TraceText& text, const Recording& recording, const Timeline& time
   text.add_event(R"("M","name":"process_sort_index",)", process, R"(,"args":{"sort_index":)", header.rank, "}");
 
   std::vector<std::string> names;
+  names.reserve(recording.sites.size());
   for (const Site& site : recording.sites) {
     names.push_back(base::format(R"("X","name":{},"args":{{"at":{}}},"pid":{})", json_string(site.procedure.view()),
                                  json_string(site.location.view()), header.rank));

@@ -1,5 +1,4 @@
 /* Preloaded, this makes a host's clocks disagree with the others': they are SKEW_SECONDS ahead, and run 0.1% fast. */
-#define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "cli/report/wording.hpp"
@@ -61,8 +62,13 @@ void read_sites(const JsonFile& file, std::span<const JsonFile::Value> entries, 
   }
 
   std::erase_if(profile.sites, [](const Profile::Site& site) { return site.calls == 0 && site.bytes == 0; });
-  std::ranges::stable_sort(profile.sites, std::greater(), &Profile::Site::seconds);
-  std::ranges::stable_sort(profile.delays, std::greater(), &Profile::Delay::seconds);
+  std::ranges::sort(profile.sites, [](const auto& left, const auto& right) {
+    return std::tie(right.seconds, left.procedure, left.location) <
+           std::tie(left.seconds, right.procedure, right.location);
+  });
+  std::ranges::sort(profile.delays, [](const auto& left, const auto& right) {
+    return std::tie(right.seconds, left.place) < std::tie(left.seconds, right.place);
+  });
 }
 
 std::string site_text(const Profile::Site& site) {
