@@ -1,8 +1,12 @@
 #include "base/own_code.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <unwind.h>
 
+#include <array>
+#include <climits>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -59,6 +63,21 @@ LoadedCode code_at(std::uintptr_t address) {
   const auto [place, is_new] = known.by_address.try_emplace(address);
   if (is_new) place->second = identify(address);  // dladdr searches a whole symbol table.
   return place->second;
+}
+
+Frame exported_frame_at(std::uintptr_t address) {
+  Dl_info object{};
+  link_map* map = nullptr;
+  if (::dladdr1(reinterpret_cast<const void*>(address), &object, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) ==
+      0) {
+    return {};
+  }
+  // The dynamic linker has no name for the executable.
+  std::array<char, PATH_MAX> path{};
+  const bool found = ::realpath(*map->l_name == '\0' ? "/proc/self/exe" : map->l_name, path.data()) != nullptr;
+  return {.function = object.dli_sname ? function_name(object.dli_sname) : "",
+          .object = found ? path.data() : object.dli_fname,
+          .offset = address - reinterpret_cast<std::uintptr_t>(object.dli_fbase)};
 }
 
 std::vector<Frame> frames_at(std::uintptr_t address) {

@@ -17,6 +17,9 @@ struct LoadedCode {
 /// This reads no debug information.
 LoadedCode code_at(std::uintptr_t address);
 
+/// The object, with an absolute path, and the function if it is exported. This reads no debug information either.
+Frame exported_frame_at(std::uintptr_t address);
+
 /// One frame, or several if calls were inlined there, innermost first. The first call reads the debug information.
 std::vector<Frame> frames_at(std::uintptr_t address);
 

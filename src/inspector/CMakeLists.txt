@@ -9,7 +9,7 @@ if(NOT (DW_INCLUDE_DIR AND DW_LIBRARY AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64
 endif()
 
 find_package(Threads REQUIRED)
-starling_program(starling-stack main.cpp process.cpp registers.cpp symbols.cpp thread_sample.cpp USES job
-                 FOLDER lib/starling)
+starling_program(starling-stack main.cpp object_file.cpp process.cpp registers.cpp symbols.cpp thread_sample.cpp
+                 USES job FOLDER lib/starling)
 target_include_directories(starling-stack SYSTEM PRIVATE ${DW_INCLUDE_DIR})
 target_link_libraries(starling-stack PRIVATE ${DW_LIBRARY} Threads::Threads)

@@ -9,6 +9,8 @@
 
 #include "base/error.hpp"
 #include "base/system_file.hpp"
+#include "base/text.hpp"
+#include "inspector/object_file.hpp"
 #include "inspector/process.hpp"
 #include "inspector/thread_sample.hpp"
 #include "job/inspector.hpp"
@@ -91,7 +93,26 @@ void print_crash(std::string_view numbers) {
   }
 }
 
+void print_lines(std::span<char*> arguments) {
+  std::optional<ObjectFile> object;
+  for (const char* word : arguments) {
+    const std::optional<std::uint64_t> offset = base::parse_number<std::uint64_t>(word);
+    if (!offset) {
+      object.emplace(word);
+      continue;
+    }
+    const base::Frame frame = object ? object->frame_at(*offset) : base::Frame{};
+    std::printf("%s\t%s\n", frame.line > 0 ? base::location_of(frame).c_str() : "",
+                base::printable(frame.function).c_str());
+    std::fflush(stdout);
+  }
+}
+
 int run(std::span<char*> arguments) {
+  if (!arguments.empty() && std::string_view(arguments[0]) == job::lines_option) {
+    print_lines(arguments.subspan(1));
+    return 0;
+  }
   if (arguments.size() == 2 && std::string_view(arguments[0]) == job::crash_option) {
     print_crash(arguments[1]);
     return 0;

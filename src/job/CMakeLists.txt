@@ -4,7 +4,7 @@ starling_layer(job command_settings.cpp connected_processes.cpp control_groups.c
                slurm_network.cpp spawn_request.cpp starter.cpp stray_variables.cpp stream_cipher.cpp USES recording)
 
 file(GLOB supervision CONFIGURE_DEPENDS supervision/*.cpp)
-target_sources(starling_job PRIVATE control_stream.cpp rank_set.cpp recordings.cpp supervision.cpp ${supervision})
+target_sources(starling_job PRIVATE control_stream.cpp rank_set.cpp recordings.cpp source_lines.cpp supervision.cpp ${supervision})
 
 target_include_directories(starling_job SYSTEM PRIVATE ${SODIUM_INCLUDE_DIR})
 target_link_libraries(starling_job PRIVATE ${SODIUM_ARCHIVE})

@@ -7,6 +7,9 @@
 // crashed process's /proc/self/mem, so no permission to trace is needed. It writes what the report of the crash is to
 // end with to the descriptor OUTPUT. The numbers are in decimal.
 //
+// `starling-stack --lines OBJECT OFFSET... [OBJECT OFFSET...]...` prints a line for each offset into an executable or a
+// library, whose path is absolute: the file and line, a tab, and the function. Either may be empty.
+//
 // It is run with an empty environment, so that it preloads nothing and libdw asks no server for debug information.
 #pragma once
 
@@ -24,6 +27,7 @@ namespace starling::job {
 inline std::string inspector_program() { return prefix() + "/lib/starling/starling-stack"; }
 
 inline constexpr const char* crash_option = "--crash";
+inline constexpr const char* lines_option = "--lines";
 
 // These are the reasons for a missing stack if the program has printed nothing.
 inline constexpr std::string_view inspector_failure = "starling-stack, which needs libdw, has failed or is missing";

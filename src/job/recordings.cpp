@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "job/membership.hpp"
+#include "job/source_lines.hpp"
 #include "recording/collector.hpp"
 
 namespace starling::job {
@@ -29,7 +30,7 @@ void save_recordings() {
   if (!supervised()) {
     recording::Collector collector(1);
     collector.add(recording::snapshot(*file));
-    for (const std::string& remark : collector.write()) print_message(remark);
+    for (const std::string& remark : collector.write(find_source_lines)) print_message(remark);
     return;
   }
   const SupervisorConnection& supervisor = membership().supervisor;

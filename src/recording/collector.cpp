@@ -42,9 +42,10 @@ void Collector::add(std::string_view snapshots) {
   }
 }
 
-std::vector<std::string> Collector::write() {
+std::vector<std::string> Collector::write(void (*find_source_lines)(Recordings&)) {
   Recordings recordings = std::exchange(recordings_, {});
   if (recordings.empty()) return {};
+  find_source_lines(recordings);
   std::vector<std::string> remarks;
   const auto write_file = [&](std::string_view what, std::string_view path, auto produce) {
     if (path.empty() || save(path, produce)) return;

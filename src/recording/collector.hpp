@@ -23,7 +23,7 @@ class Collector {
 
   /// Writes the files, unless the job has done that itself, and forgets the snapshots. Returns what the user must be
   /// told, in sentences.
-  std::vector<std::string> write();
+  std::vector<std::string> write(void (*find_source_lines)(Recordings&));
 
  private:
   int job_size_;

@@ -41,8 +41,10 @@ class FixedText {
 
 struct Site {
   FixedText<48> procedure{};
-  FixedText<96> location{};  ///< Such as "heat.c:12". It is empty if it is unknown.
+  FixedText<96> location{};  ///< Such as "heat.py:12", or "heat+0x1a2f" until the line has been looked up.
   FixedText<112> function{};
+  FixedText<256> object{};  ///< The path of the executable or library. It is empty for a caller in Python.
+  std::uint64_t offset = 0;
   std::uint64_t calls = 0;
   std::uint64_t bytes = 0;
   std::uint64_t device_bytes = 0;

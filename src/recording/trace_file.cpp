@@ -16,6 +16,9 @@ namespace {
 /// no rounding undoes.
 constexpr Nanoseconds flow_inset = 2;
 
+/// In bytes. A rank charges its share with this, since it does not know its lines. A longer one loses its start.
+constexpr std::size_t longest_quoted_location = 48;
+
 /// A number of nanoseconds, which the file has as microseconds.
 struct Timestamp {
   Nanoseconds time;
@@ -87,6 +90,12 @@ std::int64_t thread_id(const Header& header, const Event& event) {
   return 1 + header.rank + std::int64_t{event.thread} * header.job_size;
 }
 
+std::string quoted_location(const Site& site) {
+  std::string_view location = site.location.view();
+  while (json_string(location).size() > longest_quoted_location) location.remove_prefix(1);
+  return json_string(location);
+}
+
 void add_calls(TraceText& text, const Recording& recording, const Timeline& timeline) {
   const Header& header = recording.header;
   const std::string process = base::format(R"("pid":{},"tid":{})", header.rank, thread_id(header, {}));
@@ -98,7 +107,7 @@ void add_calls(TraceText& text, const Recording& recording, const Timeline& time
   names.reserve(recording.sites.size());
   for (const Site& site : recording.sites) {
     names.push_back(base::format(R"("X","name":{},"args":{{"at":{}}},"pid":{})", json_string(site.procedure.view()),
-                                 json_string(site.location.view()), header.rank));
+                                 quoted_location(site), header.rank));
   }
   for (const Event& event : recording.events) {
     if (event.kind != Event::Kind::call) continue;
@@ -136,10 +145,7 @@ std::size_t size_in_trace(const Event& event, const Site& site) {
   constexpr std::size_t send = 162;
   constexpr std::size_t receive = 124;
   if (event.kind != Event::Kind::call) return event.kind == Event::Kind::send ? send : receive;
-  std::size_t size = call + site.procedure.view().size();
-  for (const unsigned char byte : site.location.view())
-    size += byte < ' ' || byte > '~' || byte == '"' || byte == '\\' ? 6 : 1;
-  return size;
+  return call + site.procedure.view().size() + longest_quoted_location;
 }
 
 void write_trace(const Recordings& recordings, std::string_view members, const Output& output) {

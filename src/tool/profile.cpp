@@ -17,6 +17,7 @@
 #include "job/job.hpp"
 #include "job/protocol.hpp"
 #include "job/recordings.hpp"
+#include "job/source_lines.hpp"
 #include "pt2pt/operations.hpp"
 #include "pt2pt/probe.hpp"
 #include "recording/collector.hpp"
@@ -77,7 +78,6 @@ std::size_t trace_share() {
 void start(auto read_clock) {
   const std::lock_guard lock(starting);
   const Files files{choose_file(profile_setting, "profile"), choose_file(trace_setting, "trace")};
-  base::frame_of(base::current_call_site());  // Reading the debug information must not count as the program's time.
   const recording::ClockReading reading = read_clock();
   if (!Recorder::current) {
     Recorder::current = new Recorder(files, files.trace.empty() ? 0 : trace_share(), reading);
@@ -148,7 +148,8 @@ void control(int level) {
   recording::Collector collector(job::current().size);
   collector.add(gather_at_first_rank(survivors, recording::snapshot(recorder->file())));
   // The program's results are unaffected, so a failed write does not make MPI_Finalize fail.
-  for (const std::string& remark : collector.write()) std::fprintf(stderr, "starling: %s\n", remark.c_str());
+  for (const std::string& remark : collector.write(job::find_source_lines))
+    std::fprintf(stderr, "starling: %s\n", remark.c_str());
   recorder->set_written();
 }
 

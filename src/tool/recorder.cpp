@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/host_name.hpp"
+#include "base/own_code.hpp"
 #include "job/job.hpp"
 #include "progress/wait_timer.hpp"
 #include "pt2pt/traffic.hpp"
@@ -17,6 +18,12 @@ using recording::host_time;
 
 /// Beyond this, new call sites are told apart only by their procedures, for which the rest of the table has room.
 constexpr std::size_t most_located_sites = recording::most_sites - 1024;
+
+base::Frame caller_of(const base::CallSite& site) {
+  if (!site.return_address) return base::frame_of(site);
+  return base::exported_frame_at(reinterpret_cast<std::uintptr_t>(site.return_address) -
+                                 1);  // This is within the call.
+}
 
 std::size_t events_offset() { return recording::events_offset(job::current().size); }
 
@@ -122,13 +129,14 @@ SiteNumber Recorder::number_of(const base::CallSite& site) {
 }
 
 SiteNumber Recorder::add_site(const base::CallSite& site) {
-  const base::Frame caller = header_.site_count < most_located_sites ? base::frame_of(site) : base::Frame{};
+  const base::Frame caller = header_.site_count < most_located_sites ? caller_of(site) : base::Frame{};
   const std::array<std::string, 3> text{site.procedure, base::location_of(caller), caller.function};
   const auto [place, is_new] = numbers_by_text_.try_emplace(text, static_cast<SiteNumber>(header_.site_count));
   if (is_new) {
     using recording::Site;
     sites_[header_.site_count] = {decltype(Site::procedure)(text[0]), decltype(Site::location)(text[1]),
-                                  decltype(Site::function)(text[2])};
+                                  decltype(Site::function)(text[2]), decltype(Site::object)(caller.object),
+                                  caller.offset};
     std::atomic_signal_fence(std::memory_order_release);  // The process may be killed between any two stores.
     ++header_.site_count;
   }

@@ -52,7 +52,6 @@ class Recorder final : public progress::WaitObserver {
   /// Tells whoever else holds the file that the job has written its own profile and trace.
   void set_written();
 
-  /// The first call for a site may read the program's debug information.
   SiteNumber number_of(const base::CallSite& site);
 
   void enter(SiteNumber site, Nanoseconds start, bool nested);
@@ -84,7 +83,7 @@ class Recorder final : public progress::WaitObserver {
   TrafficCopier traffic_;
   Tracer tracer_;
   std::unordered_map<base::CallSite, SiteNumber, SiteHash> numbers_;
-  std::map<std::array<std::string, 3>, SiteNumber> numbers_by_text_;  ///< One line may have several addresses.
+  std::map<std::array<std::string, 3>, SiteNumber> numbers_by_text_;  ///< Sites without a location are shared.
   bool open_ = false;
   std::atomic<bool> running_ = false;
 };

@@ -22,7 +22,10 @@ Tracer::Tracer(recording::Header& header, std::span<Event> events, std::size_t s
   spend(recording::rank_size_in_trace);
 }
 
-std::size_t Tracer::most_events(std::size_t share) { return share / recording::size_in_trace({}, {}); }
+std::size_t Tracer::most_events(std::size_t share) {
+  const auto size_of = [](Event::Kind kind) { return recording::size_in_trace({.kind = kind}, {}); };
+  return share / std::min({size_of(Event::Kind::call), size_of(Event::Kind::send), size_of(Event::Kind::receive)});
+}
 
 std::size_t Tracer::StreamHash::operator()(const Stream& stream) const {
   return stream.context +

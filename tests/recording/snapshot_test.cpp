@@ -68,7 +68,8 @@ TEST_F(Snapshot, IsRefusedAfterAWildStore) {
 TEST(TraceFile, NoEventTakesMoreThanItIsChargedFor) {
   constexpr int last_rank = 9'999'998;
   constexpr Nanoseconds years = Nanoseconds{14} * 365 * 86'400 * 1'000'000'000;
-  const Site site{decltype(Site::procedure)("MPI_Sendrecv"), decltype(Site::location)("\xff\"\\\x01.c:1")};
+  const Site site{decltype(Site::procedure)("MPI_Sendrecv"),
+                  decltype(Site::location)(std::string(30, '"') + "\xff\x01.c:1")};
   Recordings recordings;
   Recording& recording = recordings[last_rank];
   recording.header.rank = last_rank;

@@ -5,6 +5,7 @@
 #include "base/system_file.hpp"
 #include "base/wire_format.hpp"
 #include "job/recordings.hpp"
+#include "job/source_lines.hpp"
 
 namespace starling::job {
 namespace {
@@ -40,7 +41,7 @@ void Supervisor::add_recording(std::string snapshot) {
 
 void Supervisor::write_recordings() {
   if (!collector_) return;
-  for (const std::string& remark : collector_->write()) environment_.print(remark);
+  for (const std::string& remark : collector_->write(find_source_lines)) environment_.print(remark);
   collector_.reset();
 }
 
